@@ -1,0 +1,1 @@
+"""Settings, errors, windows, results, tool declarations, the bzrk runner and JSON stores."""

@@ -1,0 +1,1 @@
+"""Log templates, summaries, evidence collection, suspect ranking and reports."""

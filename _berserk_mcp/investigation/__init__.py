@@ -1,0 +1,1 @@
+"""Evidence in, ranked hypotheses out. No I/O and no knowledge of Berserk."""

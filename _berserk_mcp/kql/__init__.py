@@ -1,0 +1,1 @@
+"""KQL lexer, parser and compiler to SQLite. Imports nothing else of ours."""

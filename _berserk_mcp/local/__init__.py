@@ -1,0 +1,1 @@
+"""bzrk-local: file formats, loading, the SQLite store and the demo data."""

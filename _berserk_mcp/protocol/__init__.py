@@ -1,0 +1,1 @@
+"""JSON-RPC envelopes and MCP revisions without I/O, and the HTTP transport."""

@@ -1,0 +1,1 @@
+"""Tool declarations, one file a subject."""
