@@ -1,1 +1,16 @@
-"""Evidence in, ranked hypotheses out. No I/O and no knowledge of Berserk."""
+"""Evidence in, ranked hypotheses out: no I/O, no clock, no knowledge of any vendor. Start at engine.assess."""
+
+CATEGORIES = (
+    "application_logs",
+    "infrastructure_events",
+    "deployment_events",
+    "alert_events",
+    "metrics",
+    "trace_events",
+    "configuration_changes",
+    "network_events",
+    "database_events",
+    "security_events",
+    "human_context",
+    "custom",
+)
