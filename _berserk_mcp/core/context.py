@@ -1,0 +1,147 @@
+"""Everything that one call may use: settings, the clock, the backend, the redactor and its caller."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from .errors import ArgumentError
+from .processes import Cancellation
+from .replies import Table
+from .runner import SHARE_SECONDS, Runner
+from .settings import Settings
+from .windows import ALL_TIME, SECOND, Instant, Window, between, length_of, parse_time
+
+T = TypeVar("T")
+
+_SIDE_BY_SIDE = 4  # one call's share of the backend
+
+
+class Finding(Protocol):
+    @property
+    def type(self) -> str: ...
+
+
+class Redactor(Protocol):
+    def __call__(self, value: Any, /) -> tuple[Any, Sequence[Finding]]:
+        """Text or nested data with its secrets replaced, and what was found."""
+
+
+class Services(NamedTuple):
+    """What lasts as long as the process."""
+
+    settings: Settings
+    runner: Runner
+    redactor: Redactor
+    hidden_tools: frozenset[str] = frozenset()
+    clock: Callable[[], int] = time.time_ns
+
+
+class Context:
+    def __init__(
+        self,
+        services: Services,
+        cancellation: Cancellation | None = None,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> None:
+        self.services = services
+        self.settings = services.settings
+        self.now = Instant(services.clock())
+        self.cancellation = cancellation or Cancellation()
+        self.warnings: list[str] = []  # the backend's are kept here, so that no tool can lose one
+        self.queried = False
+        self._on_progress = on_progress
+        self._extent: list[Window | None] = []
+
+    def progress(self, message: str) -> None:
+        """Tell the caller what is under way, and stop if it has cancelled."""
+        self.cancellation.check()
+        if self._on_progress:
+            self._on_progress(self.redact(message))
+
+    def redact(self, value: T) -> T:
+        """For what the server itself sends or writes: always redacted, whatever BERSERK_MCP_REDACT says."""
+        clean: T = self.services.redactor(value)[0]
+        return clean
+
+    def offers(self, tool: str) -> bool:
+        return tool not in self.services.hidden_tools
+
+    def window(self, since: str | None, until: str | None, default: str, share: bool = False) -> Window:
+        """Resolve a call's window. Without `since` it is `default` long (`1h`), or on local files all the data.
+
+        With `share`, "now" moves in five-second steps, so that a repeated call asks the same query.
+        """
+        now = self.now + -self.now % ((SHARE_SECONDS if share else 1) * SECOND)
+        end = parse_time(until, now, "until") if until else None
+        if not since and self.settings.source.embedded:
+            extent = self.extent(share) or between(now - SECOND, now)
+            return between(extent.since if end is None else min(extent.since, end - 1), end or extent.until, True)
+        end = Instant(now) if end is None else end
+        start = parse_time(since, now, "since") if since else end - (length_of(default) or 0)
+        if start >= end:
+            raise ArgumentError(f"since ({Instant(start)}) must be before until ({end}). Times without an offset are UTC.")
+        return between(start, end)
+
+    def extent(self, share: bool = False) -> Window | None:
+        """The span of all local data. None if there is none, and on Berserk, where asking would scan everything."""
+        if not self._extent and self.settings.source.embedded:
+            pipeline = "| summarize earliest = min(timestamp), latest = max(timestamp)"
+            (row,) = self.query(pipeline, ALL_TIME, share=share).rows
+            self._extent.append(None if row["latest"] is None else between(row["earliest"], row["latest"] + 1, True))
+        return self._extent[0] if self._extent else None
+
+    def query(
+        self, pipeline: str, window: Window, limit: int | None = None, timeout: float | None = None, share: bool = False
+    ) -> Table:
+        """Run `TABLE pipeline`. A `limit` adds a `take` of one row more, which is how `truncated` is known.
+
+        With `share`, the same query within five seconds runs once.
+        """
+        lines = [self.settings.table, *(line.strip() for line in pipeline.split("\n") if line.strip())]
+        if limit is None:
+            return self.run_kql(" ".join(lines), window, timeout, share)
+        table = self.run_kql(" ".join([*lines, f"| take {limit + 1}"]), window, timeout, share)
+        return table._replace(rows=table.rows[:limit], truncated=table.truncated or len(table.rows) > limit)
+
+    def run_kql(self, kql: str, window: Window | None, timeout: float | None = None, share: bool = False) -> Table:
+        """Run a whole statement as it is. For one that we did not write, use free_kql.run_free_kql."""
+        runner = self.services.runner
+        table = (runner.search_shared if share else runner.search)(kql, window, self.cancellation, timeout)
+        self.warnings += table.warnings
+        self.queried = True
+        return table
+
+    def queries(self, window: Window, *pipelines: str, limit: int | None = None) -> list[Table]:
+        """Several queries over one window, side by side. If one fails, the call does."""
+        jobs = {str(n): partial(self.query, pipeline, window, limit) for n, pipeline in enumerate(pipelines)}
+        return list(self.side_by_side(jobs).values())
+
+    def side_by_side(self, jobs: Mapping[str, Callable[[], T]]) -> dict[str, T]:
+        """Each job's outcome, in order. After a failure no further job starts, and the failure is raised."""
+        waiting, outcomes = list(reversed(list(jobs))), {}
+        failures: list[BaseException] = []
+
+        def work() -> None:
+            while not failures:
+                try:
+                    name = waiting.pop()
+                except IndexError:
+                    return
+                try:
+                    outcomes[name] = jobs[name]()
+                except BaseException as failure:
+                    failures.append(failure)
+
+        others = [threading.Thread(target=work, daemon=True) for _ in range(min(len(jobs), _SIDE_BY_SIDE) - 1)]
+        for thread in others:
+            thread.start()
+        work()
+        for thread in others:
+            thread.join()
+        if failures:
+            raise failures[0]
+        return {name: outcomes[name] for name in jobs}

@@ -1,0 +1,103 @@
+"""Which tools a server offers, and the primer that goes with them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Sequence
+
+from .errors import UsageError, nearest
+from .results import Json
+from .settings import Settings, shipped_file
+from .tools import GROUPS, READS, Tool
+
+_EVERY_LANE = ("core", "trace", "learning", "discovery", "factory", "advisor")
+LANES = {
+    "all": GROUPS,
+    "ops": GROUPS,
+    "sre": (*_EVERY_LANE, "sre", "diagnosis", "investigation"),
+    "soc": (*_EVERY_LANE, "soc", "diagnosis", "investigation"),
+    "claude": (*_EVERY_LANE, "claude"),
+    "windows-forensics": _EVERY_LANE,  # the original's fourth role: a tag for saved queries, with no tools of its own
+}
+PRIMED_ROLES = ("sre", "soc", "claude")
+
+# The `compact` preset: the first 15 of these that the lane has.
+_COMPACT_SIZE = 15
+_COMPACT = (
+    *("diagnose", "search_logs", "get_log_detail", "list_services", "errors_by_service", "logs_for_service"),
+    *("list_saved", "run_saved", "sre_service_health", "soc_log_spike", "scan_secrets"),
+    *("top_cpu", "top_memory", "host_cpu", "host_memory", "sre_error_rate", "soc_timeline", "soc_new_services"),
+    *("claude_sessions", "claude_errors", "claude_search", "claude_loop_check", "claude_token_burn", "trace_find_slow"),
+)
+_PLAIN_WORDS = ("search", "schema", "diagnose")  # these name a tool only in backticks
+
+
+def offered(tools: Sequence[Tool], settings: Settings) -> list[Tool]:
+    lane = [tool for tool in tools if tool.group in LANES[settings.role]]
+    if settings.read_only:
+        lane = [tool._replace(annotations=READS) if tool.writing_is_optional else tool for tool in lane]
+        lane = [tool for tool in lane if not tool.writes]
+    if not settings.tools:
+        return lane
+    known = {"compact", *GROUPS, *(tool.name for tool in tools)}
+    for name in settings.tools:
+        if name not in known:
+            guess = "".join(f" Did you mean {close}?" for close in nearest(name, known, 1))
+            raise UsageError(f"BERSERK_MCP_TOOLS: {name!r} is no tool, group ({', '.join(GROUPS)}) or preset.{guess}")
+    wanted = set(settings.tools)
+    if "compact" in wanted:
+        wanted.update([name for name in _COMPACT if any(tool.name == name for tool in lane)][:_COMPACT_SIZE])
+    narrowed = [tool for tool in lane if tool.name in wanted or tool.group in wanted]
+    if not narrowed:
+        raise UsageError(f"BERSERK_MCP_TOOLS names nothing that the {settings.role} lane offers.")
+    return narrowed
+
+
+def listing(tool: Tool, hidden: Collection[str], embedded: bool) -> Json:
+    """The tool as tools/list gives it."""
+    params = [param._replace(description=without_hidden(param.description, hidden)) for param in tool.all_params(embedded)]
+    schema: Json = {"type": "object", "properties": {param.name: param.schema() for param in params}}
+    if required := [param.name for param in params if param.required]:
+        schema["required"] = required
+    return {
+        "name": tool.name,
+        "title": tool.title,
+        "description": without_hidden(tool.description, hidden) or tool.title,
+        "inputSchema": schema,
+        "annotations": tool.annotations,
+    }
+
+
+def primer(settings: Settings, hidden: Collection[str]) -> str:
+    """The lane's primer, less the lines about hidden tools. Empty for a lane that has none."""
+    folders = [settings.primers_dir] if settings.primers_dir else []
+    if folders and not os.path.isdir(folders[0]):
+        raise UsageError(f"BERSERK_MCP_PRIMERS_DIR is not a folder: {folders[0]}")
+    if settings.role in PRIMED_ROLES:
+        folders.append(shipped_file("primers"))
+    for folder in folders:
+        path = os.path.join(folder, f"{settings.role}.md")
+        try:
+            with open(path, encoding="utf-8-sig") as file:
+                lines = [line for line in file if not names_any(line, hidden)]
+        except FileNotFoundError:
+            continue
+        except (OSError, UnicodeError) as error:
+            raise UsageError(f"Cannot read the primer {path} as UTF-8 text: {error}") from error
+        return "".join(lines).replace("`default |", f"`{settings.table} |").strip()
+    return ""
+
+
+def names_any(text: str, tools: Collection[str]) -> bool:
+    return any(
+        f"`{name}`" in text if name in _PLAIN_WORDS else name in text and re.search(rf"\b{name}\b", text)
+        for name in tools
+    )
+
+
+def without_hidden(text: str, hidden: Collection[str]) -> str:
+    """The text less each sentence that names a hidden tool."""
+    if not names_any(text, hidden):
+        return text
+    return " ".join(sentence for sentence in re.split(r"(?<=[.?!]) ", text) if not names_any(sentence, hidden))

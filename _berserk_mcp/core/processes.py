@@ -1,0 +1,130 @@
+"""Running a child process with a deadline, a cap on its output and a way to cancel it."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from .errors import Cancelled
+
+_STDERR_BYTES = 64 * 1024
+
+
+class Cancellation:
+    """One call's stop signal."""
+
+    def __init__(self) -> None:
+        self._event = threading.Event()
+        self._listeners: list[Callable[[], object]] = []
+
+    @property
+    def cancelled(self) -> bool:
+        return self._event.is_set()
+
+    def cancel(self) -> None:
+        self._event.set()
+        for listener in list(self._listeners):
+            listener()
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled
+
+    def sleep(self, seconds: float) -> None:
+        self._event.wait(seconds)
+        self.check()
+
+    @contextmanager
+    def watching(self, listener: Callable[[], object]) -> Iterator[None]:
+        """Call `listener` if the call is cancelled during the block, which then ends in Cancelled."""
+        self._listeners.append(listener)
+        try:
+            self.check()
+            yield
+            self.check()
+        finally:
+            self._listeners.remove(listener)
+
+
+class TimedOut(Exception):
+    """The child outlived its deadline."""
+
+
+class TooMuchOutput(Exception):
+    """The child printed more than its cap."""
+
+
+class Finished(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: str
+
+
+def run(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cancellation: Cancellation,
+    timeout: float | None,
+    most_bytes: int,
+    show_stderr: bool = False,
+) -> Finished:
+    """Run to the end. On a timeout, a cancellation or too much output, the child's whole group is killed."""
+    cancellation.check()
+    child = subprocess.Popen(
+        argv,
+        env=env,
+        stdin=subprocess.DEVNULL,  # ours carries the protocol
+        stdout=subprocess.PIPE,
+        stderr=None if show_stderr else subprocess.PIPE,
+        start_new_session=True,  # ignored on Windows, where taskkill follows the tree
+    )
+    wake, stdout, stderr = threading.Event(), [b""], [b""]
+
+    def read_stdout() -> None:
+        assert child.stdout
+        with child.stdout as pipe:
+            stdout[0] = pipe.read(most_bytes + 1)
+        if len(stdout[0]) <= most_bytes:
+            child.wait()
+        wake.set()
+
+    def read_stderr() -> None:
+        if child.stderr:
+            with child.stderr as pipe:
+                stderr[0] = pipe.read(_STDERR_BYTES)
+                while pipe.read(_STDERR_BYTES):  # a full pipe would stall the child
+                    pass
+
+    complaints = threading.Thread(target=read_stderr, daemon=True)
+    try:
+        complaints.start()
+        threading.Thread(target=read_stdout, daemon=True).start()
+        with cancellation.watching(wake.set):
+            if not wake.wait(timeout):
+                raise TimedOut
+        if len(stdout[0]) > most_bytes:
+            raise TooMuchOutput
+        complaints.join(1)
+        if complaints.is_alive():  # something that the child started still holds the pipe
+            _kill_group(child)
+            complaints.join(1)
+    except BaseException:
+        _kill_group(child)
+        raise
+    return Finished(child.returncode, stdout[0], stderr[0].decode("utf-8", "replace"))
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
+        else:
+            os.killpg(child.pid, signal.SIGKILL)
+    child.kill()
+    child.wait()

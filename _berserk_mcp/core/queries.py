@@ -1,0 +1,77 @@
+"""The KQL that tools share, and the only way for outside text to enter a query."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from .errors import ArgumentError, shown
+from .windows import Instant
+
+# A log may lack a body, and older Berserk builds may lack observed_time.
+IS_LOG = "(isnotnull(body) or isnotnull(observed_time))"
+IS_SPAN = "isnotnull(end_time)"
+IS_METRIC = "isnotnull(metric_name)"
+
+# severity_text is whatever the sender wrote, and a sender may give the text or the number alone.
+FATAL_WORDS = ("fatal", "critical", "crit", "alert", "emerg", "emergency", "panic")
+ERROR_WORDS = ("error", "err", "severe", *FATAL_WORDS)
+WARNING_WORDS = ("warn", "warning", *ERROR_WORDS)
+
+SERVICE = "tostring(resource['service.name'])"
+HOST = "coalesce(tostring(resource['host.name']), tostring(resource['k8s.node.name']))"
+DURATION_MS = "totimespan(duration) / 1ms"
+
+# Far more than is shown, so that redaction sees a secret whole before the display cuts it.
+BODY_CHARACTERS = 2000
+BODY = f"substring(tostring(body), 0, {BODY_CHARACTERS})"
+
+
+def at_least(number: int, words: Iterable[str]) -> str:
+    """True of logs at a severity or worse. It can be null, so do not negate it."""
+    listed = ", ".join(f"'{word}'" for word in words)
+    return f"(toint(severity_number) >= {number} or tolower(tostring(severity_text)) in ({listed}))"
+
+
+IS_FATAL = at_least(21, FATAL_WORDS)
+IS_ERROR = at_least(17, ERROR_WORDS)
+IS_WARNING_OR_WORSE = at_least(13, WARNING_WORDS)
+SPAN_FAILED = "(tostring(status_code) == 'ERROR' or tolower(tostring(attributes['error'])) == 'true')"
+
+
+def literal(text: str) -> str:
+    """Text as a KQL string. Berserk's escape for quotes is not attested, so this uses the quote that the text lacks."""
+    if re.search("[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", text):
+        raise ArgumentError(f"{shown(text)} holds a line break or control character. Use a part without it.")
+    if "'" in text and '"' in text:
+        raise ArgumentError(f"{shown(text)} holds both kinds of quote. Use a part with only one kind.")
+    quote = '"' if "'" in text else "'"
+    return quote + text.replace("\\", "\\\\") + quote
+
+
+def name_literal(name: str, what: str = "service") -> str:
+    """A service's or metric's name as a KQL string."""
+    if re.search(r"""['"\\`|]""", name):
+        raise ArgumentError(f"A {what} name cannot hold quotes, backslashes, backticks or pipes: {shown(name)}.")
+    return literal(name)
+
+
+def service_is(name: str) -> str:
+    """The field stays bare, because Berserk prunes shards on it."""
+    return f"resource['service.name'] == {name_literal(name)}"
+
+
+def one_of(field: str, values: Iterable[str]) -> str:
+    return f"{field} in ({', '.join(map(literal, values))})"
+
+
+def time_literal(moment: int) -> str:
+    """A KQL datetime, cut to the microsecond."""
+    return f"datetime({Instant(moment - moment % 1000)})"
+
+
+def level_name(text: object, number: object) -> str:
+    """What to show as a log's level: the sender's word, or else the name of its number's band."""
+    if not text and isinstance(number, int) and 1 <= number <= 24:
+        return ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")[(number - 1) // 4]
+    return str(text or "")

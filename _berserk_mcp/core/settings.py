@@ -1,0 +1,139 @@
+"""The environment and the source flags, read once and checked before anything starts."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from .errors import UsageError
+
+ROLES = ("all", "ops", "sre", "soc", "claude", "windows-forensics")
+REDACT_MODES = ("flag", "redact", "off")
+PII_TYPES = ("email", "ipv4", "ipv6", "credit_card")
+_SWITCH = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
+
+
+class Source(NamedTuple):
+    """Which data to use instead of Berserk. Empty means Berserk."""
+
+    paths: tuple[str, ...] = ()
+    demo: bool = False
+    tz: str | None = None
+    encoding: str | None = None
+
+    @property
+    def embedded(self) -> bool:
+        return self.demo or bool(self.paths)
+
+
+class Settings(NamedTuple):
+    source: Source
+    bzrk: str
+    profile: str
+    timeout: float
+    table: str
+    role: str
+    tools: tuple[str, ...]
+    read_only: bool
+    redact: str
+    redact_entropy: bool
+    redact_pii: tuple[str, ...]
+    config_dir: str  # every store sits here
+    learned_path: str
+    primers_dir: str | None
+    ingestion_catalog: str | None
+    error_codes: str | None
+    log_timeout: float
+    max_autoqueue: int
+    variables: Variables  # for those that one feature alone reads, such as the LLM providers'
+
+
+class Variables:
+    """Typed access to the environment. An empty variable is an unset one; a bad one is a UsageError naming it."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self.environ = dict(environ)
+
+    def text(self, name: str, default: str = "") -> str:
+        return self.environ.get(name, "").strip() or default
+
+    def choice(self, name: str, choices: Sequence[str], default: str = "") -> str:
+        return _one_of(name, self.text(name, default or choices[0]).lower(), choices)
+
+    def names(self, name: str, choices: Sequence[str] = ()) -> tuple[str, ...]:
+        values = self.text(name).lower().replace(",", " ").split()
+        return tuple(_one_of(name, value, choices) if choices else value for value in values)
+
+    def switch(self, name: str) -> bool:
+        return _SWITCH[self.choice(name, tuple(_SWITCH), "off")]
+
+    def seconds(self, name: str, default: float) -> float:
+        value = self.text(name, str(default))
+        if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", value) or not float(value):
+            raise UsageError(f"{name} must be a number of seconds above 0, not {value!r}.")
+        return float(value)
+
+    def count(self, name: str, default: int) -> int:
+        value = self.text(name, str(default))
+        if not re.fullmatch(r"[0-9]{1,9}", value):
+            raise UsageError(f"{name} must be a whole number, not {value!r}.")
+        return int(value)
+
+    def path(self, name: str) -> str | None:
+        # Clients start servers in any folder, so a relative path would name a different file each time.
+        value = os.path.expanduser(self.text(name))
+        if value and (not os.path.isabs(value) or ".." in re.split(r"[\\/]", value) or re.search("[\0-\x1f\x7f]", value)):
+            raise UsageError(f"{name} must be an absolute path with no '..' or control characters, not {value!r}.")
+        return value or None
+
+
+def read_settings(environ: Mapping[str, str], source: Source) -> Settings:
+    variables = Variables(environ)
+    table, profile = variables.text("BERSERK_TABLE", "default"), variables.text("BZRK_PROFILE", "local")
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", table):
+        raise UsageError(f"BERSERK_TABLE must be a plain name of letters, digits and underscores, not {table!r}.")
+    if profile.startswith("-"):
+        raise UsageError(f"BZRK_PROFILE cannot start with '-': {profile!r}.")
+    learned = variables.path("BERSERK_MCP_LEARNED_PATH") or os.path.join(_config_home(variables), "learned.json")
+    return Settings(
+        source=source,
+        bzrk=variables.text("BZRK_BIN", "bzrk"),
+        profile=profile,
+        timeout=variables.seconds("BZRK_TIMEOUT", 120),
+        table=table,
+        role=variables.choice("BERSERK_MCP_ROLE", ROLES),
+        tools=variables.names("BERSERK_MCP_TOOLS"),
+        read_only=variables.switch("BERSERK_MCP_READ_ONLY"),
+        redact=variables.choice("BERSERK_MCP_REDACT", REDACT_MODES),
+        redact_entropy=variables.switch("BERSERK_MCP_REDACT_ENTROPY"),
+        redact_pii=variables.names("BERSERK_MCP_REDACT_PII", PII_TYPES),
+        config_dir=os.path.dirname(learned),
+        learned_path=learned,
+        primers_dir=variables.path("BERSERK_MCP_PRIMERS_DIR"),
+        ingestion_catalog=variables.path("BERSERK_MCP_INGESTION_CATALOG"),
+        error_codes=variables.path("BERSERK_MCP_ERROR_CODES"),
+        log_timeout=variables.seconds("BERSERK_MCP_LOG_TIMEOUT", 10),
+        max_autoqueue=variables.count("BERSERK_MAX_AUTOQUEUE", 5),
+        variables=variables,
+    )
+
+
+def shipped_file(name: str) -> str:
+    """The path of `primers` or `ingestion_catalog.json`: inside the package when installed, beside it in a clone."""
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    installed = os.path.join(package, "data", name)
+    return installed if os.path.exists(installed) else os.path.join(os.path.dirname(package), name)
+
+
+def _config_home(variables: Variables) -> str:
+    base = variables.path("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME")
+    return os.path.join(base or os.path.expanduser(os.path.join("~", ".config")), "berserk-mcp")
+
+
+def _one_of(name: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise UsageError(f"{name} cannot be {value!r}. Use one of: {', '.join(choices)}.")
+    return value

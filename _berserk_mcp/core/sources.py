@@ -1,0 +1,44 @@
+"""Saying why an answer is empty: a mistyped service, or a window that misses the data."""
+
+from __future__ import annotations
+
+from .context import Context
+from .errors import nearest, shown
+from .queries import SERVICE
+from .windows import Window
+
+_MOST_SERVICES = 5000
+
+
+def services_in(ctx: Context, window: Window) -> list[str]:
+    """The services that sent anything, busiest first."""
+    pipeline = f"| summarize records = count() by service = {SERVICE} | sort by records desc"
+    return [row["service"] for row in ctx.query(pipeline, window, _MOST_SERVICES).rows]
+
+
+def explain_no_data(ctx: Context, window: Window) -> str | None:
+    """Why nothing at all lies in the window. None if something does."""
+    if ctx.query("| take 1 | project timestamp", window).rows:
+        return None
+    if extent := ctx.extent():
+        return (
+            f"There is no data at all in this window: the files run from {extent.since} to {extent.until}. "
+            "Leave out since and until to cover them."
+        )
+    if ctx.settings.source.embedded:
+        return "The files hold no records."
+    return "No telemetry of any kind arrived in this window, so this is no sign of health. Try an earlier since."
+
+
+def explain_unknown_service(ctx: Context, window: Window, service: str) -> str | None:
+    """Why the service has nothing in the window, with the nearest names. None if it did send something."""
+    known = services_in(ctx, window)
+    if service in known:
+        return None
+    if not known:
+        return explain_no_data(ctx, window)
+    missing = f"No service named {shown(service)} sent anything in this window."
+    if close := nearest(service, known):
+        return f"{missing} Did you mean {' or '.join(map(shown, close))}?"
+    busiest = ", ".join(map(shown, known[:8]))
+    return f"{missing} It may be down, or named otherwise. The busiest of the {len(known)} that did: {busiest}."

@@ -1,0 +1,159 @@
+"""A tool is one declaration. Its schema and the checks on its arguments both derive from it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .context import Context
+from .errors import ArgumentError, nearest, shown
+from .results import Json, Result
+
+GROUPS = (
+    *("core", "trace", "learning", "discovery", "factory", "advisor"),
+    *("sre", "soc", "claude", "diagnosis", "investigation"),
+)
+
+# Annotations, less the hints that equal MCP's defaults: the tool list is read by small models.
+READS: Json = {"readOnlyHint": True}
+READS_OWN_FILES: Json = {"readOnlyHint": True, "openWorldHint": False}
+WRITES: Json = {"readOnlyHint": False, "destructiveHint": False}
+WRITES_OWN_FILES: Json = {**WRITES, "openWorldHint": False}
+WRITES_OWN_FILES_ONCE: Json = {**WRITES_OWN_FILES, "idempotentHint": True}
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_SPOKEN_TYPES = {"string": "text", "integer": "a whole number", "boolean": "true or false", "array": "a list"}
+
+
+class Param(NamedTuple):
+    """One argument. Some clients drop defaults and bounds from a schema, so say them in the description."""
+
+    name: str
+    description: str = ""
+    type: str = "string"  # or integer, boolean, array, object
+    required: bool = False
+    default: Any = None
+    choices: Sequence[str] = ()  # of a string, or of an array's strings
+    bounds: tuple[int, int] | None = None  # of an integer
+    shape: Json | None = None  # more schema, such as `items` or `properties`; the handler checks that part
+
+    def schema(self) -> Json:
+        schema: Json = {"type": self.type}
+        choices = {"enum": list(self.choices)} if self.choices else {}
+        schema.update({"items": {"type": "string", **choices}} if self.type == "array" else choices)
+        if self.description:
+            schema["description"] = self.description
+        return {**schema, **(self.shape or {})}
+
+
+SERVICE_PARAM = Param("service", "Exact service name", required=True)
+
+
+class Tool(NamedTuple):
+    name: str
+    title: str
+    description: str  # a sentence that names a hidden tool is dropped, as in Result.notes
+    group: str
+    run: Callable[..., Result]
+    params: Sequence[Param] = ()
+    since: str | None = None  # a default length such as `1h`: adds since and until, and `run` gets `window`
+    annotations: Json = READS
+    writing_is_optional: bool = False  # `run` heeds settings.read_only, so the tool stays on offer there
+
+    @property
+    def writes(self) -> bool:
+        return not self.annotations["readOnlyHint"]
+
+    def all_params(self, embedded: bool = False) -> list[Param]:
+        return [*self.params, *(window_params("all data" if embedded else f"{self.since} ago") if self.since else ())]
+
+    def call(self, ctx: Context, arguments: Mapping[str, Any]) -> Result:
+        values = _checked(self, arguments)
+        if self.since:
+            values["window"] = ctx.window(values.pop("since"), values.pop("until"), self.since)
+        return self.run(ctx, **values)
+
+
+def tool(
+    title: str,
+    description: str,
+    group: str,
+    params: Sequence[Param] = (),
+    since: str | None = None,
+    annotations: Json = READS,
+    writing_is_optional: bool = False,
+) -> Callable[[Callable[..., Result]], Tool]:
+    """Declare the function below as the tool of the same name. It gets `ctx`, then every argument by keyword."""
+
+    def declare(run: Callable[..., Result]) -> Tool:
+        name = run.__name__.lstrip("_")
+        declared = {param.name for param in params} | ({"window"} if since else set())
+        taken = set(run.__code__.co_varnames[1 : run.__code__.co_argcount])
+        if group not in GROUPS or declared != taken:
+            raise TypeError(f"{name}: unknown group, or it declares {sorted(declared)} and takes {sorted(taken)}")
+        return Tool(name, title, description, group, run, params, since, annotations, writing_is_optional)
+
+    return declare
+
+
+def window_params(default: str) -> tuple[Param, Param]:
+    """For a tool that resolves its window itself, with Context.window."""
+    return Param("since", f"'2h ago' or ISO time; default {default}"), Param("until", "Default now")
+
+
+def _checked(declared: Tool, arguments: Mapping[str, Any]) -> Json:
+    params = {param.name: param for param in declared.all_params()}
+    for name in arguments:
+        if name not in params:
+            guess = "".join(f" Did you mean '{close}'?" for close in nearest(name, params, 1))
+            takes = ", ".join(params) or "no arguments"
+            raise ArgumentError(f"Unknown argument {shown(name)}.{guess} {declared.name} takes: {takes}.")
+    values = {}
+    for name, param in params.items():
+        value = arguments.get(name)
+        if value is None or (isinstance(value, str) and value.strip() in (("",) if param.required else ("", "null"))):
+            if param.required:
+                raise ArgumentError(f"{declared.name} needs the argument '{name}'. {param.description}".strip())
+            values[name] = param.default
+        else:
+            values[name] = _within_bounds(param, _coerced(param, value))
+    return values
+
+
+def _coerced(param: Param, value: Any) -> Any:
+    """Clients send numbers, booleans, lists and objects as strings, and digit-only names as numbers."""
+    given = value
+    if param.type == "boolean":
+        value = _BOOLEANS.get(str(value).strip().lower())
+    elif param.type == "integer" and re.fullmatch(r"[+-]?[0-9]{1,18}(\.0*)?", str(value).strip()):
+        value = int(str(value).partition(".")[0])
+    elif param.type == "string" and type(value) is int:
+        value = str(value)
+    elif param.type in ("array", "object") and isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            if param.type == "array" and not param.shape:
+                value = [part.strip() for part in value.split(",") if part.strip()]
+    if param.type == "array" and isinstance(value, dict):
+        value = [value]
+    wanted = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}[param.type]
+    if type(value) is not wanted or (wanted is list and not param.shape and any(type(v) is not str for v in value)):
+        raise ArgumentError(f"'{param.name}' must be {_SPOKEN_TYPES.get(param.type, 'an object')}, not {shown(given)}.")
+    return value
+
+
+def _within_bounds(param: Param, value: Any) -> Any:
+    if param.bounds and not param.bounds[0] <= value <= param.bounds[1]:
+        raise ArgumentError(f"'{param.name}' must be from {param.bounds[0]} to {param.bounds[1]}, not {value}.")
+    if not param.choices:
+        return value
+    spellings = {choice.lower(): choice for choice in param.choices}
+    chosen = []
+    for each in value if param.type == "array" else [value]:
+        if each.strip().lower() not in spellings:
+            raise ArgumentError(f"'{param.name}' cannot be {shown(each)}. Use one of: {', '.join(param.choices)}.")
+        chosen.append(spellings[each.strip().lower()])
+    return chosen if param.type == "array" else chosen[0]
