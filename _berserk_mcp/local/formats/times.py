@@ -1,0 +1,342 @@
+"""Times as logs write them, turned into Unix nanoseconds.
+
+A stamp is matched in four parts: everything up to the minute, the second, its fraction, and what comes after (AM or
+PM, a zone, a year). Only the middle two change from line to line, so the others are worked out once a minute.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from datetime import date, datetime, timedelta, timezone, tzinfo
+from functools import cache
+from typing import Any
+
+SECOND = 10**9
+DATE_ORDERS = ("mdy", "dmy", "ymd")
+_YEARS = range(1970, 2262)  # what 64 bits of nanoseconds hold
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = (
+    r"(?P<name>(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?))\.?"
+)
+_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
+_CLOCK = r"(?P<hour>\d\d?):(?P<min>\d\d?)"
+# Each kind of stamp up to its minute. The more telling come first.
+KINDS = {
+    "iso": _WEEKDAY + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:-]|,?[ \t]{1,2})"
+    r"(?P<hour>\d\d?)[:.-](?P<min>\d\d?)",
+    "day-name": rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}}|\d\d),?[: ] ?{_CLOCK}",
+    "name-day": rf"{_WEEKDAY}{_MONTH}[ /-] ?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?P<year>\d{{4}}),?[ :](?:at |@ )?{_CLOCK}",
+    "numbers": rf"{_WEEKDAY}(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.](?P<c>\d{{4}}|\d\d),?[ T:-] ?{_CLOCK}",
+    "packed": r"(?P<year>(?:19|20)?\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)[ T_-] ?" + _CLOCK,
+    "all-packed": r"(?P<year>(?:19|20)\d\d|\d\d(?=\d{4} ))(?P<month>[01]\d)(?P<day>[0-3]\d)[ T_/-]?"
+    r"(?P<hour>[0-2]\d)(?P<min>[0-5]\d)",
+    "syslog": rf"{_WEEKDAY}{_MONTH} {{1,2}}(?P<day>\d\d?) {{1,2}}{_CLOCK}",
+    "day-name-no-year": rf"(?P<day>\d\d?)[ -]{_MONTH} {_CLOCK}",
+    "no-year": r"(?P<a>\d\d)(?P<mark>[-/.])(?P<b>\d\d)[ |] ?" + _CLOCK,
+    "no-date": _CLOCK,
+    "glog": r"(?P<year>\d{4})?(?P<month>[01]\d)(?P<day>[0-3]\d) " + _CLOCK,
+    "epoch": r"(?P<epoch>1\d{9})",
+}
+_SECONDS = {
+    "iso": r"(?:[:.-](?P<second>\d\d?))?",
+    "all-packed": r"(?P<second>[0-5]\d)",
+    "epoch": r"(?P<second>)",
+    **dict.fromkeys(("day-name", "name-day", "numbers"), r"(?::(?P<second>\d\d?))?"),
+}
+# Hours east of UTC. A name that stands for several zones has its most common meaning, unless it is the reader's own.
+_ZONES = {
+    **{"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2},
+    **{"EET": 2, "EEST": 3, "MSK": 3, "SAST": 2, "IDT": 3, "IST": 5.5, "PKT": 5, "ICT": 7, "WIB": 7, "SGT": 8},
+    **{"HKT": 8, "PHT": 8, "AWST": 8, "JST": 9, "KST": 9, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11},
+    **{"NZST": 12, "NZDT": 13, "BRT": -3, "ADT": -3, "AST": -4, "EDT": -4, "EST": -5, "CDT": -5, "CST": -6},
+    **{"MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKDT": -8, "AKST": -9, "HST": -10},
+}
+_AMBIGUOUS_ZONES = ("CST", "IST", "AST")
+_OFFSET = r"[+-](?:[01]\d:?[0-5]\d|[01]\d(?![\w:.-]))(?!\d)"
+_ZONE_NAME = rf"(?:{'|'.join(_ZONES)}|(?:Africa|America|Asia|Australia|Europe|Pacific|Etc)/[\w/-]+)(?![A-Za-z0-9])"
+_ZONE = rf"(?: ?(?:GMT|UTC)?{_OFFSET}(?: {_ZONE_NAME})?|z\b| ?{_ZONE_NAME})?"
+_HALF_DAY = r"(?:[ \u202f]?[AaPp][Mm]\b)?"
+_TRAILING_YEAR = r"(?: (?:19|20)\d\d(?![\w.:/-]))?"
+
+
+@cache
+def stamp_pattern(kind: str) -> str:
+    """A pattern with the groups minute, second, fraction and after, and no others."""
+    minute = re.sub(r"\(\?P<\w+>", "(?:", KINDS[kind])
+    second = _SECONDS.get(kind, r":(?P<second>\d\d?)")
+    if kind == "epoch":
+        return rf"(?P<minute>{minute}){second}(?P<fraction>\.\d{{1,9}}|(?:\d{{3}}){{0,3}})(?!\d)(?P<after>)"
+    after = _HALF_DAY + _ZONE + (_TRAILING_YEAR if kind == "syslog" else "")
+    return rf"(?P<minute>{minute}){second}(?P<fraction>[.,:]\d+|)(?!\d)(?P<after>{after})"
+
+
+def within_minute(second: str | None, fraction: str) -> int:
+    """The nanoseconds that a stamp's second and fraction add to its minute."""
+    if fraction[:1] == ":" and len(fraction) < 4:  # after a colon it counts milliseconds, and may lack its zeros
+        return int(second or 0) * SECOND + int(fraction[1:]) * 1_000_000
+    return int((second or "") + fraction.lstrip(".,:")[:9].ljust(9, "0"))
+
+
+def from_epoch(number: float) -> int | None:
+    """Read seconds, milliseconds, microseconds or nanoseconds, which differ in size for any year after 1973."""
+    for scale in (SECOND, 10**6, 10**3, 1):
+        if 10**17 <= number * scale < 9 * 10**18:
+            # A float holds a present-day time to the microsecond, and the digits below are noise.
+            return number * scale if isinstance(number, int) else round(number * (scale / 1000)) * 1000
+    return None
+
+
+def find_zone(name: str) -> tzinfo | None:
+    if match := re.fullmatch(r"(?:UTC|GMT)?([+-])([01]?\d)(?::?([0-5]\d))?", name, re.IGNORECASE):
+        offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+        return timezone(-offset if match[1] == "-" else offset)
+    if name.upper() in ("Z", "UTC", "GMT"):
+        return timezone.utc
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (LookupError, ValueError, OSError):
+        hours = _ZONES.get(name.upper())
+        return None if hours is None or name.upper() in _AMBIGUOUS_ZONES else timezone(timedelta(hours=hours))
+
+
+class Misdated(Exception):
+    """The file shows that its earlier dates were read wrongly. It must be read again with the `lesson`."""
+
+    def __init__(self, lesson: dict[str, Any]) -> None:
+        self.lesson = lesson
+
+
+class Calendar:
+    """Supplies what one file's stamps leave out: the zone, the order of day and month, the year or the whole date.
+
+    A missing year or date is counted on from the first record, which is placed so that the last one falls just before
+    the file's modification time.
+    """
+
+    def __init__(
+        self,
+        zone: tzinfo | None,
+        date_order: str | None,
+        path: str,
+        modified: int,
+        saved: dict[str, Any],
+        may_restart: bool,
+    ) -> None:
+        self._zone, self._may_restart = zone, may_restart
+        self._modified = datetime.fromtimestamp(max(86_400, modified // SECOND), zone).replace(tzinfo=None)
+        self._named_day = _day_in_name(os.path.basename(path))
+        self._chosen_order = date_order
+        self._orders: list[str] = saved.get("orders", [])  # those still possible, the one in use first
+        self._doubt: str = saved.get("doubt", "")  # a date that they read differently
+        self._back: int = saved.get("back", 0)  # years or days that the first record lies further back
+        self._missing: str = saved.get("missing", "")  # "year" or "date"
+        self._last = datetime.fromisoformat(saved["last"]) if saved.get("last") else None
+        self._odd_zone: str = saved.get("odd_zone", "")
+        self._minutes: dict[tuple[str, str], int | None] = {}
+        self._value_kind = "iso"
+
+    def save(self) -> dict[str, Any]:
+        return {
+            "orders": self._orders,
+            "doubt": self._doubt,
+            "back": self._back,
+            "missing": self._missing,
+            "last": self._last and self._last.isoformat(),
+            "odd_zone": self._odd_zone,
+        }
+
+    def notes(self) -> dict[str, str]:
+        notes = {"UnknownZone": self._odd_zone} if self._odd_zone else {}
+        if len(self._orders) > 1 and self._doubt:
+            notes["AmbiguousDates"] = self._doubt
+        if self._missing == "date" and self._last and not self._named_day:
+            notes["NoDates"] = f"taken to end on {self._last.date()}, by its modification time"
+        return notes
+
+    def check_end(self) -> None:
+        """Raise Misdated unless the last record of a file without years or dates lies just before its last change."""
+        if self._last and self._may_restart and not (self._missing == "date" and self._named_day):
+            latest = self._latest(self._last)
+            excess = self._last.year - latest.year if self._missing == "year" else (self._last - latest).days
+            if excess:
+                raise Misdated({"orders": self._orders, "back": self._back + excess})
+
+    def minute(self, kind: str, minute: str, after: str) -> int | None:
+        """The time at which a stamp's minute begins, or None if there is no such time."""
+        key = (minute, after)
+        if key not in self._minutes:
+            if self._last or len(self._minutes) > 10_000:  # without a year or date, the same text recurs later
+                self._minutes.clear()
+            try:
+                self._minutes[key] = self._resolve(kind, minute, after)
+            except (ValueError, OverflowError, OSError):
+                self._minutes[key] = None
+        return self._minutes[key]
+
+    def of_match(self, kind: str, match: re.Match[str]) -> int | None:
+        minute, second, fraction, after = match.group("minute", "second", "fraction", "after")
+        start = self.minute(kind, minute, after)
+        return None if start is None else start + within_minute(second, fraction)
+
+    def of_value(self, value: object) -> int | None:
+        """Read a field that holds a time and nothing else."""
+        if isinstance(value, (int, float)):
+            return from_epoch(value)
+        if not isinstance(value, str) or not 5 < len(value) < 80:
+            return None
+        if match := _whole(self._value_kind).fullmatch(value):
+            return self.of_match(self._value_kind, match)
+        for text in (value, value.strip() + " 00:00"):  # a bare date is its midnight
+            for kind in KINDS:
+                if match := _whole(kind).fullmatch(text):
+                    self._value_kind = kind
+                    return self.of_match(kind, match)
+        return None
+
+    def _resolve(self, kind: str, minute: str, after: str) -> int | None:
+        match = re.fullmatch(KINDS[kind], minute)
+        parts = match.groupdict() if match else {}
+        if kind == "epoch":
+            return int(minute) * SECOND
+        half, zone, late_year = _split_after(after)
+        hour = int(parts["hour"])
+        clock = timedelta(hours=hour % 12 + 12 * (half == "p") if half else hour, minutes=int(parts["min"]))
+        if hour > 24 or int(parts["min"]) > 59:
+            return None
+        if kind == "no-date":
+            wall = self._place("date", datetime(2000, 1, 1) + clock)
+        else:
+            year, month, day = self._numbered_date(parts) if "a" in parts else _stated_date(parts, late_year)
+            wall = datetime(year or 2000, month, day) + clock  # 2000 has a 29 February
+            wall = wall if year else self._place("year", wall)
+        if wall.year not in _YEARS:
+            return None
+        return int(wall.replace(tzinfo=self._zone_of(zone, wall)).timestamp()) * SECOND
+
+    def _zone_of(self, text: str, wall: datetime) -> tzinfo | None:
+        if not text:
+            return self._zone
+        if text in _AMBIGUOUS_ZONES or text not in _ZONES:
+            own = wall.replace(tzinfo=self._zone) if self._zone else wall.astimezone()
+            if text in _AMBIGUOUS_ZONES and (own.tzname() == text or (self._zone and own.utcoffset())):
+                return self._zone
+            if text not in _ZONES and (zone := find_zone(text)):
+                return zone
+            self._odd_zone = f"{text}, read as " + (f"UTC{_ZONES[text]:+g}" if text in _ZONES else "local time")
+        return timezone(timedelta(hours=_ZONES[text])) if text in _ZONES else self._zone
+
+    def _numbered_date(self, parts: dict[str, str]) -> tuple[int | None, int, int]:
+        readings = {order: day for order in DATE_ORDERS if (day := _read_date(order, parts))}
+        if not readings:
+            raise ValueError("no such date")
+        if self._chosen_order in readings:
+            order = str(self._chosen_order)
+        else:
+            order = self._narrow_orders(readings, parts)
+        day = readings[order]
+        return (day.year if "c" in parts else None), day.month, day.day
+
+    def _narrow_orders(self, readings: dict[str, date], parts: dict[str, str]) -> str:
+        possible = [order for order in self._orders if order in readings]
+        if not self._orders:
+            possible = self._likely_orders(readings, parts)
+        elif not possible:  # no one order fits the whole file
+            return next(iter(readings))
+        elif possible[0] != self._orders[0] and self._may_restart:
+            raise Misdated({"orders": possible})
+        self._orders = possible
+        if not self._doubt and len({readings[order] for order in possible}) > 1:
+            day, written = readings[possible[0]], parts["mark"].join(parts[key] for key in "abc" if key in parts)
+            self._doubt = f"{written} read as {day.day} {_MONTHS[day.month - 1].title()}"
+            self._doubt += f" {day.year}" if "c" in parts else ""
+        return possible[0]
+
+    def _likely_orders(self, readings: dict[str, date], parts: dict[str, str]) -> list[str]:
+        if "c" not in parts:  # 03-04 is how loggers shorten 2026-03-04; 03/04 may be either
+            return list(readings) if parts["mark"] == "/" else list(readings)[:1]
+        if parts["mark"] == "." and len(parts["c"]) == 4 and "dmy" in readings:  # nobody writes month.day.year
+            return ["dmy"]
+        today = self._modified.date()
+        # A log is seldom from the future, or from another decade.
+        return sorted(
+            readings, key=lambda order: ((readings[order] - today).days > 1, abs(readings[order].year - today.year))
+        )
+
+    def _place(self, missing: str, wall: datetime) -> datetime:
+        """Move a time into its year, or onto its day."""
+        self._missing = self._missing or missing
+        if missing != self._missing:  # a stray stamp of the other kind must not move the count
+            return _shifted(missing, wall, self._last or self._modified, 0)
+        if self._last is None:
+            if missing == "date" and self._named_day:
+                placed = _shifted(missing, wall, self._named_day, 0)
+            else:
+                placed = _shifted(missing, wall, self._latest(wall), -self._back)
+        else:
+            # Lines can be a little out of order, and clocks go back an hour in autumn. A longer step back is a roll-over.
+            slack = timedelta(days=31) if missing == "year" else timedelta(minutes=65)
+            options = (_shifted(missing, wall, self._last, step) for step in (-1, 0, 1))
+            placed = next(option for option in options if option >= self._last - slack)
+        self._last = placed
+        return placed
+
+    def _latest(self, wall: datetime) -> datetime:
+        """The last time before the file's modification that a clock showed `wall`."""
+        limit = self._modified + (timedelta(days=2) if self._missing == "year" else timedelta(minutes=5))
+        options = (_shifted(self._missing, wall, limit, step) for step in (0, -1))
+        return next(option for option in options if option <= limit)
+
+
+def _shifted(missing: str, wall: datetime, reference: datetime, step: int) -> datetime:
+    """`wall` in the reference's year or on its day, `step` years or days later."""
+    if missing == "date":
+        return datetime.combine(reference.date() + timedelta(days=step), wall.time())
+    return wall.replace(year=reference.year + step, day=1) + timedelta(days=wall.day - 1)
+
+
+@cache
+def _whole(kind: str) -> re.Pattern[str]:
+    return re.compile(rf"[\s\[]*{stamp_pattern(kind)}(?:\[[\w/]+\]| \([\w ]+\)| m=\S+)?[\s\]]*")
+
+
+@cache
+def _split_after(after: str) -> tuple[str, str, str | None]:
+    """Split into 'a' or 'p', the zone, and the year."""
+    words = after.split()
+    year = words.pop() if words and words[-1].isdigit() else None
+    half = ""
+    if words and re.match(r"(?i)[ap]m\b", words[0]):
+        half, words[0] = words[0][0].lower(), words[0][2:]
+    zone = next(filter(None, words), "")
+    return half, "Z" if zone == "z" else zone, year
+
+
+def _full_year(text: str) -> int:
+    return int(text) if len(text) == 4 else int(text) + (2000 if int(text) < 70 else 1900)
+
+
+def _stated_date(parts: dict[str, str], late_year: str | None) -> tuple[int | None, int, int]:
+    year = parts.get("year") or late_year
+    month = _MONTHS.index(parts["name"][:3].lower()) + 1 if "name" in parts else int(parts["month"])
+    return _full_year(year) if year else None, month, int(parts["day"])
+
+
+def _read_date(order: str, parts: dict[str, str]) -> date | None:
+    fields = dict(zip(order, (parts["a"], parts["b"], parts.get("c", "2000"))))
+    try:
+        return date(_full_year(fields["y"]), int(fields["m"]), int(fields["d"]))
+    except ValueError:
+        return None
+
+
+def _day_in_name(name: str) -> datetime | None:
+    match = re.search(r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)", name)
+    try:
+        return datetime(int(match[1]), int(match[2]), int(match[3])) if match else None
+    except ValueError:
+        return None

@@ -1,0 +1,79 @@
+"""What the user is told about a load: progress, a summary, and the warnings that go with every answer."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+
+from _berserk_mcp.local.writer import storable
+
+_FILES_NAMED = 5
+_DETAIL_CHARS = 120
+# Each kind is one warning, however many files it concerns.
+WARNINGS = {
+    "FilesSkipped": "Not loaded: {files}.",
+    "FilesDamaged": "Loaded only up to the damage: {files}.",
+    "RecordsRefused": "Records are missing from {files}.",
+    "RecordsGone": "Truncated, replaced or removed since the last call, so the earlier records are gone: {files}.",
+    "NoRecords": "No records in {files}.",
+    "NoTimes": "No times found in {files}, so the records carry the file's modification time. "
+    "Have the logger write a time on each line, or export with one (docker logs -t, kubectl logs --timestamps).",
+    "NoDates": "Times without a date in {files}. If that is wrong, put the first day in the file's name "
+    "(app-2026-03-01.log).",
+    "AmbiguousDates": "Day and month are ambiguous in {files}. Settle it with --date-order dmy, mdy or ymd.",
+    "UnknownZone": "Unknown or ambiguous time zone in {files}. Name the zone with --tz, such as --tz Asia/Kolkata.",
+    "BytesReplaced": "Undecodable bytes were replaced in {files}. Name the code page with --encoding, "
+    "such as gbk or cp1252.",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def name_files(details: Mapping[str, str]) -> str:
+    names = [
+        _printable(os.path.basename(path) + (f" ({detail[:_DETAIL_CHARS]})" if detail else ""))
+        for path, detail in sorted(details.items())[:_FILES_NAMED]
+    ]
+    more = len(details) - len(names)
+    return ", ".join(names) + (f" and {more} more" if more else "")
+
+
+def warnings_for(notes: Mapping[str, Mapping[str, str]]) -> list[tuple[str, str]]:
+    """Turn kind -> path -> detail into (kind, message) pairs."""
+    return [(kind, text.format(files=name_files(notes[kind]))) for kind, text in WARNINGS.items() if notes.get(kind)]
+
+
+class Progress:
+    """Writes to stderr, if asked to: a line that is redrawn on a terminal, and then the summary."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+        self._live = enabled and sys.stderr.isatty()
+        self._width = 0
+
+    def update(self, path: str, share: float, records: int) -> None:
+        if self._live:
+            self._draw(f"Loading {_printable(os.path.basename(path))[:40]}: {share:.0%}, {counted(records, 'record')}")
+
+    def summary(self, files: int, records: int, unclassified: int, skipped: Mapping[str, str]) -> None:
+        self.close()
+        if self._enabled:
+            totals = f"{counted(records, 'record')}, {counted(unclassified, 'unclassified line')}"
+            print(f"Loaded {counted(files, 'file')}: {totals}.", file=sys.stderr)
+            for path, reason in sorted(skipped.items()):
+                print(_printable(f"Skipped {path}: {reason}"), file=sys.stderr)
+
+    def close(self) -> None:
+        if self._width:
+            self._draw("")
+
+    def _draw(self, line: str) -> None:
+        print(f"\r{line:{self._width}}\r", end="", file=sys.stderr, flush=True)
+        self._width = len(line)
+
+
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else "?" for char in storable(text))
