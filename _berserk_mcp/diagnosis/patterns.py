@@ -1,0 +1,185 @@
+"""Log patterns over any number of lines: the backend reduces them to groups, and the groups are merged here.
+
+The backend's hash is only trusted to put lines together that differ in their values. It may mask the digits of an
+error code or a quoted message, so both are group keys of their own.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..core.context import Context
+from ..core.queries import BODY, ERROR_WORDS, IS_LOG, SERVICE, WARNING_WORDS, level_name
+from ..core.replies import Row, Table
+from ..core.results import Json
+from ..core.windows import SECOND, Instant, Window
+from . import codes
+from .event_ids import EVENT_KEY, event_id, from_ticks, message_of
+from .shapes import LIKELY_CODE, headline, is_likely_code
+from .templates import assign, biz_context
+
+MOST_GROUPS = 2000
+LEVEL_KEYS = "level_text = tostring(severity_text), level_number = toint(severity_number)"
+CUT_SHORT = (
+    f"The lines fall into more than {MOST_GROUPS} groups, so rare patterns are missing and counts may be low. "
+    "Narrow the window, or filter by service."
+)
+
+_QUOTED_MESSAGE = f"""extract('(?:msg|message|error|err)"?[=:] ?"([A-Za-z ]*)', 1, {BODY})"""
+# Takes a code's place while templates are made: it is never masked, whatever the code looks like.
+_STAND_IN = "ERROR_CODE_0"
+
+
+class Pattern(NamedTuple):
+    template: str
+    level: str  # error, warn, info, debug or none
+    error_code: str | None
+    lines: int
+    first_seen: Instant
+    last_seen: Instant
+    services: Counter[str]
+    example: str  # the first 1000 characters of one line, not redacted
+    log_event_id: str  # the example's
+    lines_by_bucket: Counter[int]  # by each bucket's start in Unix seconds, if `bucket_seconds` was given
+    groups: list[Row]  # the backend's rows, each with `lines`, `service` and the keys in `by`
+
+
+class Patterns(NamedTuple):
+    patterns: list[Pattern]  # the most frequent first
+    truncated: bool  # the backend's groups were cut: say CUT_SHORT
+    kql: str
+
+
+def find_patterns(
+    ctx: Context,
+    window: Window,
+    where: str,
+    per_service: bool = False,
+    bucket_seconds: int | None = None,
+    by: Mapping[str, str] | None = None,
+) -> Patterns:
+    """The patterns of the logs for which the KQL `where` is true.
+
+    `by` (name -> KQL) splits the backend's groups further, but not the patterns.
+    """
+
+    def ask(likely_codes: list[str]) -> Table:
+        return ctx.query(_pipeline(where, likely_codes, bucket_seconds, by or {}), window, MOST_GROUPS)
+
+    table = ask([LIKELY_CODE])
+    labels = _labels(ctx, table.rows)
+    taken_for_codes = {row["mention"]: code for row, (_, code) in zip(table.rows, labels)}
+    likely = [mention for mention in taken_for_codes if is_likely_code(mention or "")]
+    confirmed = [mention for mention in likely if taken_for_codes[mention] == mention]
+    if len(confirmed) < len(likely):
+        # Some were order numbers or the like. They split the groups, and hid any code that came later in the line.
+        table = ask(confirmed[:100])
+        labels = _labels(ctx, table.rows)
+    members = defaultdict(list)
+    for row, (template, code) in zip(table.rows, labels):
+        members[template, level_of(row), code, row["service"] if per_service else ""].append(row)
+    patterns = [_merged(template, level, code, rows) for (template, level, code, _), rows in members.items()]
+    patterns.sort(key=lambda pattern: (-pattern.lines, pattern.first_seen, pattern.template))
+    return Patterns(patterns, table.truncated, table.kql)
+
+
+def level_of(row: Row) -> str:
+    """The class of a row's LEVEL_KEYS, by the same rule as the KQL in core.queries."""
+    word, number = (row["level_text"] or "").lower(), row["level_number"] or 0
+    if number >= 17 or word in ERROR_WORDS:
+        return "error"
+    if number >= 13 or word in WARNING_WORDS:
+        return "warn"
+    if 0 < number < 9 or word in ("debug", "trace"):
+        return "debug"
+    return "info" if level_name(word, number) else "none"
+
+
+def described(ctx: Context, pattern: Pattern) -> Json:
+    """A pattern as every answer shows it."""
+    # Redacted first: a value apart from its sentence no longer looks like a secret.
+    values = biz_context(ctx.redact(pattern.example), pattern.template)
+    return {
+        "template": pattern.template,
+        "count": pattern.lines,
+        "level": pattern.level,
+        **({"error_code": pattern.error_code} if pattern.error_code else {}),
+        "services": [service for service, _ in pattern.services.most_common(3)],
+        **({"more_services": len(pattern.services) - 3} if len(pattern.services) > 3 else {}),
+        "first_seen": pattern.first_seen,
+        "last_seen": pattern.last_seen,
+        "log_event_id": pattern.log_event_id,
+        **({"biz_context": {name[:40]: value[:60] for name, value in list(values.items())[:5]}} if values else {}),
+    }
+
+
+def _pipeline(where: str, likely_codes: list[str], bucket_seconds: int | None, by: Mapping[str, str]) -> str:
+    keys = {
+        "hash": f"log_template_hash({BODY})",
+        "mention": codes.mention(likely_codes),
+        "quoted": _QUOTED_MESSAGE,
+        "service": SERVICE,
+        **by,
+    }
+    pipeline = f"""
+        | where {IS_LOG} and ({where})
+        | summarize lines = count(), first_seen = min(timestamp), last_seen = max(timestamp),
+          event_key = take_any({EVENT_KEY})
+          by {", ".join(f"{name} = {kql}" for name, kql in keys.items())}, {LEVEL_KEYS}"""
+    if bucket_seconds:
+        # A list in each row, so that the rows do not multiply by the buckets.
+        pipeline += f""", bucket = bin(timestamp, {bucket_seconds}s)
+            | summarize buckets = make_list(strcat(tostring(tolong(bucket)), ':', tostring(lines))), lines = sum(lines),
+              first_seen = min(first_seen), last_seen = max(last_seen), event_key = take_any(event_key)
+              by {", ".join(keys)}, level_text, level_number"""
+    return pipeline + " | sort by lines desc"
+
+
+def _labels(ctx: Context, rows: list[Row]) -> list[tuple[str, str | None]]:
+    """Each group's template and error code."""
+    # Masking can take away what shows a value to be a secret, so secrets go first.
+    examples = ctx.redact([headline(message_of(row["event_key"])) for row in rows])
+    mentions = ctx.redact([row["mention"] or "" for row in rows])
+    templates = assign(map(_prepared, examples, mentions))
+    labels = []
+    for template, mention in zip(templates, mentions):
+        code = codes.code_of(mention)
+        if is_likely_code(mention) and mention not in template:
+            code = ""
+        labels.append((template.replace(_STAND_IN, code), code or codes.code_in_words(template)))
+    return labels
+
+
+def _prepared(example: str, mention: str) -> str:
+    """An example that shows the group's code, and no other code-like word that may vary within the group."""
+    example = re.sub(rf"\b(?:{LIKELY_CODE})\b", lambda word: word[0] if word[0] in mention else "0", example)
+    if not mention or is_likely_code(mention):
+        return example
+    return example.replace(mention, mention.replace(codes.code_of(mention), _STAND_IN, 1), 1)
+
+
+def _merged(template: str, level: str, code: str | None, rows: list[Row]) -> Pattern:
+    services: Counter[str] = Counter()
+    buckets: Counter[int] = Counter()
+    for row in rows:
+        services[row["service"]] += row["lines"]
+        for entry in row.get("buckets") or ():
+            ticks, lines = entry.split(":")
+            buckets[from_ticks(ticks) // SECOND] += int(lines)
+    event_key = max(rows, key=lambda row: row["lines"])["event_key"]
+    return Pattern(
+        template=template,
+        level=level,
+        error_code=code,
+        lines=sum(services.values()),
+        first_seen=min(row["first_seen"] for row in rows),
+        last_seen=max(row["last_seen"] for row in rows),
+        services=services,
+        example=message_of(event_key),
+        log_event_id=event_id(event_key),
+        lines_by_bucket=buckets,
+        groups=rows,
+    )
