@@ -83,7 +83,9 @@ class Context:
         end = Instant(now) if end is None else end
         start = parse_time(since, now, "since") if since else end - (length_of(default) or 0)
         if start >= end:
-            raise ArgumentError(f"since ({Instant(start)}) must be before until ({end}). Times without an offset are UTC.")
+            raise ArgumentError(
+                f"since ({Instant(start)}) must be before until ({end}). Times without an offset are UTC."
+            )
         return between(start, end)
 
     def extent(self, share: bool = False) -> Window | None:

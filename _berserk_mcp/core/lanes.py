@@ -56,7 +56,9 @@ def offered(tools: Sequence[Tool], settings: Settings) -> list[Tool]:
 
 def listing(tool: Tool, hidden: Collection[str], embedded: bool) -> Json:
     """The tool as tools/list gives it."""
-    params = [param._replace(description=without_hidden(param.description, hidden)) for param in tool.all_params(embedded)]
+    params = [
+        param._replace(description=without_hidden(param.description, hidden)) for param in tool.all_params(embedded)
+    ]
     schema: Json = {"type": "object", "properties": {param.name: param.schema() for param in params}}
     if required := [param.name for param in params if param.required]:
         schema["required"] = required

@@ -162,7 +162,9 @@ def _render(output: Output, most_bytes: float) -> str:
     if "message" in data:
         above.append(printable(data["message"], keep_lines=True))
     skipped = (*_ENVELOPE, *tables)
-    above += [f"{name}: {_cell(value)}" for name, value in data.items() if name not in skipped and value not in (None, [])]
+    above += [
+        f"{name}: {_cell(value)}" for name, value in data.items() if name not in skipped and value not in (None, [])
+    ]
     below = [f"Note: {_cell(note)}" for note in data.get("notes", ())]
 
     room, body, counts, was_cut = most_bytes - _size(above + below) - 700, [], [], False

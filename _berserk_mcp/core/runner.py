@@ -33,9 +33,7 @@ _WITHHELD = (
     "BERSERK_DISCORD_ALERT_SECRET",
 )
 # `-m` would fail from another folder, and import strays from the current one.
-_EMBEDDED = (
-    "import sys; sys.path.append(sys.argv.pop(1)); from _berserk_mcp.local.cli import main; sys.exit(main(sys.argv[1:]))"
-)
+_EMBEDDED = "import sys; sys.path.append(sys.argv.pop(1)); from _berserk_mcp.local.cli import main; sys.exit(main(sys.argv[1:]))"
 
 
 class _Shared:
@@ -63,7 +61,9 @@ class Runner:
         labels = ["demo data (generated, not real)"] * source.demo + [f"local: {files}"] * bool(names)
         return " + ".join(labels) or f"profile: {self._settings.profile}"
 
-    def search(self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None) -> Table:
+    def search(
+        self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None
+    ) -> Table:
         if len(kql.encode("utf-8", "replace")) > MAX_KQL_BYTES:
             raise ArgumentError("The query is over the limit of 16 KB. Shorten it, or the text that it looks for.")
         argv = ["-P", self._settings.profile, "search", kql]

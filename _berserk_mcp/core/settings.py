@@ -85,7 +85,9 @@ class Variables:
     def path(self, name: str) -> str | None:
         # Clients start servers in any folder, so a relative path would name a different file each time.
         value = os.path.expanduser(self.text(name))
-        if value and (not os.path.isabs(value) or ".." in re.split(r"[\\/]", value) or re.search("[\0-\x1f\x7f]", value)):
+        if value and (
+            not os.path.isabs(value) or ".." in re.split(r"[\\/]", value) or re.search("[\0-\x1f\x7f]", value)
+        ):
             raise UsageError(f"{name} must be an absolute path with no '..' or control characters, not {value!r}.")
         return value or None
 

@@ -76,7 +76,9 @@ def parse_time(text: str, now: int, name: str = "time") -> Instant:
     except (ValueError, OverflowError):
         moment = None
     if moment is None:
-        raise ArgumentError(f"Cannot read {name}={shown(text)}. Try '2h ago', 'yesterday 15:30' or '2026-03-01T09:00Z'.")
+        raise ArgumentError(
+            f"Cannot read {name}={shown(text)}. Try '2h ago', 'yesterday 15:30' or '2026-03-01T09:00Z'."
+        )
     return Instant(min(max(moment, 0), _LAST))
 
 

@@ -1,0 +1,108 @@
+"""Learning what the data looks like, and free KQL for what no fixed query answers."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+
+from ..core.context import Context
+from ..core.free_kql import run_free_kql
+from ..core.queries import BODY, IS_LOG, IS_METRIC, IS_SPAN, service_is
+from ..core.replies import Table
+from ..core.results import Result
+from ..core.sources import explain_no_data, explain_unknown_service
+from ..core.tools import SERVICE_PARAM, Param, tool
+from ..core.windows import Window
+
+# Listing a bag's keys reads every row whole, which took 11 s on a small cluster. So it reads a sample.
+_SAMPLED_ROWS = 2000
+_MOST_KEYS = 100
+
+
+@tool(
+    "Tables and columns", "The tables and their top-level columns. For one service's keys use discover_schema.", "core"
+)
+def schema(ctx: Context) -> Result:
+    window = ctx.window(None, None, "15m")
+    found = ctx.side_by_side(
+        {
+            "tables": lambda: ctx.run_kql(".show tables", None),
+            "columns": lambda: ctx.query("| getschema", window),
+        }
+    )
+    fields = {"tables": found["tables"].rows, "columns": found["columns"].rows}
+    note = f"Queries start at {ctx.settings.table}. A field that a row lacks reads as null, with no error."
+    return Result(fields, window, notes=[note])
+
+
+@tool(
+    "Fields of a service",
+    "Which resource and attribute keys a service sends, with sample rows. Call it before writing KQL.",
+    "core",
+    [SERVICE_PARAM._replace(required=False, description="Default: all services")],
+    since="1h",
+)
+def discover_schema(ctx: Context, window: Window, service: str | None) -> Result:
+    scope = f"| where {service_is(service)}" if service else ""
+    # Each signal is sampled apart, or the busiest would hide the others' keys.
+    signals = [f"{scope} | where {signal}" for signal in (IS_LOG, IS_SPAN, IS_METRIC)]
+    keys = f"""
+        | take {_SAMPLED_ROWS}
+        | project resource_keys = tostring(bag_keys(resource)), attribute_keys = tostring(bag_keys(attributes))
+        | summarize n = count() by resource_keys, attribute_keys
+        | take {_SAMPLED_ROWS}
+    """
+    sample = f"| tail 2 | project resource, attributes, metric_name, span_name, severity_text, body = {BODY}"
+    tables = ctx.queries(window, *(signal + keys for signal in signals), *(signal + sample for signal in signals))
+    samples = [row for table in tables[3:] for row in table.rows]
+    if not samples:
+        why = explain_unknown_service(ctx, window, service) if service else explain_no_data(ctx, window)
+        return Result({"rows": [], "samples": []}, window, notes=[why or "No log, span or metric is in this window."])
+    counts = _key_counts(tables[:3])
+    rows = [{"key": key, "n": n, "bag": bag} for (bag, key), n in counts.most_common(_MOST_KEYS)]
+    notes = [
+        f"n counts a sample of up to {_SAMPLED_ROWS} logs, spans and metric points each, so a rare key may be missing.",
+        "Read a key as tostring(resource['key']) or tostring(attributes['key']).",
+    ]
+    cut = len(counts) > _MOST_KEYS
+    notes += [f"Only the commonest {_MOST_KEYS} of {len(counts)} keys are listed."] * cut
+    return Result({"rows": rows, "samples": samples}, window, cut, notes, widths={"body": 200})
+
+
+def _key_counts(tables: list[Table]) -> Counter[tuple[str, str]]:
+    counts: Counter[tuple[str, str]] = Counter()
+    for row in (row for table in tables for row in table.rows):
+        for bag, listed in (("resource", row["resource_keys"]), ("attributes", row["attribute_keys"])):
+            for key in json.loads(listed or "[]") or []:
+                counts[bag, key] += row["n"]
+    return counts
+
+
+@tool(
+    "Free KQL",
+    "Last resort: run your own read-only KQL when no other tool fits. Start at the table and end in a take.",
+    "core",
+    [Param("kql", "One statement, e.g. default | where body has 'oom' | take 20", required=True)],
+    since="15m",
+)
+def search(ctx: Context, window: Window, kql: str) -> Result:
+    return free_query_result(ctx, run_free_kql(ctx, kql, window), window)
+
+
+def free_query_result(ctx: Context, table: Table, window: Window) -> Result:
+    """The answer to a query whose columns we do not know."""
+    notes = []
+    if table.truncated:
+        notes.append("Rows are missing. Aggregate with summarize, filter more, or narrow the window.")
+    elif not table.rows:
+        notes.append(
+            explain_no_data(ctx, window)
+            or "The query ran and matched nothing. A mistyped field reads as null with no error, and 500 is not "
+            "'500'. Check the field names with discover_schema."
+        )
+    if table.rows and type(table.rows[0].get("duration")) is int:
+        notes.append("A span's duration is in ticks of 100 ns. For milliseconds use totimespan(duration) / 1ms.")
+    return Result({"rows": table.rows, **table.extra_tables}, window, table.truncated, notes)
+
+
+TOOLS = (schema, discover_schema, search)

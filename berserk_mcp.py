@@ -1,0 +1,248 @@
+#!/usr/bin/env python3
+"""berserk-mcp: the TOOLS table, dispatch, the newline-delimited JSON-RPC loop and main()."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import BinaryIO, NoReturn, TextIO
+
+import secret_scan
+from _berserk_mcp import __version__
+from _berserk_mcp.command_line import parse_arguments, read_pairs
+from _berserk_mcp.core import lanes
+from _berserk_mcp.core.context import Context, Services
+from _berserk_mcp.core.errors import ArgumentError, Cancelled, ToolError, UsageError, nearest, shown
+from _berserk_mcp.core.output import Output, deliver, deliver_error
+from _berserk_mcp.core.processes import Cancellation
+from _berserk_mcp.core.results import Json, Result
+from _berserk_mcp.core.runner import Runner
+from _berserk_mcp.core.settings import Settings, Source, read_settings
+from _berserk_mcp.core.tools import Tool
+from _berserk_mcp.protocol.connection import Connection
+from _berserk_mcp.protocol.envelopes import INVALID_PARAMS, MAX_REQUEST_BYTES, RpcError, encode, too_large
+from _berserk_mcp.protocol.methods import Progress
+from _berserk_mcp.protocol.pool import Pool
+from _berserk_mcp.tools import explore
+from _berserk_mcp.tools.prompts import offered_prompts
+
+__all__ = ["TOOLS", "__version__", "main"]
+
+TOOLS: tuple[Tool, ...] = (
+    *explore.TOOLS,
+)  # fmt: skip
+
+
+class _Server:
+    """Dispatch: the tools and prompts on offer, whatever the transport."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.tools = {tool.name: tool for tool in lanes.offered(TOOLS, settings)}
+        hidden = frozenset(tool.name for tool in TOOLS if tool.name not in self.tools)
+        redactor = partial(secret_scan.redact_data, entropy=settings.redact_entropy, pii=settings.redact_pii)
+        self.services = Services(settings, Runner(settings, time.time()), redactor, hidden)
+        self.instructions = lanes.primer(settings, hidden)
+        self._prompts = offered_prompts(self.instructions, hidden)
+
+    def list_tools(self) -> list[Json]:
+        hidden, embedded = self.services.hidden_tools, self.services.settings.source.embedded
+        return [lanes.listing(tool, hidden, embedded) for tool in self.tools.values()]
+
+    def call_tool(self, name: str, arguments: Json, cancellation: Cancellation, progress: Progress | None) -> Json:
+        if name not in self.tools:
+            raise RpcError(INVALID_PARAMS, self.explain_missing(name))
+        ctx = Context(self.services, cancellation, progress)
+        cancellation.check()
+        try:
+            output = deliver(ctx, self.tools[name].call(ctx, arguments), for_model=True)
+        except ToolError as error:
+            output = deliver_error(ctx, error)
+        return {"content": [{"type": "text", "text": output.text()}], "isError": output.is_error}
+
+    def list_prompts(self) -> list[Json]:
+        return [prompt.listing() for prompt in self._prompts.values()]
+
+    def get_prompt(self, name: str, arguments: Json) -> Json:
+        if name not in self._prompts:
+            raise RpcError(INVALID_PARAMS, f"Unknown prompt {shown(name)}. There are: {', '.join(self._prompts)}.")
+        try:
+            return self._prompts[name].render(arguments)
+        except ArgumentError as error:
+            raise RpcError(INVALID_PARAMS, str(error)) from None
+
+    def report_bug(self, error: Exception) -> None:
+        import traceback
+
+        lines = traceback.format_exception(type(error), error, error.__traceback__)
+        _say(self.services.redactor("".join(lines))[0], sys.stderr)
+
+    def explain_missing(self, name: str) -> str:
+        if name in self.services.hidden_tools:
+            return (
+                f"{name} is not on offer here: BERSERK_MCP_ROLE, BERSERK_MCP_TOOLS or BERSERK_MCP_READ_ONLY hides it."
+            )
+        guess = " or ".join(nearest(name, self.tools))
+        return f"Unknown tool {self.services.redactor(shown(name))[0]}." + (f" Did you mean {guess}?" if guess else "")
+
+
+def _lines(stdin: BinaryIO) -> Iterator[bytes | None]:
+    """Each line that is not blank; None for one over the limit, which is skipped without being held."""
+    while line := stdin.readline(MAX_REQUEST_BYTES + 1):
+        if len(line.removesuffix(b"\n")) > MAX_REQUEST_BYTES:
+            yield None
+            while line and not line.endswith(b"\n"):
+                line = stdin.readline(2**20)
+        elif line.strip():
+            yield line
+
+
+def _serve_stdio(server: _Server, stdin: BinaryIO, stdout: BinaryIO) -> None:
+    pool, writing, client_gone = Pool(), threading.Lock(), threading.Event()
+
+    def send(message: Json | list[Json] | None, _status: int = 200) -> None:
+        try:
+            with writing:
+                if message:
+                    stdout.write(encode(message) + b"\n")
+                    stdout.flush()
+        except OSError:
+            client_gone.set()
+            connection.cancel_all()
+
+    connection = Connection(server, pool, send)
+    try:
+        for line in _lines(stdin):
+            if line is None:
+                send(too_large().reply(None))
+            else:
+                connection.receive(line, send)
+            if client_gone.is_set():
+                break
+        pool.finish()
+    finally:
+        pool.abort()
+    if client_gone.is_set():
+        raise BrokenPipeError
+
+
+def _serve_http(server: _Server, address: str) -> None:
+    from _berserk_mcp.protocol.http import HttpServer
+    from _berserk_mcp.protocol.http_access import read_access
+
+    try:
+        listener = HttpServer(server, read_access(address, server.services.settings.variables))
+    except OSError as error:
+        raise UsageError(f"Cannot listen on {address}: {error.strerror}.") from None
+    _say(f"berserk-mcp: serving {server.services.runner.label} at {listener.url}", sys.stderr)
+    listener.run()
+
+
+@contextmanager
+def _loading_meanwhile(runner: Runner) -> Iterator[None]:
+    """Load local files beside the server, so that a long first load holds up no handshake."""
+
+    def load() -> None:
+        with suppress(Cancelled, ToolError):  # the first query meets the same failure, and reports it
+            runner.preload(stop)
+
+    stop, loader = Cancellation(), threading.Thread(target=load, daemon=True)
+    loader.start()
+    try:
+        yield
+    finally:
+        stop.cancel()
+        loader.join(3)
+
+
+def _command(server: _Server, flags: Namespace) -> Callable[[Context], Result]:
+    """The work of a mode that answers once and exits."""
+    if flags.mode == "call":
+        name, arguments = flags.call[0], read_pairs(flags.call[1:])
+        if name not in server.tools:
+            raise UsageError(f"{server.explain_missing(name)} The tools are: {', '.join(server.tools)}.")
+        return lambda ctx: server.tools[name].call(ctx, arguments)
+    raise UsageError(f"--{flags.mode} is not available.")
+
+
+def _answer_once(server: _Server, flags: Namespace) -> int:
+    work = _command(server, flags)
+    progress = partial(_say, stream=sys.stderr) if sys.stderr and sys.stderr.isatty() else None
+    ctx = Context(server.services, on_progress=progress)
+    status = 0
+    try:
+        if not server.services.runner.preload(ctx.cancellation) and flags.mode != "doctor" and not flags.json:
+            return 1  # the loader has said why
+        output: Output = deliver(ctx, work(ctx))
+    except ToolError as error:
+        output = deliver_error(ctx, error)
+        status = 2 if isinstance(error, ArgumentError) and flags.mode != "call" else 1
+    except BaseException:
+        ctx.cancellation.cancel()  # queries on other threads have children to kill
+        time.sleep(0.1)
+        raise
+    if flags.json:
+        _say(json.dumps(output.data, ensure_ascii=False), sys.stdout)
+    elif output.as_json:
+        _say(json.dumps(output.data, ensure_ascii=False, indent=2), sys.stdout)
+    else:
+        _say(output.text(most_bytes=None), sys.stderr if status else sys.stdout)
+    return status or int(output.is_error)
+
+
+def _say(text: str, stream: TextIO | None) -> None:
+    """UTF-8 whatever the locale."""
+    if stream:
+        stream.buffer.write(text.encode("utf-8", "backslashreplace") + b"\n")
+        stream.buffer.flush()
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    raise KeyboardInterrupt(number)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    serving = False
+    try:
+        flags = parse_arguments(argv)
+        server = _Server(read_settings(os.environ, Source(tuple(flags.local), flags.demo, flags.tz, flags.encoding)))
+        if threading.current_thread() is threading.main_thread():
+            for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+                if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
+                    signal.signal(getattr(signal, name), _stop)
+        if not sys.stdout or (flags.mode is None and not sys.stdin):
+            raise UsageError("Standard input or output is closed, so there is nowhere to answer.")
+        if flags.mode not in (None, "http"):
+            return _answer_once(server, flags)
+        serving = True
+        with _loading_meanwhile(server.services.runner):
+            if flags.mode == "http":
+                _serve_http(server, flags.http)
+            else:
+                if sys.stdin.isatty():
+                    _say("berserk-mcp: waiting for an MCP client on stdio. For other uses see --help.", sys.stderr)
+                _serve_stdio(server, sys.stdin.buffer, sys.stdout.buffer)
+    except UsageError as error:
+        _say(f"berserk-mcp: {error}", sys.stderr)
+        return 2
+    except KeyboardInterrupt as stop:
+        return 0 if serving else 128 + int(stop.args[0] if stop.args else signal.SIGINT)
+    except OSError as error:
+        # Python would try the unwritten output again at exit, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            _say(f"berserk-mcp: {error}", sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

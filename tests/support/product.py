@@ -1,0 +1,140 @@
+"""Drive the real product from outside, in a scratch HOME with a bare environment."""
+
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+ENTRY = ROOT / "berserk_mcp.py"
+HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
+PATIENCE = 120  # seconds: it only keeps a broken test from hanging
+
+
+class Product:
+    """berserk-mcp as one user has it set up: a HOME, flags such as --local, and variables."""
+
+    def __init__(self, home, *flags, **env):
+        self.home, self.flags, self.extra_env = Path(home), [str(flag) for flag in flags], env
+        self.home.mkdir(parents=True, exist_ok=True)
+        self.config = self.home / ".config" / "berserk-mcp"
+
+    def on(self, *paths):
+        """The same user, reading these local files."""
+        return Product(self.home, "--local", *paths, **self.extra_env)
+
+    def with_flags(self, *flags):
+        return Product(self.home, *self.flags, *flags, **self.extra_env)
+
+    def with_env(self, **env):
+        return Product(self.home, *self.flags, **{**self.extra_env, **env})
+
+    @property
+    def env(self):
+        kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+        homes = {"HOME": self.home, "USERPROFILE": self.home, "APPDATA": self.home / ".config"}
+        return {name: str(value) for name, value in {**kept, **homes, "TZ": "UTC", **self.extra_env}.items()}
+
+    def argv(self, *arguments):
+        return [sys.executable, str(ENTRY), *self.flags, *map(str, arguments)]
+
+    def run(self, *arguments, stdin=""):
+        """The finished process, with text in stdout and stderr."""
+        options = {"capture_output": True, "encoding": "utf-8", "timeout": PATIENCE}
+        return subprocess.run(self.argv(*arguments), env=self.env, cwd=self.home, input=stdin, **options)
+
+    def _call(self, tool, arguments):
+        pairs = [f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in arguments.items()]
+        return self.run("--call", tool, *pairs, "--json")
+
+    def call(self, tool, /, **arguments):
+        """The structured result of a call that must succeed."""
+        done = self._call(tool, arguments)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    def rows(self, tool, /, **arguments):
+        return self.call(tool, **arguments)["rows"]
+
+    def error(self, tool, /, **arguments):
+        """The message of a call that must be a tool error."""
+        done = self._call(tool, arguments)
+        assert done.returncode == 1 and "Traceback" not in done.stderr, done.stdout + done.stderr
+        return json.loads(done.stdout)["error"]
+
+    def serve(self, hello=HELLO):
+        return Server(self, hello)
+
+
+class Server:
+    """A stdio server, past its handshake unless hello is None. Use it in a `with` block."""
+
+    def __init__(self, product, hello):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(product.argv(), env=product.env, cwd=product.home, **pipes)
+        self.notifications, self.replies, self._lines, self._last_id = [], {}, queue.Queue(), 0
+        threading.Thread(target=self._read, daemon=True).start()
+        if hello:
+            self.hello = self.request("initialize", hello)
+            self.notify("notifications/initialized")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(PATIENCE)
+        self.process.stdin.close()
+
+    def _read(self):
+        with self.process.stdout as lines:
+            for line in lines:
+                self._lines.put(line)
+        self._lines.put(b"")
+
+    def write(self, message):
+        self.process.stdin.write((message if isinstance(message, bytes) else json.dumps(message).encode()) + b"\n")
+        self.process.stdin.flush()
+
+    def read(self):
+        line = self._lines.get(timeout=PATIENCE)
+        assert line, "the server ended"
+        return json.loads(line)
+
+    def notify(self, method, params=None):
+        self.write({"jsonrpc": "2.0", "method": method, "params": params or {}})
+
+    def send(self, method, params=None):
+        self._last_id += 1
+        self.write({"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params or {}})
+        return self._last_id
+
+    def reply(self, request_id):
+        while request_id not in self.replies:
+            message = self.read()
+            if "method" in message:
+                self.notifications.append(message)
+            else:
+                self.replies[message["id"]] = message
+        return self.replies.pop(request_id)
+
+    def request(self, method, params=None):
+        message = self.reply(self.send(method, params))
+        assert "result" in message, message
+        return message["result"]
+
+    def tools(self):
+        return {tool["name"]: tool for tool in self.request("tools/list")["tools"]}
+
+    def tool(self, tool, /, **arguments):
+        """A call's text, and whether it is an error."""
+        result = self.request("tools/call", {"name": tool, "arguments": arguments})
+        return result["content"][0]["text"], result["isError"]
+
+    def json(self, tool, /, **arguments):
+        text, is_error = self.tool(tool, **arguments)
+        assert not is_error, text
+        return json.loads(text)
