@@ -21,7 +21,7 @@ from _berserk_mcp.local.demo_otlp import (
 # Serves a request under a server span that has begun; returns when it ended, and its HTTP status.
 Handler = Callable[[Span], "tuple[float, int]"]
 
-_SECONDS_BETWEEN_REQUESTS = 1.5
+_SECONDS_BETWEEN_REQUESTS = 1.65
 _HOP = 0.0006
 _POOL = "pool orders-db"
 _STACK_TRACE = """
