@@ -52,6 +52,5 @@ CREATE TABLE records (
 # Built after a first load, which is faster than keeping them up to date during it.
 INDEXES = """
 CREATE INDEX IF NOT EXISTS by_stream ON records (stream, time);
-CREATE INDEX IF NOT EXISTS by_time ON records (time);
 CREATE INDEX IF NOT EXISTS by_trace ON records (trace_id) WHERE trace_id IS NOT NULL;
 """

@@ -1,0 +1,87 @@
+"""Regular expressions: KQL's syntax (RE2), run by `re`."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from functools import lru_cache
+
+from ..errors import KqlError
+from .dynamic import encode
+
+_POSIX_CLASSES = {
+    "alpha": "A-Za-z",
+    "digit": "0-9",
+    "alnum": "A-Za-z0-9",
+    "upper": "A-Z",
+    "lower": "a-z",
+    "xdigit": "0-9A-Fa-f",
+    "space": r"\s",
+    "word": r"\w",
+    "punct": r"!-/:-@\[-`{-~",
+}
+# An escape, a character class, the start of a special group, or an end anchor.
+_PIECE = r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|\(\?(?:<?[=!]|<)|\$"
+
+
+@lru_cache(maxsize=256)
+def compiled(pattern: str) -> re.Pattern[str]:
+    multiline = re.search(r"\(\?[a-z]*m", pattern)
+
+    def translate(match: re.Match[str]) -> str:
+        piece = match[0]
+        if re.fullmatch(r"\\[1-9]|\(\?<?[=!]", piece):
+            raise KqlError("KQL's regular expressions have no look-around and no back-references.")
+        if piece.startswith("["):
+            return re.sub(r"\[:(\w+):\]", lambda name: _POSIX_CLASSES.get(name[1], r"\p"), piece)
+        return {r"\z": r"\Z", "(?<": "(?P<", "$": "$" if multiline else r"\Z"}.get(piece, piece)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")  # `re` only warns of syntax whose meaning differs between versions
+            return re.compile(re.sub(_PIECE, translate, pattern))
+    except (re.error, Warning, OverflowError, RecursionError) as error:
+        raise KqlError(f"Cannot read the regular expression {pattern!r}: {error}.") from None
+
+
+@lru_cache(maxsize=8)  # `parse` asks for each group of one match in turn
+def _search(pattern: str, text: str) -> re.Match[str] | None:
+    return compiled(pattern).search(text)
+
+
+def matches(pattern: str, text: str) -> bool:
+    return compiled(pattern).search(text) is not None
+
+
+def extract(pattern: str, group: int | str | None, text: str) -> str:
+    match = _search(pattern, text)
+    if not match or group is None or (isinstance(group, int) and not 0 <= group <= match.re.groups):
+        return ""
+    return match[group] or ""
+
+
+def extract_all(pattern: str, text: str) -> object:
+    return encode(compiled(pattern).findall(text) or None)
+
+
+def replace(text: str, pattern: str, rewrite: str) -> str:
+    pieces = re.split(r"\\(\d)", rewrite)
+
+    def rewritten(match: re.Match[str]) -> str:
+        groups = [match[0], *match.groups(""), *[""] * 9]
+        return "".join(groups[int(piece)] if n % 2 else piece for n, piece in enumerate(pieces))
+
+    return compiled(pattern).sub(rewritten, text)
+
+
+def trim_start(pattern: str, text: str) -> str:
+    match = compiled(pattern).match(text)
+    return text[match.end() :] if match else text
+
+
+def trim_end(pattern: str, text: str) -> str:
+    regex = compiled(pattern)
+    match = regex.search(text)
+    while match and match.start() < len(text) and not regex.fullmatch(text, match.start()):
+        match = regex.search(text, match.start() + 1)
+    return text[: match.start()] if match else text

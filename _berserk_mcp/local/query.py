@@ -1,0 +1,142 @@
+"""Answer KQL from a store, by the cheapest way to the records.
+
+Whatever a query asks of streams and resources is worked out once for each stream, into a temporary table that holds
+only the streams that pass its filters. Counts and first and last times then come from the (stream, time) index
+alone. Other queries reach their records through that index, unless they want so many that reading all is faster.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+
+from ..kql.engine import Result, execute, run
+from ..kql.errors import KqlError
+from ..kql.relation import Table
+from ..kql.values import ROW, SHARED
+from . import columns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+EARLIEST, LATEST = -(2**63) + 1, 2**63 - 1
+# A record costs about this many times more through the index than in a plain scan.
+_INDEX_COST = 3
+_STEPS_BETWEEN_CLOCK_CHECKS = 200_000
+
+
+class StoreTable(Table):
+    time, arrival = columns.TIME, columns.ARRIVAL
+    digest_count, digest_first, digest_last = "s.records", "s.earliest", "s.latest"
+
+    def __init__(self, connection: sqlite3.Connection, name: str, since: int, until: int) -> None:
+        self.name = name
+        self.fields = columns.fields()
+        self.shown = [field for field in self.fields if field not in columns.UNSHOWN]
+        self._connection = connection
+        self._window = f"r.time >= {since} AND r.time < {until}"
+        self._scans = 0
+
+    def select(self, columns: str, filters: list[str], clauses: str, digest: bool) -> str:
+        on_streams = [sql.strip(SHARED) for sql in filters if ROW not in sql]
+        on_records = [sql for sql in filters if ROW in sql]
+        shared: dict[str, str] = {}
+        columns, where, clauses = (
+            _hoist(sql, shared) for sql in (columns, " AND ".join([self._window, *on_records]), clauses)
+        )
+        streams = self._choose_streams(on_streams, shared)
+        if digest:
+            return f"SELECT {columns} FROM ({self._digest(streams, where, columns)}) AS s{clauses}"
+        by_stream = f"{streams} AS s CROSS JOIN records AS r INDEXED BY by_stream ON r.stream = s.id"
+        if any(sql.startswith((f"({ROW}r.trace_id IS '", f"({ROW}r.trace_id IN (")) for sql in on_records):
+            source = f"records AS r INDEXED BY by_trace CROSS JOIN {streams} AS s ON s.id = r.stream"
+            where += " AND r.trace_id NOTNULL"
+        elif self._suits_index(by_stream, on_records, columns + where + clauses):
+            source = by_stream
+        else:
+            source = f"records AS r NOT INDEXED CROSS JOIN {streams} AS s ON s.id = r.stream"
+        return f"SELECT {columns} FROM {source} WHERE {where}{clauses}"
+
+    def _choose_streams(self, filters: list[str], shared: dict[str, str]) -> str:
+        self._scans += 1
+        name = f"temp.chosen{self._scans}"
+        self._connection.execute(f"DROP TABLE IF EXISTS {name}")
+        self._connection.execute(f"CREATE TABLE {name} ({', '.join(['id INTEGER PRIMARY KEY', *shared.values()])})")
+        execute(
+            self._connection,
+            f"INSERT INTO {name} SELECT {', '.join(['s.id', *shared])} FROM streams AS s"
+            f" CROSS JOIN resources AS b ON b.id = s.resource WHERE {' AND '.join(filters) or 1}",
+        )
+        return name
+
+    def _digest(self, streams: str, where: str, columns: str) -> str:
+        records = f"FROM records AS r WHERE r.stream = s.id AND {where}"
+        parts = {self.digest_count: "count(*)", self.digest_first: "min(r.time)", self.digest_last: "max(r.time)"}
+        wanted = "".join(f", (SELECT {sql} {records}) AS {name[2:]}" for name, sql in parts.items() if name in columns)
+        return f"SELECT s.*{wanted} FROM {streams} AS s WHERE EXISTS (SELECT 1 {records}) LIMIT -1 OFFSET 0"
+
+    def _suits_index(self, by_stream: str, filters: list[str], sql: str) -> bool:
+        time = self.time.sql
+        index_has_all = ROW not in sql.replace(time, "").replace(self.arrival.sql, "")
+        # For the first or last few, SQLite leaves each stream as soon as its records are too late to count.
+        stops_early = f"ORDER BY {time} " in sql and " LIMIT -1 " not in sql
+        if index_has_all or stops_early:
+            return True
+        on_time = [test for test in filters if SHARED not in test and ROW not in test.replace(time, "")]
+        many = (self._connection.execute("SELECT max(id) FROM records").fetchone()[0] or 0) // _INDEX_COST
+        beyond = f"SELECT 1 FROM {by_stream} WHERE {' AND '.join([self._window, *on_time])} LIMIT 1 OFFSET {many}"
+        return not execute(self._connection, beyond).fetchall()
+
+
+def _hoist(sql: str, shared: dict[str, str]) -> str:
+    """Replace each SHARED expression with a column of the chosen streams, and note it in `shared`."""
+    pieces = sql.split(SHARED)
+    pieces[1::2] = ["s." + shared.setdefault(piece, f"h{len(shared)}") for piece in pieces[1::2]]
+    return "".join(pieces)
+
+
+def answer(
+    connection: sqlite3.Connection,
+    kql: str,
+    *,
+    now: int,
+    table: str = "default",
+    since: int = EARLIEST,
+    until: int = LATEST,
+    timeout: float = 300,
+) -> Result:
+    """Times are Unix nanoseconds; `since` is inclusive and `until` is not."""
+    deadline = time.monotonic() + timeout
+    connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_CHECKS)
+    cancel_alarm = _set_alarm(timeout) if any(word in kql for word in _REGEX_WORDS) else lambda: None
+    try:
+        return run(kql, StoreTable(connection, table, since, until), connection, now)
+    except (sqlite3.OperationalError, TimeoutError):
+        if time.monotonic() < deadline:
+            raise
+        raise KqlError(f"The query was stopped after {timeout:g} s. Narrow the window or simplify it.") from None
+    finally:
+        cancel_alarm()
+        connection.set_progress_handler(None, 0)
+
+
+_REGEX_WORDS = ("regex", "extract(", "extract (", "extract_all", "trim", "parse")
+
+
+def _set_alarm(seconds: float) -> Callable[[], object]:
+    """Stop a regular expression, which neither SQLite nor another thread can interrupt. Returns the way to cancel."""
+    import signal
+
+    if not hasattr(signal, "setitimer"):  # Windows, where only ending the process will do
+        import faulthandler
+
+        faulthandler.dump_traceback_later(seconds + 1, exit=True)
+        return faulthandler.cancel_dump_traceback_later
+
+    def ring(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, ring)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    return lambda: signal.setitimer(signal.ITIMER_REAL, 0)
