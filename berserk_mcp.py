@@ -31,13 +31,14 @@ from _berserk_mcp.protocol.connection import Connection
 from _berserk_mcp.protocol.envelopes import INVALID_PARAMS, MAX_REQUEST_BYTES, RpcError, encode, too_large
 from _berserk_mcp.protocol.methods import Progress
 from _berserk_mcp.protocol.pool import Pool
-from _berserk_mcp.tools import explore
+from _berserk_mcp.tools import explore, logs
 from _berserk_mcp.tools.prompts import offered_prompts
 
 __all__ = ["TOOLS", "__version__", "main"]
 
 TOOLS: tuple[Tool, ...] = (
     *explore.TOOLS,
+    *logs.TOOLS,
 )  # fmt: skip
 
 

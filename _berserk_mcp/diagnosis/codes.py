@@ -14,12 +14,14 @@ SEARCHED = f"strcat(' ', {BODY}, ' ', tostring(attributes), ' ')"
 
 _EDGE = "[^A-Za-z0-9_]"
 _GAP = '"?[ =:(]{1,3}"?'
-_CODE_CUE = 'err(?:or)?[ _.-]?(?:code|no)|sqlstate|exit ?(?:code|status)|with code|code"? ?[=:]'
+_CODE_CUE = "err(?:or)?[ _.-]?(?:code|no)|sqlstate|exit ?(?:code|status)|with code"
+_CODE_KEY = 'code"? ?[=:] ?"?'
 _STATUS_CUE = "(?:http_?)?status(?:[ _]?code)?|http(?:/[0-9.]+)?"
 _REASON = "Bad|Service|Internal|Gateway|Too|Not|Unauthorized|Forbidden"
+_VALUE = "-?[1-9][0-9A-Z]{0,5}|0[0-9A-Z]{4}|0x[0-9a-fA-F]+|[A-Z][A-Z0-9_-]{2,}|[a-z]+_[a-z_]+"
 # A bare number is a code only after a word that says so.
 _ANNOUNCED = (
-    f'(?i:{_CODE_CUE})[" =:(]*(?:-?[1-9][0-9A-Z]{{0,5}}|0[0-9A-Z]{{4}}|0x[0-9a-fA-F]+|[A-Z][A-Z0-9_-]{{2,}}|[a-z]+_[a-z_]+)'
+    f'(?i:(?:{_CODE_CUE})[" =:(]+|{_CODE_KEY})(?:{_VALUE})'
     f"|(?i:{_STATUS_CUE}){_GAP}[45][0-9][0-9]|returned (?:429|50[234])|[45][0-9][0-9] (?:{_REASON})"
     "|(?i:error) [0-9]{4}(?::| [(][0-9A-Z]{5})"
 )
@@ -55,7 +57,7 @@ def has_code(spellings: Iterable[str]) -> str:
     for code in spellings:
         form = re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", code)
         if re.fullmatch(r"-?[0-9]+", code):
-            form = f'(?:(?:{_CODE_CUE}|{_STATUS_CUE}|error)[" =:(]*{form}|{form} (?:{_REASON})'
+            form = f'(?:(?:{_CODE_CUE}|{_STATUS_CUE}|error)[" =:(]+{form}|{_CODE_KEY}{form}|{form} (?:{_REASON})'
             form += f"|returned {code})" if code in ("429", "502", "503", "504") else ")"
         tests.append(f"{has_text(code)} and {SEARCHED} matches regex {literal(f'(?i){_EDGE}{form}{_EDGE}')}")
     return "(" + " or ".join(tests) + ")"
@@ -63,3 +65,10 @@ def has_code(spellings: Iterable[str]) -> str:
 
 def has_text(text: str) -> str:
     return f"(tostring(body) contains {literal(text)} or tostring(attributes) contains {literal(text)})"
+
+
+def spellings(typed: str) -> list[str]:
+    """What to look for in logs: `errno 111` is written as 111 or as ECONNREFUSED."""
+    code, known = code_of(typed.strip()), lookup(typed)
+    names = [name for name in (known[0].code, *known[0].aliases) if name[0].isalpha()] if len(known) == 1 else []
+    return list({name.upper(): name for name in (code, *names)}.values())

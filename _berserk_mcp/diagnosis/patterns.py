@@ -9,13 +9,13 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..core.context import Context
 from ..core.queries import BODY, ERROR_WORDS, IS_LOG, SERVICE, WARNING_WORDS, level_name
 from ..core.replies import Row, Table
 from ..core.results import Json
-from ..core.windows import SECOND, Instant, Window
+from ..core.windows import DAY, SECOND, Instant, Window
 from . import codes
 from .event_ids import EVENT_KEY, event_id, from_ticks, message_of
 from .shapes import LIKELY_CODE, headline, is_likely_code
@@ -28,6 +28,13 @@ CUT_SHORT = (
     "Narrow the window, or filter by service."
 )
 
+Example = Literal["any", "first", "last"]
+
+_EXAMPLES = {
+    "any": "event_key = take_any(event_key)",
+    "first": "arg_min(timestamp, event_key)",
+    "last": "arg_max(timestamp, event_key)",
+}
 _QUOTED_MESSAGE = f"""extract('(?:msg|message|error|err)"?[=:] ?"([A-Za-z ]*)', 1, {BODY})"""
 # Takes a code's place while templates are made: it is never masked, whatever the code looks like.
 _STAND_IN = "ERROR_CODE_0"
@@ -60,14 +67,16 @@ def find_patterns(
     per_service: bool = False,
     bucket_seconds: int | None = None,
     by: Mapping[str, str] | None = None,
+    example: Example = "any",
 ) -> Patterns:
     """The patterns of the logs for which the KQL `where` is true.
 
-    `by` (name -> KQL) splits the backend's groups further, but not the patterns.
+    `by` (name -> KQL) splits the backend's groups further, but not the patterns. Asking for the first or the last
+    line as the `example` costs more, and does not go with `bucket_seconds`.
     """
 
     def ask(likely_codes: list[str]) -> Table:
-        return ctx.query(_pipeline(where, likely_codes, bucket_seconds, by or {}), window, MOST_GROUPS)
+        return ctx.query(_pipeline(where, likely_codes, bucket_seconds, by or {}, example), window, MOST_GROUPS)
 
     table = ask([LIKELY_CODE])
     labels = _labels(ctx, table.rows)
@@ -81,7 +90,7 @@ def find_patterns(
     members = defaultdict(list)
     for row, (template, code) in zip(table.rows, labels):
         members[template, level_of(row), code, row["service"] if per_service else ""].append(row)
-    patterns = [_merged(template, level, code, rows) for (template, level, code, _), rows in members.items()]
+    patterns = [_merged(*key[:3], rows, example, bucket_seconds or 1) for key, rows in members.items()]
     patterns.sort(key=lambda pattern: (-pattern.lines, pattern.first_seen, pattern.template))
     return Patterns(patterns, table.truncated, table.kql)
 
@@ -96,6 +105,11 @@ def level_of(row: Row) -> str:
     if 0 < number < 9 or word in ("debug", "trace"):
         return "debug"
     return "info" if level_name(word, number) else "none"
+
+
+def bucket_kql(seconds: int) -> str:
+    """Buckets of several days are put together by the caller, since backends count days from different years."""
+    return f"bin(timestamp, {min(seconds, DAY // SECOND)}s)"
 
 
 def described(ctx: Context, pattern: Pattern) -> Json:
@@ -116,7 +130,9 @@ def described(ctx: Context, pattern: Pattern) -> Json:
     }
 
 
-def _pipeline(where: str, likely_codes: list[str], bucket_seconds: int | None, by: Mapping[str, str]) -> str:
+def _pipeline(
+    where: str, likely_codes: list[str], bucket_seconds: int | None, by: Mapping[str, str], example: Example
+) -> str:
     keys = {
         "hash": f"log_template_hash({BODY})",
         "mention": codes.mention(likely_codes),
@@ -126,12 +142,12 @@ def _pipeline(where: str, likely_codes: list[str], bucket_seconds: int | None, b
     }
     pipeline = f"""
         | where {IS_LOG} and ({where})
-        | summarize lines = count(), first_seen = min(timestamp), last_seen = max(timestamp),
-          event_key = take_any({EVENT_KEY})
+        | extend event_key = {EVENT_KEY}
+        | summarize lines = count(), first_seen = min(timestamp), last_seen = max(timestamp), {_EXAMPLES[example]}
           by {", ".join(f"{name} = {kql}" for name, kql in keys.items())}, {LEVEL_KEYS}"""
     if bucket_seconds:
         # A list in each row, so that the rows do not multiply by the buckets.
-        pipeline += f""", bucket = bin(timestamp, {bucket_seconds}s)
+        pipeline += f""", bucket = {bucket_kql(bucket_seconds)}
             | summarize buckets = make_list(strcat(tostring(tolong(bucket)), ':', tostring(lines))), lines = sum(lines),
               first_seen = min(first_seen), last_seen = max(last_seen), event_key = take_any(event_key)
               by {", ".join(keys)}, level_text, level_number"""
@@ -161,15 +177,16 @@ def _prepared(example: str, mention: str) -> str:
     return example.replace(mention, mention.replace(codes.code_of(mention), _STAND_IN, 1), 1)
 
 
-def _merged(template: str, level: str, code: str | None, rows: list[Row]) -> Pattern:
+def _merged(template: str, level: str, code: str | None, rows: list[Row], example: Example, width: int) -> Pattern:
     services: Counter[str] = Counter()
     buckets: Counter[int] = Counter()
     for row in rows:
         services[row["service"]] += row["lines"]
         for entry in row.get("buckets") or ():
             ticks, lines = entry.split(":")
-            buckets[from_ticks(ticks) // SECOND] += int(lines)
-    event_key = max(rows, key=lambda row: row["lines"])["event_key"]
+            buckets[from_ticks(ticks) // SECOND // width * width] += int(lines)
+    column, best = {"any": ("lines", max), "first": ("first_seen", min), "last": ("last_seen", max)}[example]
+    event_key = best(rows, key=lambda row: row[column])["event_key"]
     return Pattern(
         template=template,
         level=level,

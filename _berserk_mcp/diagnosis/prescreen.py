@@ -13,7 +13,7 @@ from statistics import median
 from typing import NamedTuple
 
 WIDTHS = (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
-MAX_BUCKETS = 120
+MAX_BUCKETS = 100
 CONTEXT_SECONDS = 30
 # With fewer buckets than this there is nothing to compare one with.
 MIN_BUCKETS = 4
@@ -56,10 +56,10 @@ class HotSpot(NamedTuple):
         return sum(bucket.levels[level] for bucket in self.buckets)
 
 
-def bucket_width(seconds: int, most: int = MAX_BUCKETS) -> int:
-    """The narrowest round width that covers the seconds in `most` buckets."""
-    days = -(-seconds // (most * WIDTHS[-1]))
-    return next((width for width in WIDTHS if seconds <= width * most), days * WIDTHS[-1])
+def bucket_width(seconds: int) -> int:
+    """The narrowest round width that covers the seconds in MAX_BUCKETS."""
+    days = -(-seconds // (MAX_BUCKETS * WIDTHS[-1]))
+    return next((width for width in WIDTHS if seconds <= width * MAX_BUCKETS), days * WIDTHS[-1])
 
 
 def fill(
@@ -141,7 +141,7 @@ def _gravity(spot: HotSpot) -> tuple[bool, int, int]:
     return any("errors" in bucket.anomalies for bucket in spot.buckets), spot.total("error"), spot.total("warn")
 
 
-def trend(lines_by_start: Mapping[int, int], starts: Sequence[int]) -> str | None:
+def change(lines_by_start: Mapping[int, int], starts: Sequence[int]) -> str | None:
     """Whether a pattern is "new" or "surging" within the buckets that begin at `starts`."""
     counts = [lines_by_start.get(start, 0) for start in starts]
     if len(counts) < MIN_BUCKETS or not any(counts):

@@ -1,0 +1,176 @@
+"""get_log_detail: whole records, for a hot spot or around one line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import chain, zip_longest
+
+from ..core.context import Context
+from ..core.errors import ArgumentError, ToolError, shown
+from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE, service_is, time_literal
+from ..core.results import Json, Result
+from ..core.windows import ALL_TIME, SECOND, Instant, Window, between
+from .event_ids import WHOLE_BODY, address_of, at_microsecond, event_id, fetch, record, record_columns
+from .fitting import ROOM, answer, as_many_as_fit, shortened, size
+from .patterns import CUT_SHORT, Pattern, described, find_patterns
+
+MOST_PATTERNS, LEAD_UP, NEIGHBOURS = 8, 3, 8
+_ROOM_FOR_TARGET, _ROOM_FOR_OTHERS = 6000, 1000
+_ROOM_FOR_FIRST_ERROR = 2500
+
+
+def fragment_id(start: int, end: int) -> str:
+    """A fragment is a stretch of time in Unix seconds, so its id needs no state."""
+    return f"frag-{start:x}-{end - start}"
+
+
+def fragment(ctx: Context, fragment_id: str, before: int, after: int, service: str | None) -> Result:
+    """A burst repeats itself, so each pattern gives one record: the last before the onset, or else its first."""
+    spot = _hot_spot_of(fragment_id)
+    window = between(spot.since - before * SECOND, spot.until + after * SECOND)
+    scope = service_is(service) if service else None
+    troubles = " and ".join(filter(None, [scope, IS_WARNING_OR_WORSE]))
+    inside = f"timestamp >= {time_literal(spot.since)} and timestamp < {time_literal(spot.until)}"
+    found = find_patterns(ctx, window, troubles, by={"inside": inside}, example="first")
+    ranked = sorted(found.patterns, key=lambda pattern: -_excess(pattern, spot, window))
+    patterns = sorted(ranked[:MOST_PATTERNS], key=lambda pattern: pattern.first_seen)
+    fields: Json = {
+        "count": sum(pattern.lines for pattern in ranked),
+        "patterns": [_brief(ctx, each) for each in patterns],
+    }
+    if onset := _onset(ranked, spot, window):
+        leading, target = onset
+        earlier = f"{troubles} and timestamp < {time_literal(address_of(target).time + 1000)}"
+        lead_up = find_patterns(ctx, window, earlier, example="last").patterns
+        # What is rare just before the onset says more than what is logged all the time.
+        lead_up.sort(key=lambda pattern: (pattern.lines.bit_length() // 3, -pattern.last_seen))
+        lead_up = [pattern for pattern in lead_up if pattern.template != leading.template][:LEAD_UP]
+        told = {pattern.template for pattern in (leading, *lead_up)}
+        others = [pattern for pattern in ranked if pattern.template not in told][:MOST_PATTERNS]
+        fetched = fetch(ctx, [target, *(pattern.log_event_id for pattern in lead_up + others)])
+        candidates = _sized(ctx, fetched.records.values(), target, _ROOM_FOR_FIRST_ERROR)
+        note = "The target is where the trouble starts. Ask with its log_event_id for the lines of any level around it."
+    else:
+        candidates = _sized(ctx, _neighbours(ctx, window, scope, spot.since, None), None, 0)
+        note = "The hot spot holds no warning or error. " + (
+            "These are the lines nearest to its start." if candidates else "Nothing was logged around it either."
+        )
+    records = as_many_as_fit(candidates, ROOM - size(fields) - len(found.kql))
+    notes = [note]
+    if truncated := len(records) < fields["count"]:
+        notes.append(
+            f"{len(records)} records and {len(patterns)} of {len(ranked)} patterns stand for {fields['count']} "
+            "warnings and errors. For more, use search_logs with this window and response_mode=detail."
+        )
+    fields = {"fragment_id": fragment_id, **fields, "records": _in_order(records), "query": found.kql}
+    return answer(fields, window, notes, [CUT_SHORT] * found.truncated, truncated or found.truncated)
+
+
+def event(ctx: Context, log_event_id: str, before: int, after: int, service: str | None) -> Result:
+    address = address_of(log_event_id)
+    fetched = fetch(ctx, [log_event_id])
+    if not fetched.records:
+        reason = (
+            "Too many records share its time to search them all."
+            if fetched.truncated
+            else "The id may be mistyped or from another source, or the data has since changed or expired."
+        )
+        raise ToolError(
+            f"No record at {address.time} has the id {log_event_id}. {reason} Get a fresh id from search_logs."
+        )
+    target = fetched.records[log_event_id]
+    if len(target["message"]) >= WHOLE_BODY:
+        target["cut"] = True
+    start, end = address.time - before * SECOND, address.time + after * SECOND + 1000
+    window = between(start, end)
+    scope = service_is(service) if service else _same_service(target["service"])
+    scope += f" and timestamp >= {time_literal(max(start, 0))} and timestamp < {time_literal(end)}"
+    near = _neighbours(ctx, window, scope, address.time, address.line)
+    near = [each for each in near if each["log_event_id"] != log_event_id]
+    found = find_patterns(ctx, window, f"{scope} and {IS_WARNING_OR_WORSE}")
+    patterns = sorted(found.patterns[:4], key=lambda pattern: pattern.first_seen)
+    fields: Json = {"log_event_id": log_event_id, "patterns": [_brief(ctx, each) for each in patterns]}
+    candidates = _sized(ctx, [target, *near], log_event_id, _ROOM_FOR_TARGET)
+    records = as_many_as_fit(candidates, ROOM - size(fields) - len(fetched.kql))
+    earlier = sum(_position(each) < _position(target) for each in near)
+    truncated = len(records) < len(candidates) or max(earlier, len(near) - earlier) >= NEIGHBOURS - 1
+    notes = ["Records are the target and its nearest lines in one service. Patterns sum up the warnings and errors."]
+    notes += ["For the lines further away, use search_logs with this window and response_mode=detail."] * truncated
+    fields.update(records=_in_order(records), query=fetched.kql)
+    return answer(fields, window, notes, [CUT_SHORT] * found.truncated, truncated)
+
+
+def _hot_spot_of(fragment_id: str) -> Window:
+    match = re.fullmatch(r"frag-([0-9a-f]{1,9})-([1-9][0-9]{0,9})", fragment_id)
+    if not match or int(match[1], 16) * SECOND >= ALL_TIME.until:
+        raise ArgumentError(f"{shown(fragment_id)} is not a fragment_id. Copy one whole from search_logs.")
+    start = int(match[1], 16)
+    return between(start * SECOND, (start + int(match[2])) * SECOND)
+
+
+def _excess(pattern: Pattern, spot: Window, window: Window) -> float:
+    """How many more lines the hot spot has than the context would lead one to expect."""
+    inside = sum(group["lines"] for group in pattern.groups if group["inside"])
+    context = window.length - spot.length
+    expected = (pattern.lines - inside) * spot.length / context if context and inside else 0
+    return float(inside - expected)
+
+
+def _onset(ranked: list[Pattern], spot: Window, window: Window) -> tuple[Pattern, str] | None:
+    """The earliest of the patterns that make the spot hot, errors before warnings, and its first line there."""
+    present = [pattern for pattern in ranked if any(group["inside"] for group in pattern.groups)]
+    if not present:
+        return None
+    least = _excess(present[0], spot, window) / 20
+    notable = [pattern for pattern in present if _excess(pattern, spot, window) >= least] or present
+    notable = [pattern for pattern in notable if pattern.level == "error"] or notable
+    pattern, group = min(
+        ((pattern, group) for pattern in notable for group in pattern.groups if group["inside"]),
+        key=lambda pair: Instant(pair[1]["first_seen"]),
+    )
+    return pattern, event_id(group["event_key"])
+
+
+def _neighbours(ctx: Context, window: Window, scope: str | None, time: int, line: int | None) -> list[Json]:
+    """The lines nearest to a moment, from each side in turn. In a file, line numbers order those of equal time."""
+    earlier, later = f"timestamp < {time_literal(time)}", f"timestamp >= {time_literal(time)}"
+    if line is not None:
+        earlier = f"({earlier} or {at_microsecond(time)} and tolong(source_line) < {line})"
+        later = f"(timestamp >= {time_literal(time + 1000)} or {later} and tolong(source_line) > {line})"
+    pipelines = [
+        f"""| where {" and ".join(filter(None, [IS_LOG, scope, side]))}
+            | sort by timestamp {order}, tolong(source_line) {order} | take {NEIGHBOURS} | project {record_columns()}"""
+        for side, order in ((earlier, "desc"), (later, "asc"))
+    ]
+    sides = (table.rows for table in ctx.queries(window, *pipelines))
+    return [record(row) for row in chain.from_iterable(zip_longest(*sides)) if row]
+
+
+def _same_service(name: str) -> str:
+    """Lines with no service, or one whose name KQL cannot spell, still have neighbours."""
+    try:
+        return service_is(name) if name else f"isempty({SERVICE})"
+    except ArgumentError:
+        return IS_LOG
+
+
+def _sized(ctx: Context, records: Iterable[Json], target: str | None, room: int) -> list[Json]:
+    return [
+        {**shortened(ctx, each, room), "target": True}
+        if each["log_event_id"] == target
+        else shortened(ctx, each, _ROOM_FOR_OTHERS)
+        for each in records
+    ]
+
+
+def _brief(ctx: Context, pattern: Pattern) -> Json:
+    return {name: value for name, value in described(ctx, pattern).items() if name != "biz_context"}
+
+
+def _position(each: Json) -> tuple[int, int]:
+    return each["time"], each.get("line", 0)
+
+
+def _in_order(records: list[Json]) -> list[Json]:
+    return sorted(records, key=_position)

@@ -1,0 +1,292 @@
+"""search_logs: one set of filters, answered as a summary, a trend or raw lines."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..core import queries
+from ..core.context import Context
+from ..core.errors import ArgumentError, nearest, shown
+from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
+from ..core.replies import Table
+from ..core.results import Json, Result
+from ..core.windows import SECOND, Instant, Window
+from . import codes, prescreen
+from .event_ids import record, record_columns
+from .fitting import ROOM, answer, as_many_as_fit, shortened, size
+from .fragments import fragment_id
+from .patterns import CUT_SHORT, LEVEL_KEYS, Pattern, bucket_kql, described, find_patterns, level_of
+from .prescreen import Bucket, HotSpot, Tally
+from .templates import UNCLASSIFIED
+
+DEFAULT_LINES, DEFAULT_PATTERNS, MOST_HOT_SPOTS = 50, 7, 4
+# Past this many hits, no answer shows more than a small part of them.
+MANY_HITS = 1000
+# Warnings and errors are always grouped exactly. Of more quieter lines than this, about half as many are sampled.
+MOST_QUIET_LINES = 12_000
+# A prime number of milliseconds, so that the sample falls in step with no timer.
+_SAMPLE_PERIOD = 617
+_MOST_TALLIES = 100_000
+# Fifty lines with their ids need more than the usual room.
+_ROOM_FOR_LINES, _ROOM_FOR_A_LINE = 15_000, 500
+_TROUBLE = ("error", "warn")
+_AT_LEAST = {
+    "debug": None,
+    "info": queries.at_least(9, ("info", "information", "notice", *queries.WARNING_WORDS)),
+    **dict.fromkeys(("warn", "warning"), IS_WARNING_OR_WORSE),
+    **dict.fromkeys(("error", "err"), queries.IS_ERROR),
+    **dict.fromkeys(("fatal", "critical"), queries.IS_FATAL),
+}
+
+
+class Filters(NamedTuple):
+    service: str | None
+    level: str | None
+    keyword: str | None
+    error_code: str | None
+
+    def scope(self) -> str:
+        return f"{IS_LOG} and {queries.service_is(self.service)}" if self.service else IS_LOG
+
+    def conditions(self) -> list[str]:
+        level = (self.level or "debug").strip().lower()
+        if level not in _AT_LEAST:
+            raise ArgumentError(f"'level' cannot be {shown(self.level)}. Use one of: debug, info, warn, error, fatal.")
+        tests = [
+            self.service and queries.service_is(self.service),
+            _AT_LEAST[level],
+            self.keyword and codes.has_text(self.keyword),
+            self.error_code and codes.has_code(codes.spellings(self.error_code)),
+        ]
+        return [test for test in tests if test]
+
+    def where(self) -> str:
+        return " and ".join([IS_LOG, *self.conditions()])
+
+
+class _Counts(NamedTuple):
+    width: int
+    tallies: list[Tally]
+    data_span: range  # the buckets in which there could have been hits
+    table: Table
+
+    def by(self, key: str) -> Counter[str]:
+        totals: Counter[str] = Counter()
+        for tally in self.tallies:
+            totals[getattr(tally, key)] += tally.lines
+        return totals
+
+    def head(self) -> Json:
+        levels = self.by("level")
+        return {"hits": sum(levels.values()), "levels": dict(levels.most_common())}
+
+    def warnings(self) -> list[str]:
+        return ["The counts are incomplete. Narrow the window, or filter by service."] * self.table.truncated
+
+
+def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -> Result:
+    counts = _count(ctx, window, filters)
+    if not counts.tallies:
+        return _no_hits(ctx, window, filters, counts, {"patterns": [], "error_codes": [], "anomalous_buckets": []})
+    quiet = sum(lines for level, lines in counts.by("level").items() if level not in _TROUBLE)
+    conditions = filters.conditions()
+    if sampling := quiet > MOST_QUIET_LINES:
+        microseconds = max(1, _SAMPLE_PERIOD * 1000 * MOST_QUIET_LINES // 2 // quiet)
+        in_sample = f"timestamp < bin(timestamp, {_SAMPLE_PERIOD}ms) + {microseconds / 1000}ms"
+        conditions.append(f"({IS_WARNING_OR_WORSE} or {in_sample})")
+    found = find_patterns(ctx, window, " and ".join(conditions) or "true", bucket_seconds=counts.width)
+    exact = [pattern for pattern in found.patterns if pattern.level in _TROUBLE or not sampling]
+    sampled = [pattern for pattern in found.patterns if pattern.level not in _TROUBLE and sampling]
+    buckets = _screened(window, counts, exact)
+    anomalies, notes = _anomalies(buckets, counts)
+    error_codes = sum((bucket.error_codes for bucket in buckets), Counter[str]())
+    fields = {
+        **counts.head(),
+        "services": [{"service": name, "count": lines} for name, lines in counts.by("service").most_common(5)],
+        "error_codes": [{"error_code": code, "count": lines} for code, lines in error_codes.most_common(8)],
+        **anomalies,
+        "pattern_count": len(found.patterns),
+        "unclassified": sum(pattern.lines for pattern in exact if pattern.template == UNCLASSIFIED),
+    }
+    sources = {"query": counts.table.kql, "pattern_query": found.kql}
+    top = _top_patterns(ctx, exact, sampled, quiet, counts.data_span, limit or DEFAULT_PATTERNS)
+    patterns = as_many_as_fit(top, ROOM - size(fields) - size(sources))
+    if sampling:
+        notes.append("Patterns below warn come from a sample: rare ones and their error codes may be missing.")
+    if len(patterns) < len(found.patterns) or fields["hits"] > MANY_HITS:
+        notes.append(f"{len(patterns)} of {len(found.patterns)} patterns are shown. {_how_to_narrow(filters)}")
+    if unlevelled := counts.by("level")["none"]:
+        notes.append(f"{unlevelled} lines have no level, so they count as neither errors nor warnings.")
+    warnings = counts.warnings() + [CUT_SHORT] * found.truncated
+    truncated = bool(warnings) or len(patterns) < len(found.patterns)
+    return answer({**fields, "patterns": patterns, **sources}, window, notes, warnings, truncated)
+
+
+def trend(ctx: Context, window: Window, filters: Filters) -> Result:
+    counts = _count(ctx, window, filters)
+    buckets = _screened(window, counts, ())
+    series = [
+        {
+            "time": _instant(each.start),
+            "count": each.lines,
+            "errors": each.levels["error"],
+            "warnings": each.levels["warn"],
+        }
+        for each in buckets
+    ]
+    if not counts.tallies:
+        return _no_hits(ctx, window, filters, counts, {"bucket_seconds": counts.width, "buckets": series})
+    anomalies, notes = _anomalies(buckets, counts)
+    if window.since // SECOND % counts.width or window.until // SECOND % counts.width:
+        notes.append("The first and last buckets may lie partly outside the window, and count only what is inside.")
+    fields = {**counts.head(), **anomalies, "buckets": series, "query": counts.table.kql}
+    return answer(fields, window, notes, counts.warnings(), counts.table.truncated)
+
+
+def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) -> Result:
+    counts = _count(ctx, window, filters)
+    if not counts.tallies:
+        return _no_hits(ctx, window, filters, counts, {"records": []})
+    pipeline = f"""
+        | where {filters.where()}
+        | sort by timestamp desc, tolong(source_line) desc
+        | take {limit or DEFAULT_LINES}
+        | project {record_columns(queries.BODY_CHARACTERS)}"""
+    table = ctx.query(pipeline, window)
+    lines = (shortened(ctx, _line(record(row), filters), _ROOM_FOR_A_LINE) for row in table.rows)
+    records = as_many_as_fit(lines, _ROOM_FOR_LINES)
+    head = counts.head()
+    notes = ["Newest first. get_log_detail gives a line's whole record and its neighbours."]
+    if truncated := len(records) < head["hits"]:
+        notes.insert(0, f"These are the newest {len(records)} of {head['hits']} hits. {_how_to_narrow(filters)}")
+    return answer({**head, "records": records, "query": table.kql}, window, notes, counts.warnings(), truncated)
+
+
+def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:
+    width = prescreen.bucket_width(window.length // SECOND)
+    pipelines = [
+        f"""| where {filters.where()}
+            | summarize lines = count() by bucket = {bucket_kql(width)}, service = {SERVICE}, {LEVEL_KEYS}"""
+    ]
+    if filters.where() != filters.scope():
+        # The hits may be nothing but a burst. Only the other lines show that there was a calm time around it.
+        pipelines.append(f"| where {filters.scope()} | summarize earliest = min(timestamp), latest = max(timestamp)")
+    table, *extents = ctx.queries(window, *pipelines, limit=_MOST_TALLIES)
+    tallies = [
+        Tally(row["bucket"] // SECOND // width * width, level_of(row), row["service"], row["lines"])
+        for row in table.rows
+    ]
+    starts = [tally.start for tally in tallies]
+    for extent in extents:
+        starts += [time // SECOND // width * width for row in extent.rows for time in row.values() if time is not None]
+    return _Counts(width, tallies, range(min(starts), max(starts) + 1, width) if starts else range(0), table)
+
+
+def _screened(window: Window, counts: _Counts, patterns: Iterable[Pattern]) -> list[Bucket]:
+    coded = (
+        (start, pattern.error_code, lines)
+        for pattern in patterns
+        if pattern.error_code
+        for start, lines in pattern.lines_by_bucket.items()
+    )
+    buckets = prescreen.fill(window.since // SECOND, window.until // SECOND, counts.width, counts.tallies, coded)
+    prescreen.mark_anomalies([bucket for bucket in buckets if bucket.start in counts.data_span])
+    return buckets
+
+
+def _anomalies(buckets: list[Bucket], counts: _Counts) -> tuple[Json, list[str]]:
+    spots = prescreen.hot_spots(buckets, counts.width)
+    if len(counts.data_span) < prescreen.MIN_BUCKETS:
+        note = "The lines span too little of the window to tell what is unusual. Fit since and until around them."
+    elif not spots:
+        note = "No bucket stands out from the rest of this window. Trouble that lasts throughout shows in a wider one."
+    else:
+        note = "Read a hot spot with get_log_detail and its fragment_id."
+    notes = [note] + [f"{len(spots) - MOST_HOT_SPOTS} lesser hot spots are left out."] * (len(spots) > MOST_HOT_SPOTS)
+    shown_spots = [_hot_spot(spot) for spot in spots[:MOST_HOT_SPOTS]]
+    return {"bucket_seconds": counts.width, "anomalous_buckets": shown_spots}, notes
+
+
+def _hot_spot(spot: HotSpot) -> Json:
+    services: Counter[str] = Counter()
+    for bucket in spot.buckets:
+        services.update({name: bucket.by_level_and_service["error", name] + 1 for name in bucket.troubled_services})
+    services = services or sum((bucket.services for bucket in spot.buckets), Counter[str]())
+    error_codes = sum((bucket.error_codes for bucket in spot.buckets), Counter[str]())
+    return {
+        "fragment_id": fragment_id(spot.start, spot.end),
+        "since": _instant(spot.start),
+        "until": _instant(spot.end),
+        "reasons": sorted(set().union(*(bucket.anomalies for bucket in spot.buckets))),
+        "errors": spot.total("error"),
+        "warnings": spot.total("warn"),
+        **({"errors_per_bucket": [bucket.levels["error"] for bucket in spot.buckets]} if spot.total("error") else {}),
+        "services": [name for name, _ in services.most_common(3)],
+        **(
+            {"error_codes": [{"error_code": code, "count": n} for code, n in error_codes.most_common(3)]}
+            if error_codes
+            else {}
+        ),
+    }
+
+
+def _top_patterns(
+    ctx: Context, exact: list[Pattern], sampled: list[Pattern], quiet_lines: int, starts: range, limit: int
+) -> list[Json]:
+    """What changed comes first, then errors and warnings. The commonest quiet pattern always has a place."""
+    changes = [(prescreen.change(pattern.lines_by_bucket, starts), pattern) for pattern in exact]
+    ranked = sorted(changes, key=lambda pair: (pair[1].level not in _TROUBLE, not pair[0], pair[1].level != "error"))
+    ranked += [(None, pattern) for pattern in sampled]
+    chosen = ranked[:limit]
+    if limit > 2 and all(pattern.level in _TROUBLE for _, pattern in chosen):
+        quiet = [pair for pair in ranked if pair[1].level not in _TROUBLE][:1]
+        chosen = chosen[: limit - len(quiet)] + quiet
+    sample_size = sum(pattern.lines for pattern in sampled)
+    top = []
+    for change, pattern in chosen:
+        fields = {**described(ctx, pattern), **({"change": change} if change else {})}
+        if sampled and pattern.level not in _TROUBLE:
+            del fields["first_seen"], fields["last_seen"]
+            fields.update(count=int(float(f"{pattern.lines * quiet_lines / sample_size:.2g}")), estimated=True)
+        top.append(fields)
+    return top
+
+
+def _line(whole: Json, filters: Filters) -> Json:
+    """A record without its stack trace and fields, unless they are why it is a hit."""
+    first, _, rest = whole["message"].partition("\n")
+    line = {name: value for name, value in whole.items() if name not in ("host", "span_id", "fields")}
+    sought = (filters.keyword or filters.error_code or "").lower()
+    if sought in first.lower() and first.strip():
+        return {**line, "message": first, **({"cut": True} if rest else {})}
+    return line if sought and sought in rest.lower() else whole
+
+
+def _no_hits(ctx: Context, window: Window, filters: Filters, counts: _Counts, fields: Json) -> Result:
+    table = ctx.query(f"| where {IS_LOG} | summarize lines = count() by service = {SERVICE}", window, 2000)
+    services = {row["service"]: row["lines"] for row in table.rows}
+    if counts.table.truncated:
+        note = "No hit was found in the part that was read."
+    elif not services:
+        extent = ctx.extent()
+        note = "There are no logs at all in this window. "
+        note += f"The data runs from {extent.since} to {extent.until}." if extent else "Widen it with since."
+    elif filters.service and filters.service not in services:
+        names = nearest(filters.service, services) or sorted(services, key=lambda name: -services[name])[:8]
+        note = f"No service {shown(filters.service)} logged in this window. Try: {', '.join(names)}."
+    else:
+        lines = services[filters.service] if filters.service else sum(services.values())
+        note = f"None of the {lines} lines in this window matches. Drop a filter, or widen the window."
+    fields = {**counts.head(), **fields, "query": counts.table.kql}
+    return answer(fields, window, [note], counts.warnings(), counts.table.truncated)
+
+
+def _how_to_narrow(filters: Filters) -> str:
+    unused = [name for name, value in filters._asdict().items() if not value]
+    return "To narrow down, set since and until" + (f", or filter by {', '.join(unused)}." if unused else ".")
+
+
+def _instant(seconds: int) -> Instant:
+    return Instant(seconds * SECOND)
