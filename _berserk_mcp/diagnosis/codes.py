@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ..core.queries import BODY, literal
 from ..investigation.error_codes import lookup
-from .shapes import SURE_CODE
+from .shapes import LIKELY_CODE, SURE_CODE
 
 # Structured logs keep their code in a field. The blanks give every code a character on each side.
 SEARCHED = f"strcat(' ', {BODY}, ' ', tostring(attributes), ' ')"
@@ -15,16 +15,19 @@ SEARCHED = f"strcat(' ', {BODY}, ' ', tostring(attributes), ' ')"
 _EDGE = "[^A-Za-z0-9_]"
 _GAP = '"?[ =:(]{1,3}"?'
 _CODE_CUE = "err(?:or)?[ _.-]?(?:code|no)|sqlstate|exit ?(?:code|status)|with code"
-_CODE_KEY = 'code"? ?[=:] ?"?'
+_CODE_KEY = '[Cc]ode"? ?[=:] ?"?'
 _STATUS_CUE = "(?:http_?)?status(?:[ _]?code)?|http(?:/[0-9.]+)?"
 _REASON = "Bad|Service|Internal|Gateway|Too|Not|Unauthorized|Forbidden"
 _VALUE = "-?[1-9][0-9A-Z]{0,5}|0[0-9A-Z]{4}|0x[0-9a-fA-F]+|[A-Z][A-Z0-9_-]{2,}|[a-z]+_[a-z_]+"
 # A bare number is a code only after a word that says so.
 _ANNOUNCED = (
-    f'(?i:(?:{_CODE_CUE})[" =:(]+|{_CODE_KEY})(?:{_VALUE})'
+    f'(?i:{_CODE_CUE})[" =:(]+(?:{_VALUE})'
     f"|(?i:{_STATUS_CUE}){_GAP}[45][0-9][0-9]|returned (?:429|50[234])|[45][0-9][0-9] (?:{_REASON})"
     "|(?i:error) [0-9]{4}(?::| [(][0-9A-Z]{5})"
 )
+# Order numbers and one-time passwords look like these too.
+DOUBTFUL = f"{LIKELY_CODE}|{_CODE_KEY}(?:-?[1-9][0-9]{{0,5}}|[A-Z][A-Z0-9_-]{{2,}}|[a-z]+_[a-z_]+)"
+is_doubtful = re.compile(DOUBTFUL).fullmatch
 _ANY_CUE = f"{_CODE_CUE}|{_STATUS_CUE}|returned|error|code|exit|signal|mysql|grpc"
 _read_announced = re.compile(rf'(?i:{_ANY_CUE})[" =:(]+(-?\w[\w-]*)|([45]\d\d) ').match
 _WORDY_CODE = re.compile(r"(?<![A-Za-z0-9_])(?:[A-Z][A-Z_]{3,}|(?:OOM|[A-Z][a-z]+){2,})(?![A-Za-z0-9_])")

@@ -12,7 +12,7 @@ from ..core.errors import ArgumentError, nearest, shown
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
 from ..core.replies import Table
 from ..core.results import Json, Result
-from ..core.windows import SECOND, Instant, Window
+from ..core.windows import SECOND, Instant, Window, between
 from . import codes, prescreen
 from .event_ids import record, record_columns
 from .fitting import ROOM, answer, as_many_as_fit, shortened, size
@@ -30,7 +30,7 @@ MOST_QUIET_LINES = 12_000
 _SAMPLE_PERIOD = 617
 _MOST_TALLIES = 100_000
 # Fifty lines with their ids need more than the usual room.
-_ROOM_FOR_LINES, _ROOM_FOR_A_LINE = 15_000, 500
+_ROOM_FOR_LINES, _ROOM_FOR_A_LINE = 16_000, 500
 _TROUBLE = ("error", "warn")
 _AT_LEAST = {
     "debug": None,
@@ -115,9 +115,11 @@ def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -
     patterns = as_many_as_fit(top, ROOM - size(fields) - size(sources))
     if sampling:
         notes.append("Patterns below warn come from a sample: rare ones and their error codes may be missing.")
+    if len(patterns) < len(found.patterns):
+        notes.append(f"{len(patterns)} of {len(found.patterns)} patterns are shown. Raise limit for more.")
     if len(patterns) < len(found.patterns) or fields["hits"] > MANY_HITS:
-        notes.append(f"{len(patterns)} of {len(found.patterns)} patterns are shown. {_how_to_narrow(filters)}")
-    if unlevelled := counts.by("level")["none"]:
+        notes.append(_how_to_narrow(filters))
+    if (unlevelled := counts.by("level")["none"]) > fields["hits"] / 100:
         notes.append(f"{unlevelled} lines have no level, so they count as neither errors nor warnings.")
     warnings = counts.warnings() + [CUT_SHORT] * found.truncated
     truncated = bool(warnings) or len(patterns) < len(found.patterns)
@@ -154,7 +156,7 @@ def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) ->
         | sort by timestamp desc, tolong(source_line) desc
         | take {limit or DEFAULT_LINES}
         | project {record_columns(queries.BODY_CHARACTERS)}"""
-    table = ctx.query(pipeline, window)
+    table = ctx.query(pipeline, _newest_part(window, counts, limit or DEFAULT_LINES))
     lines = (shortened(ctx, _line(record(row), filters), _ROOM_FOR_A_LINE) for row in table.rows)
     records = as_many_as_fit(lines, _ROOM_FOR_LINES)
     head = counts.head()
@@ -182,6 +184,15 @@ def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:
     for extent in extents:
         starts += [time // SECOND // width * width for row in extent.rows for time in row.values() if time is not None]
     return _Counts(width, tallies, range(min(starts), max(starts) + 1, width) if starts else range(0), table)
+
+
+def _newest_part(window: Window, counts: _Counts, lines: int) -> Window:
+    """The end of the window that holds so many hits. A query's cost follows its window."""
+    for tally in sorted(counts.tallies, reverse=True):
+        lines -= tally.lines
+        if lines <= 0:
+            return between(max(window.since, tally.start * SECOND), window.until)
+    return window
 
 
 def _screened(window: Window, counts: _Counts, patterns: Iterable[Pattern]) -> list[Bucket]:
@@ -235,7 +246,7 @@ def _hot_spot(spot: HotSpot) -> Json:
 def _top_patterns(
     ctx: Context, exact: list[Pattern], sampled: list[Pattern], quiet_lines: int, starts: range, limit: int
 ) -> list[Json]:
-    """What changed comes first, then errors and warnings. The commonest quiet pattern always has a place."""
+    """What changed comes first, then errors and warnings. One quieter pattern always has a place."""
     changes = [(prescreen.change(pattern.lines_by_bucket, starts), pattern) for pattern in exact]
     ranked = sorted(changes, key=lambda pair: (pair[1].level not in _TROUBLE, not pair[0], pair[1].level != "error"))
     ranked += [(None, pattern) for pattern in sampled]

@@ -18,7 +18,7 @@ from ..core.results import Json
 from ..core.windows import DAY, SECOND, Instant, Window
 from . import codes
 from .event_ids import EVENT_KEY, event_id, from_ticks, message_of
-from .shapes import LIKELY_CODE, headline, is_likely_code
+from .shapes import LIKELY_CODE, SLOT, headline, is_likely_code
 from .templates import assign, biz_context
 
 MOST_GROUPS = 2000
@@ -38,6 +38,8 @@ _EXAMPLES = {
 _QUOTED_MESSAGE = f"""extract('(?:msg|message|error|err)"?[=:] ?"([A-Za-z ]*)', 1, {BODY})"""
 # Takes a code's place while templates are made: it is never masked, whatever the code looks like.
 _STAND_IN = "ERROR_CODE_0"
+# One statement with more different "codes" than this is printing ids.
+_MOST_CODES = 25
 
 
 class Pattern(NamedTuple):
@@ -75,17 +77,18 @@ def find_patterns(
     line as the `example` costs more, and does not go with `bucket_seconds`.
     """
 
-    def ask(likely_codes: list[str]) -> Table:
-        return ctx.query(_pipeline(where, likely_codes, bucket_seconds, by or {}, example), window, MOST_GROUPS)
+    def ask(doubtful_codes: list[str]) -> Table:
+        return ctx.query(_pipeline(where, doubtful_codes, bucket_seconds, by or {}, example), window, MOST_GROUPS)
 
-    table = ask([LIKELY_CODE])
+    table = ask([codes.DOUBTFUL])
     labels = _labels(ctx, table.rows)
-    taken_for_codes = {row["mention"]: code for row, (_, code) in zip(table.rows, labels)}
-    likely = [mention for mention in taken_for_codes if is_likely_code(mention or "")]
-    confirmed = [mention for mention in likely if taken_for_codes[mention] == mention]
-    if len(confirmed) < len(likely):
+    doubtful = [
+        (row["mention"], code) for row, (_, code) in zip(table.rows, labels) if codes.is_doubtful(row["mention"] or "")
+    ]
+    confirmed = [mention for mention, code in doubtful if code == codes.code_of(mention)]
+    if len(confirmed) < len(doubtful):
         # Some were order numbers or the like. They split the groups, and hid any code that came later in the line.
-        table = ask(confirmed[:100])
+        table = ask(list(dict.fromkeys(confirmed))[:100])
         labels = _labels(ctx, table.rows)
     members = defaultdict(list)
     for row, (template, code) in zip(table.rows, labels):
@@ -131,11 +134,11 @@ def described(ctx: Context, pattern: Pattern) -> Json:
 
 
 def _pipeline(
-    where: str, likely_codes: list[str], bucket_seconds: int | None, by: Mapping[str, str], example: Example
+    where: str, doubtful_codes: list[str], bucket_seconds: int | None, by: Mapping[str, str], example: Example
 ) -> str:
     keys = {
         "hash": f"log_template_hash({BODY})",
-        "mention": codes.mention(likely_codes),
+        "mention": codes.mention(doubtful_codes),
         "quoted": _QUOTED_MESSAGE,
         "service": SERVICE,
         **by,
@@ -158,15 +161,25 @@ def _labels(ctx: Context, rows: list[Row]) -> list[tuple[str, str | None]]:
     """Each group's template and error code."""
     # Masking can take away what shows a value to be a secret, so secrets go first.
     examples = ctx.redact([headline(message_of(row["event_key"])) for row in rows])
-    mentions = ctx.redact([row["mention"] or "" for row in rows])
+    mentions = list(map(_harmless, rows, examples, ctx.redact([row["mention"] or "" for row in rows])))
     templates = assign(map(_prepared, examples, mentions))
+    variety = Counter(template for template, _ in set(zip(templates, mentions)))
     labels = []
     for template, mention in zip(templates, mentions):
-        code = codes.code_of(mention)
-        if is_likely_code(mention) and mention not in template:
-            code = ""
-        labels.append((template.replace(_STAND_IN, code), code or codes.code_in_words(template)))
+        is_id = (is_likely_code(mention) and mention not in template) or (
+            codes.is_doubtful(mention) and variety[template] > _MOST_CODES
+        )
+        code = "" if is_id else codes.code_of(mention)
+        labels.append(
+            (template.replace(_STAND_IN, code or SLOT), code or codes.code_in_words(template.replace(_STAND_IN, "")))
+        )
     return labels
+
+
+def _harmless(row: Row, redacted_example: str, mention: str) -> str:
+    """The mention, unless it is part of a secret."""
+    was_redacted = mention in headline(message_of(row["event_key"])) and mention not in redacted_example
+    return mention if mention == row["mention"] and not was_redacted else ""
 
 
 def _prepared(example: str, mention: str) -> str:
