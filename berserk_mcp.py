@@ -31,12 +31,20 @@ from _berserk_mcp.protocol.connection import Connection
 from _berserk_mcp.protocol.envelopes import INVALID_PARAMS, MAX_REQUEST_BYTES, RpcError, encode, too_large
 from _berserk_mcp.protocol.methods import Progress
 from _berserk_mcp.protocol.pool import Pool
-from _berserk_mcp.tools import explore, logs
+from _berserk_mcp.tools import cluster, containers, errors, explore, hosts, inventory, logs, novelty, services, traces
 from _berserk_mcp.tools.prompts import offered_prompts
 
 __all__ = ["TOOLS", "__version__", "main"]
 
 TOOLS: tuple[Tool, ...] = (
+    *inventory.TOOLS,
+    *errors.TOOLS,
+    *services.TOOLS,
+    *containers.TOOLS,
+    *hosts.TOOLS,
+    *traces.TOOLS,
+    *novelty.TOOLS,
+    *cluster.TOOLS,
     *explore.TOOLS,
     *logs.TOOLS,
 )  # fmt: skip
@@ -214,7 +222,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     serving = False
     try:
         flags = parse_arguments(argv)
-        server = _Server(read_settings(os.environ, Source(tuple(flags.local), flags.demo, flags.tz, flags.encoding)))
+        source = Source(tuple(flags.local), flags.demo, flags.tz, flags.encoding, flags.date_order)
+        server = _Server(read_settings(os.environ, source))
         if threading.current_thread() is threading.main_thread():
             for name in ("SIGINT", "SIGTERM", "SIGHUP"):
                 if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:

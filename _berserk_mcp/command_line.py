@@ -43,6 +43,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     data("--demo", action="store_true", help="use generated telemetry that holds an incident")
     data("--tz", metavar="ZONE", help="the zone of times in --local files that name none (default: this machine's)")
     data("--encoding", metavar="NAME", help="the code page of --local files that are not UTF-8 or UTF-16")
+    data("--date-order", choices=("dmy", "mdy", "ymd"), help="how --local files mean a date such as 01/02/26")
 
     mode = parser.add_argument_group("modes").add_mutually_exclusive_group().add_argument
     on: dict[str, Any] = {"action": "store_const", "const": True}
@@ -74,8 +75,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         if getattr(flags, name) is not None and flags.mode not in takers:
             instead = f" With --call, write {name}=VALUE." if flags.mode == "call" else ""
             raise UsageError(f"{_flag(name)} goes with {' or '.join(map(_flag, takers))}.{instead}")
-    if (flags.tz or flags.encoding) and not flags.local:
-        raise UsageError("--tz and --encoding go with --local.")
+    if (flags.tz or flags.encoding or flags.date_order) and not flags.local:
+        raise UsageError("--tz, --encoding and --date-order go with --local.")
     if "" in flags.local:
         raise UsageError("--local was given an empty path.")
     return flags

@@ -55,7 +55,7 @@ def deliver(ctx: Context, result: Result, for_model: bool = False) -> Output:
         data = {"source": ctx.services.runner.label}
     data.update(fields)
     data["truncated"] = bool(result.truncated or fields.get("truncated"))
-    if notes := [kept for note in result.notes if (kept := without_hidden(note, ctx.services.hidden_tools))]:
+    if notes := [text for note in result.notes if (text := without_hidden(note, ctx.services.hidden_tools))]:
         data["notes"] = notes
     data["warnings"] = _few([*fields.get("warnings", ()), *result.warnings, *ctx.warnings])
     data, flagged = _guarded(ctx, data)

@@ -19,7 +19,9 @@ ERROR_WORDS = ("error", "err", "severe", *FATAL_WORDS)
 WARNING_WORDS = ("warn", "warning", *ERROR_WORDS)
 
 SERVICE = "tostring(resource['service.name'])"
-HOST = "coalesce(tostring(resource['host.name']), tostring(resource['k8s.node.name']))"
+HOST = "tostring(coalesce(resource['host.name'], resource['k8s.node.name']))"
+CONTAINER = "tostring(coalesce(resource['container.name'], resource['k8s.container.name']))"
+POD = "tostring(resource['k8s.pod.name'])"
 DURATION_MS = "totimespan(duration) / 1ms"
 
 # Far more than is shown, so that redaction sees a secret whole before the display cuts it.

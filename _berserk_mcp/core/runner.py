@@ -33,7 +33,7 @@ _WITHHELD = (
     "BERSERK_DISCORD_ALERT_SECRET",
 )
 # `-m` would fail from another folder, and import strays from the current one.
-_EMBEDDED = "import sys; sys.path.append(sys.argv.pop(1)); from _berserk_mcp.local.cli import main; sys.exit(main(sys.argv[1:]))"
+_EMBEDDED = "import sys; sys.path.append(sys.argv.pop(1)); from _berserk_mcp.local import cli; sys.exit(cli.main())"
 
 
 class _Shared:
@@ -153,7 +153,7 @@ def _embedded_command(settings: Settings, started: float) -> list[str]:
         command += ["--path", os.path.abspath(os.path.expanduser(path))]
     if source.demo:
         command += ["--demo", "--started", str(int(started))]
-    for flag, value in (("--tz", source.tz), ("--encoding", source.encoding)):
+    for flag, value in (("--tz", source.tz), ("--encoding", source.encoding), ("--date-order", source.date_order)):
         if value:
             command += [flag, value]
     return command

@@ -23,6 +23,7 @@ class Source(NamedTuple):
     demo: bool = False
     tz: str | None = None
     encoding: str | None = None
+    date_order: str | None = None
 
     @property
     def embedded(self) -> bool:

@@ -7,13 +7,13 @@ from .errors import nearest, shown
 from .queries import SERVICE
 from .windows import Window
 
-_MOST_SERVICES = 5000
+MOST_SERVICES = 5000
 
 
 def services_in(ctx: Context, window: Window) -> list[str]:
     """The services that sent anything, busiest first."""
     pipeline = f"| summarize records = count() by service = {SERVICE} | sort by records desc"
-    return [row["service"] for row in ctx.query(pipeline, window, _MOST_SERVICES).rows]
+    return [row["service"] for row in ctx.query(pipeline, window, MOST_SERVICES).rows]
 
 
 def explain_no_data(ctx: Context, window: Window) -> str | None:

@@ -139,7 +139,7 @@ def _coerced(param: Param, value: Any) -> Any:
                 value = [part.strip() for part in value.split(",") if part.strip()]
     if param.type == "array" and isinstance(value, dict):
         value = [value]
-    wanted = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}[param.type]
+    wanted: Any = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}[param.type]
     if type(value) is not wanted or (wanted is list and not param.shape and any(type(v) is not str for v in value)):
         raise ArgumentError(f"'{param.name}' must be {_SPOKEN_TYPES.get(param.type, 'an object')}, not {shown(given)}.")
     return value
