@@ -47,6 +47,7 @@ TOOLS: tuple[Tool, ...] = (
     *cluster.TOOLS,
     *explore.TOOLS,
     *logs.TOOLS,
+    *secret_scan.TOOLS,
 )  # fmt: skip
 
 
@@ -178,6 +179,10 @@ def _command(server: _Server, flags: Namespace) -> Callable[[Context], Result]:
         if name not in server.tools:
             raise UsageError(f"{server.explain_missing(name)} The tools are: {', '.join(server.tools)}.")
         return lambda ctx: server.tools[name].call(ctx, arguments)
+    if flags.mode == "set_hermes_url":
+        from _berserk_mcp.llm.ladder import set_hermes_url
+
+        return lambda ctx: set_hermes_url(ctx.settings, flags.set_hermes_url)
     raise UsageError(f"--{flags.mode} is not available.")
 
 
