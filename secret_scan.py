@@ -1,18 +1,56 @@
-"""Find credentials in text and in structured results, and replace them with typed markers."""
+"""Find credentials in text and in structured results, replace them with typed markers, and scan telemetry for them.
+
+The rules are tables in _berserk_mcp/redaction/, which is imported on first use to keep the server's start quick.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-__all__ = ["Finding", "redact", "redact_data"]
+from _berserk_mcp.core.context import Context
+from _berserk_mcp.core.errors import BackendError, QueryRejected, ToolError
+from _berserk_mcp.core.queries import IS_LOG, IS_SPAN, SERVICE, time_literal
+from _berserk_mcp.core.replies import Row
+from _berserk_mcp.core.results import Result
+from _berserk_mcp.core.runner import AUTH_FAILED
+from _berserk_mcp.core.settings import PII_TYPES
+from _berserk_mcp.core.sources import explain_no_data
+from _berserk_mcp.core.tools import Param, Tool, tool
+from _berserk_mcp.core.windows import SECOND, Instant, Window, between
 
-_RULES = (
-    r"(?P<aws_key>\b(?:AKIA|ASIA)[A-Z0-9]{16}\b)"
-    r"|(?P<github_token>\bgh[pousr]_[A-Za-z0-9]{20,})"
-    r"|(?<=(?i:password)=)(?P<password>[^\s\[\"'&]+)"
-)
+if TYPE_CHECKING:
+    from _berserk_mcp.redaction.fields import Candidate
+    from _berserk_mcp.redaction.names import Meaning
+    from _berserk_mcp.redaction.rules import Rule
+
+__all__ = ["TOOLS", "Finding", "redact", "redact_data"]
+
+# Past any of these, the whole text is withheld: a partial scan could pass a secret on.
+_MAX_CHARACTERS = 1_000_000
+_MAX_CANDIDATES = 50_000
+_MAX_PASSES = 8
+_MAX_DEPTH = 200
+_LIMIT = "redaction_limit"
+
+# In {"key": "db.password", "value": ...} one field names the other.
+_NAMING_FIELDS = frozenset(("key", "name", "Name", "attribute", "field", "AttributePath"))
+_VALUE_FIELDS = frozenset(("value", "Value", "values", "stringValue", "sample", "example", "examples", "Hint"))
+_RAREST_FIRST = "qzxj_wykvh=bgfpmu/ld987654csrniaot3210e-.: "  # in logs; any other is rarer still
+_NAME_ENDING = 128  # the end of a name decides what it means
+
+_SCAN_SECONDS = 45  # clients commonly give up on a call after 60
+_PAGE = 4000
+_LARGEST_PAGE = 100_000
+_MOST_RESOURCES = 10_000
+_MOST_ROWS = 200
+_TICK = 1000  # times in KQL are written to the microsecond
+_SCANNED = ("body", "attributes", "span_name", "events")
+_RECORDS = f"| where {IS_LOG} or {IS_SPAN} | project timestamp, service = {SERVICE}, {', '.join(_SCANNED)}"
+_RESOURCES = f"| summarize timestamp = min(timestamp) by service = {SERVICE}, bag = tostring(resource)"
 
 
 class Finding(NamedTuple):
@@ -22,29 +60,277 @@ class Finding(NamedTuple):
 
 
 def redact(text: str, *, entropy: bool = False, pii: Collection[str] = ()) -> tuple[str, list[Finding]]:
-    """Return the text with each secret replaced by `[REDACTED:<type>]`, and what was found."""
-    findings = []
+    """Return the text with each secret replaced by `[REDACTED:<type>]`, and what was found.
 
-    def marker(match: re.Match[str]) -> str:
-        findings.append(Finding(str(match.lastgroup)))
-        return f"[REDACTED:{match.lastgroup}]"
-
-    return re.sub(_RULES, marker, text), findings
+    `entropy` also removes random-looking strings; `pii` may name email, ipv4, ipv6 and credit_card.
+    """
+    return _redactor(entropy, frozenset(pii)).text(text)
 
 
 def redact_data(value: Any, *, entropy: bool = False, pii: Collection[str] = ()) -> tuple[Any, list[Finding]]:
-    """Redact every string in nested dicts and lists, keys included."""
-    findings: list[Finding] = []
+    """Redact a copy of nested dicts, lists and strings. Keys are redacted too, and are context for their values."""
+    return _DataRedactor(entropy, pii).redact(value)
 
-    def walk(item: Any) -> Any:
+
+class _Redactor:
+    def __init__(self, entropy: bool, pii: frozenset[str]) -> None:
+        from _berserk_mcp.redaction import fields, names, rules, values
+
+        if unknown := pii - {rule.type for rule in rules.PII}:
+            raise ValueError(f"Unknown PII type {min(unknown)!r}. Use {', '.join(rule.type for rule in rules.PII)}.")
+        self._fields, self._name_hints, self._compiled = fields, names.HINTS, values.compiled
+        self._rules = (*rules.SHAPES, *rules.SYNTAX)
+        self._optional = [rule for rule in rules.PII if rule.type in pii] + [rules.ENTROPY] * entropy
+        self._hints = _by_rarest_character({*names.HINTS, *(hint for rule in self._rules for hint in rule.hints)})
+        self._plan = lru_cache(maxsize=1024)(self._make_plan)
+
+    def text(self, text: str, meaning: Meaning | None = None) -> tuple[str, list[Finding]]:
+        findings: list[Finding] = []
+        if len(text) <= _MAX_CHARACTERS:
+            # A marker can change how the text beside it reads, so scan again until nothing more is found.
+            for _ in range(_MAX_PASSES):
+                candidates = list(islice(self._candidates(text, meaning), _MAX_CANDIDATES + 1))
+                if len(candidates) > _MAX_CANDIDATES:
+                    break
+                secrets = candidates and _merge(candidates)
+                if not secrets:
+                    return text, findings
+                text = _replace(text, secrets)
+                findings += [Finding(str(found)) for _, _, found in secrets]
+        return _marker(_LIMIT), [Finding(_LIMIT)]
+
+    def _candidates(self, text: str, meaning: Meaning | None) -> Iterator[Candidate]:
+        """The most specific first. Looking for hints is far cheaper than a pattern, and rules out most text."""
+        lowered = text.replace("İ", "i").lower()  # The one letter whose lower case is longer.
+        held = [hint for character, hints in self._hints if character in lowered for hint in hints if hint in lowered]
+        rules, name_hints = self._plan(tuple(held))
+        for rule in rules:
+            yield from self._matches(rule, text, lowered)
+        if meaning:
+            yield from self._fields.find_in_value(text, meaning)
+        if name_hints:
+            yield from self._fields.find_fields(text, lowered, name_hints)
+        for rule in self._optional:
+            yield from self._matches(rule, text, lowered)
+
+    def _make_plan(self, hints: tuple[str, ...]) -> tuple[list[Rule], list[str]]:
+        rules = [rule for rule in self._rules if not set(hints).isdisjoint(rule.hints)]
+        return rules, [hint for hint in hints if hint in self._name_hints]
+
+    def _matches(self, rule: Rule, text: str, lowered: str) -> Iterator[Candidate]:
+        pattern = self._compiled(rule.pattern)
+        for start, end in [(0, len(text))] if rule.spans_lines else _lines_with(rule.hints, lowered):
+            for match in pattern.finditer(text, start, end):
+                group = match.lastindex or 0
+                yield (*match.span(group), rule.type if rule.accepts(match[group]) else None)
+
+
+_redactor = cache(_Redactor)
+
+
+class _DataRedactor:
+    """Redacts nested data. It remembers each text that it saw, since names and many cells repeat."""
+
+    def __init__(self, entropy: bool, pii: Collection[str]) -> None:
+        from _berserk_mcp.redaction.names import meaning_of
+
+        self._text = cache(_redactor(entropy, frozenset(pii)).text)
+        self._meaning_of = meaning_of
+        self._findings: list[Finding] = []
+
+    def redact(self, value: Any) -> tuple[Any, list[Finding]]:
+        self._findings = []
+        return self._walk(value, None, 0), self._findings
+
+    def _walk(self, item: Any, meaning: Meaning | None, depth: int) -> Any:
         if isinstance(item, str):
-            clean, found = redact(item, entropy=entropy, pii=pii)
-            findings.extend(found)
-            return clean
+            clean, found = self._text(item, meaning)
+            self._findings += found
+            return clean if found else item
+        if not isinstance(item, (dict, list, tuple)):
+            return item
+        if depth == _MAX_DEPTH:
+            self._findings.append(Finding(_LIMIT))
+            return _marker(_LIMIT)
         if isinstance(item, dict):
-            return {walk(key): walk(child) for key, child in item.items()}
-        if isinstance(item, (list, tuple)):
-            return [walk(child) for child in item]
-        return item
+            return self._walk_dict(item, meaning, depth + 1)
+        # In a list of arguments, an option names the item after it.
+        options = (self._meaning(word) if _is_option(word) else None for word in chain([None], item))
+        items = [self._walk(child, option or meaning, depth + 1) for child, option in zip(item, options)]
+        return items if isinstance(item, list) else tuple(items)
 
-    return walk(value), findings
+    def _walk_dict(self, bag: dict[Any, Any], meaning: Meaning | None, depth: int) -> dict[Any, Any]:
+        for field in _NAMING_FIELDS.intersection(bag):
+            meaning = self._meaning(bag[field]) or meaning
+        clean: dict[Any, Any] = {}
+        for key, child in bag.items():
+            clean_key = self._walk(key, None, depth)
+            if clean_key in clean:  # Two keys became the same marker.
+                clean_key = f"{clean_key} ({len(clean) + 1})"
+            clean[clean_key] = self._walk(child, meaning if key in _VALUE_FIELDS else self._meaning(key), depth)
+        return clean
+
+    def _meaning(self, name: object) -> Meaning | None:
+        return self._meaning_of(name[-_NAME_ENDING:]) if isinstance(name, str) else None
+
+
+def _is_option(word: object) -> bool:
+    return isinstance(word, str) and word.startswith("-") and "=" not in word
+
+
+def _by_rarest_character(hints: Iterable[str]) -> list[tuple[str, list[str]]]:
+    """One character is much quicker to look for than a word, and a text that lacks it lacks the whole group."""
+    groups: dict[str, list[str]] = {}
+    for hint in sorted(hints):
+        groups.setdefault(min(hint, key=_RAREST_FIRST.find), []).append(hint)
+    return list(groups.items())
+
+
+def _lines_with(hints: Iterable[str], text: str) -> set[tuple[int, int]]:
+    lines = set()
+    for hint in hints:
+        at = text.find(hint)
+        while at >= 0:
+            end = text.find("\n", at)
+            end = len(text) if end < 0 else end
+            lines.add((text.rfind("\n", 0, at) + 1, end))
+            at = text.find(hint, end + 1)
+    return lines
+
+
+def _merge(candidates: list[Candidate]) -> list[Candidate]:
+    """Secrets that overlap become one, with the type that was found first."""
+    merged: list[tuple[int, int, int]] = []
+    for start, end, rank in sorted((start, end, rank) for rank, (start, end, found) in enumerate(candidates) if found):
+        if merged and start < merged[-1][1]:
+            start, other_end, other_rank = merged.pop()
+            end, rank = max(end, other_end), min(rank, other_rank)
+        merged.append((start, end, rank))
+    return [(start, end, candidates[rank][2]) for start, end, rank in merged]
+
+
+def _replace(text: str, secrets: list[Candidate]) -> str:
+    pieces, kept = [], 0
+    for start, end, found in secrets:
+        pieces += [text[kept:start], _marker(str(found))]
+        kept = end
+    return "".join(pieces) + text[kept:]
+
+
+def _marker(type: str) -> str:
+    return f"[REDACTED:{type}]"
+
+
+@tool(
+    "Scan for secrets",
+    "Find passwords, keys and tokens leaked into logs and spans. Counts by service and type, never the values.",
+    "soc",
+    params=(
+        Param("include_entropy", "Also random-looking strings", "boolean", default=False),
+        Param("include_pii", "Also these", "array", default=(), choices=PII_TYPES),
+    ),
+    since="1h",
+)
+def _scan_secrets(ctx: Context, window: Window, include_entropy: bool, include_pii: Collection[str]) -> Result:
+    scan = _Scan(ctx, include_entropy, include_pii)
+    try:
+        scan.run(window)
+    except BackendError as error:
+        if str(error) == AUTH_FAILED:
+            raise
+        # What bzrk says of a failure may quote the records that it was reading.
+        reason = "bzrk reported an error. Run `berserk-mcp --doctor`." if isinstance(error, QueryRejected) else error
+        raise ToolError(f"secret scan failed: {reason} Nothing is known about this window.") from None
+    rows = [
+        {"service": service, "type": found, "count": count, "first_seen": scan.first_seen[service, found]}
+        for (service, found), count in scan.counts.most_common()
+    ]
+    read, notes = f"{scan.records:,} log and span records", list(scan.gaps)
+    if rows:
+        verdict, message = "secrets found", f"Found {sum(scan.counts.values()):,} likely secrets in {read}."
+        notes.append("Rotate exposed credentials and remove them at ingest: redaction hides them only in our output.")
+    elif scan.gaps:
+        verdict, message = "incomplete", f"Nothing found in {read}, but not all of the window was read."
+    elif scan.records:
+        verdict, message = "clean", f"No secrets found: all {read} in the window were read."
+    else:
+        verdict, message = "no data", explain_no_data(ctx, window) or "The window holds no logs or spans to scan."
+    fields = {"message": message, "verdict": verdict, "records_read": scan.records, "complete": not scan.gaps}
+    return Result({**fields, "rows": rows[:_MOST_ROWS]}, window, bool(scan.gaps) or len(rows) > _MOST_ROWS, notes)
+
+
+TOOLS: tuple[Tool, ...] = (_scan_secrets,)
+
+
+class _Scan:
+    """Reads a window oldest first. Records have no id to page by, so a page ends at a time."""
+
+    def __init__(self, ctx: Context, entropy: bool, pii: Collection[str]) -> None:
+        self._ctx, self._options = ctx, (entropy, pii)
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.first_seen: dict[tuple[str, str], Instant] = {}
+        self.records = 0
+        self.gaps: dict[str, None] = {}  # why the window was not read in full, each reason once
+
+    def run(self, window: Window) -> None:
+        start: int | None = window.since
+        while start is not None and start < window.until:
+            if self.records and self._ctx.services.clock() - self._ctx.now > _SCAN_SECONDS * SECOND:
+                resume = between(start, window.until).since
+                self.gaps[f"Stopped after {_SCAN_SECONDS} s. To go on, call again with since={resume}."] = None
+                break
+            start = self._read_page(start, window.until)
+            self._ctx.progress(f"Scanned {self.records:,} records")
+        # Many records share a resource, so each is read and counted once.
+        resources = self._query(_RESOURCES, window, _MOST_RESOURCES, ("bag",))
+        if len(resources) > _MOST_RESOURCES:
+            self.gaps[f"Only {_MOST_RESOURCES:,} resources were read. Narrow the window."] = None
+        self._count(resources, ("bag",))
+
+    def _read_page(self, start: int, until: int) -> int | None:
+        """Return where the next page starts, if there is one."""
+        since_start = f"| where timestamp >= {time_literal(start)} {_RECORDS}"
+        rows = self._query(f"{since_start} | sort by timestamp asc", between(start, until), _PAGE, _SCANNED)
+        following = None
+        if len(rows) > _PAGE:
+            last = max(row["timestamp"] for row in rows)
+            following = last - last % _TICK
+            rows = [row for row in rows if row["timestamp"] < following]  # The rest may go on past the page.
+            if not rows:
+                rows = self._read_crowded_moment(following)
+                following += _TICK
+            if following <= start:
+                raise BackendError("bzrk returned records from outside the time that was asked for.")
+        self.records += len(rows)
+        self._count(rows, _SCANNED)
+        return following
+
+    def _read_crowded_moment(self, moment: int) -> list[Row]:
+        within = f"| where timestamp >= {time_literal(moment)} and timestamp < {time_literal(moment + _TICK)}"
+        rows = self._query(f"{within} {_RECORDS}", between(moment, moment + _TICK), _LARGEST_PAGE, _SCANNED)
+        if len(rows) > _LARGEST_PAGE:
+            self.gaps[f"Over {_LARGEST_PAGE:,} records share one timestamp, and the rest of them were not read."] = None
+        return rows
+
+    def _query(self, pipeline: str, window: Window, most: int, columns: Iterable[str]) -> list[Row]:
+        """Up to one row more than `most`. The limit is in the pipeline, so `truncated` is the backend's doing."""
+        table = self._ctx.query(f"{pipeline} | take {most + 1}", window)
+        if not {"timestamp", "service", *columns}.issubset(table.columns) or not all(
+            isinstance(row["timestamp"], Instant) and isinstance(row["service"] or "", str) for row in table.rows
+        ):
+            raise BackendError("bzrk's reply does not have the columns that were asked for.")
+        if table.truncated:
+            self.gaps["The backend left records out. Narrow the window."] = None
+        return table.rows
+
+    def _count(self, rows: list[Row], columns: Iterable[str]) -> None:
+        redactor = _DataRedactor(*self._options)
+        for row in rows:
+            for finding in redactor.redact([row[column] for column in columns if row[column]])[1]:
+                if finding.type == _LIMIT:
+                    self.gaps["Some records are too large to scan, and may hold secrets."] = None
+                    continue
+                # Redacted here too, since this tool shows no value even when redaction is off.
+                key = redact(row["service"] or "")[0], finding.type
+                self.counts[key] += 1
+                self.first_seen[key] = min(row["timestamp"], self.first_seen.get(key, row["timestamp"]))

@@ -1,0 +1,112 @@
+"""What the name of a field says about its value. The last word decides: `db_password` is one, `password_file` not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from _berserk_mcp.redaction.values import compiled, is_filled, is_opaque, is_random
+
+# Every secret name holds one of these.
+HINTS = (
+    *("pass", "pw", "psw", "psk", "secret", "token", "key", "auth", "cred", "cookie", "otp", "pin", "jwt", "_pat"),
+    *(
+        "session=",
+        "sessionid",
+        "phpsess",
+        "sid=",
+        "connect.sid",
+        "sig=",
+        "signature",
+        "code=",
+        "fa_code",
+        "verification",
+    ),
+    *("salt", "pepper", "kennwort", "senha", "contrase", "пароль", "密码", "密钥", "口令"),
+)
+
+
+class Meaning(NamedTuple):
+    type: str
+    accepts: Callable[[str], bool]
+
+
+def _is_token(value: str) -> bool:
+    """Unlike a password, a token is never short."""
+    return len(value) >= 6 and is_filled(value) and not (value.isdigit() and len(value) < 10)
+
+
+def _is_code(value: str) -> bool:
+    return value.isdigit() and 4 <= len(value) <= 10
+
+
+def _is_not_a_name(value: str) -> bool:
+    """A bare "secret" may name one in a cluster or a vault, and a bare "token" may be a word that a parser met."""
+    if is_opaque(value) or is_random(value.partition(" ")[0]):
+        return True
+    is_phrase = compiled(r"[a-z\d]+(?:[-_ ][a-z\d]+){2,}").fullmatch(value)
+    return bool(is_phrase) and _is_token(value) and not compiled(_IN_A_SECRETS_NAME).search(value)
+
+
+_KEY_USES = (
+    "api|access|secret|private|priv|signing|sign|encryption|encrypt|decryption|crypto|master|licen[cs]e|account|shared"
+    "|subscription|auth|app|application|client|consumer|hmac|jwt|aes|webhook|admin|deploy|integration|functions|write"
+)
+_NOT_SECRET = (
+    "page|paging|pagination|next|prev|continuation|cursor|sync|resume|idempotency|idempotence|cancel|cancellation|lock"
+    "|fencing|change|request|correlation|trace|dedup|dedupe|deduplication|cache|partition|sort|range|hash|row|primary"
+    "|foreign|routing|shard|object|s3|file|blob|storage|message|record|item|group|lookup|index|unique|issue|project"
+    "|public|pub|publishable|host|site|kms|redis|eos|bos|pad|stop|unexpected|first|last|start|end|socket"
+)
+_IN_A_SECRETS_NAME = r"\b(?:tls|certs?|secrets?|creds|credentials|token|password|keys?|config|auth)(?:-\w+)?$"
+_IS_A_FLAG = "has|is|use|using|with|require|allow|show|no|skip|max|min|num|total"
+
+# Matched against the end of a name, with its words joined by "_". The first row to match wins.
+_MEANINGS: tuple[tuple[str, Meaning | None], ...] = (
+    (rf"^(?:{_IS_A_FLAG})_[a-z_]*(?<!_pass)|nopasswd|bypass|compass|old_?pwd", None),
+    ("(?:account|storage_account|primary_access)_key", Meaning("api_key", _is_token)),
+    (rf"(?:^|_)(?:{_NOT_SECRET})_?(?:token|key)|(?:pull|tls|existing)_secret", None),
+    (r"secret_?access_?key|aws_secret(?:_key)?", Meaning("aws_secret", _is_token)),
+    (
+        "pass_?(?:word|phrase|code)|passwd|passwort|pwd|pswd?|kennwort|senha|contraseña|пароль|密码|口令"
+        "|(?:db|store|key|require|admin|user|root|bind|smtp|mail|ftp|redis|mysql|pg|proxy|auth|ssh)_?(?:pass|pw)"
+        "|masterauth|(?:^|_)psk",
+        Meaning("password", is_filled),
+    ),
+    ("(?:^|_)(?:pass|pw)", Meaning("password", is_opaque)),
+    ("(?:^|_)(?:pin|t?otp)(?:_code)?|(?:mfa|2_?fa|verification)_code", Meaning("password", _is_code)),
+    ("^secret", Meaning("secret", _is_not_a_name)),
+    ("secret|密钥", Meaning("secret", _is_token)),
+    ("(?:private|priv)_?key", Meaning("private_key", _is_token)),
+    (rf"(?:^|_)(?:{_KEY_USES})_?key|api_?keys?", Meaning("api_key", _is_token)),
+    ("^token", Meaning("token", _is_not_a_name)),
+    ("token", Meaning("token", _is_token)),
+    ("(?:^|_)jwt|(?:auth|authorization)_code", Meaning("token", is_opaque)),
+    ("authori[sz]ation|authentication|(?:^|_)auth", Meaning("authorization", is_opaque)),
+    ("cookies?", Meaning("cookie", is_random)),
+    ("jsessionid|phpsessid|connect_sid|asp_net_session_id", Meaning("token", is_opaque)),
+    ("credentials?|(?:^|_)creds?|secrets|passwords", Meaning("secret", is_opaque)),
+    ("(?:amz|goog)_signature|(?:^|_)(?:salt|pepper)|(?:vault|role)_secret_id", Meaning("secret", is_opaque)),
+    ("_pat", Meaning("token", is_random)),
+    ("._key", Meaning("api_key", is_random)),
+)
+# Too common to mean anything, except in a URL's query.
+_IN_A_QUERY = frozenset(("key", "sig", "signature", "code", "sid", "session", "sessionid"))
+# Words that do not change what the word before them means.
+_SUFFIXES = (
+    r"(?:_(?:\d+|v|value|val|plain|plaintext|text|raw|str|string|data|b|base|hex|header|new|old|confirm|confirmation"
+    r"|prod|production|staging|dev|live|primary|secondary|current|previous))+$"
+)
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(name: str, in_query: bool = False) -> Meaning | None:
+    lowered = name.lower()
+    if in_query and lowered in _IN_A_QUERY:
+        return Meaning("token", is_random)
+    if not any(hint in lowered for hint in HINTS):
+        return None
+    words = compiled(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+").findall(name)
+    joined = compiled(_SUFFIXES).sub("", "_".join(words).lower().replace("s_3", "s3"))
+    return next((meaning for ending, meaning in _MEANINGS if compiled(f"(?:{ending})$").search(joined)), None)

@@ -1,0 +1,135 @@
+"""Tells a credential from what stands in its place: a mask, a variable, a path, a status or a sentence."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from functools import cache
+
+# Patterns are kept as text, so that a process pays only for those that its data needs.
+compiled = cache(re.compile)
+
+# A value is judged by its start, which keeps the cost of each candidate constant.
+JUDGED_LENGTH = 256
+
+_STAND_IN = r"""(?x)
+    [\W_]{0,5}$ | (.)\1*$ | \[REDACTED:
+  | .*?(?: \*{3} | [•●]{3} | [xX]{6} | \#{4} | (?i:redacted|placeholder) )           # masked
+  | [\w-]{0,12}(?:\.{3}|…)\w{1,6}$ | [\w-]{0,7}(?:\.{3}|…)$ | [\w-]{0,12}[-_]x{3,}$  # shortened
+  | <[A-Za-z][A-Za-z_ .:/-]*\d{0,4}[A-Za-z ]*(?:>|$) | &lt;[A-Za-z]                  # <your token>
+  | [\[(][A-Za-z_ -]+(?:\d{1,4}[a-z ]*)?(?:[\])]|$) | \[\d{1,4}(?:\ [a-z]+\]?)?$     # [FILTERED]
+  | [$\#%]?\{\{?\ ?[A-Za-z_.]*\d?(?:[}\ |]|:[-=?]|$) | \$\{\w[\w.:/-]*(?:\}|$) | \$\([a-zA-Z_]+(?:[ )]|$)
+  | \$(?:[A-Z_]+\d?|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|env:\w+|\d+)$ | %(?:\w+%|\(\w+\)?s?|[+\#]?[a-z])$ | [:@](?:[a-z_]+|p?\d+)$
+  | (?i:your|insert|enter|replace|example|sample|dummy)(?:[-_ ][A-Za-z]+)+$ | [A-Za-z_-]+[-_](?i:here)$ | __[A-Z_]+__$
+  | (?:~|\.{0,2})(?:/[a-z_.][a-z\d_.-]*){2}(?:/[\w.@+-]*)*$ | /(?:root|tmp|app|srv|opt|home|var|etc|data)$
+  | (?:~|\.{1,2})/[\w./-]+$ | /Users/ | [A-Za-z]:\\ | [\w./-]+\.(?:pem|key|json|ya?ml|txt|p12|jks|env)$  # files
+  | [a-z][a-z\d+]*:// | arn:aws | (?:vault|env|file|ssm|secret|secretsmanager|secretref|keyring|ref): | projects/[\w-]+/
+  | (?:Optional|Union|Dict|List)\[ | (?:os|process|self|this|settings|config|cfg|env|request|req|secrets|var|args|params|System)\.[A-Za-z_.]+(?:[\[(]|$)
+  | [a-z]+(?:[._][a-z]+|[A-Z][a-z]+)*\((?:\)?$|["']|[a-z_.]+\)?$)                    # code
+  | (?:[a-z]+\.){2,}[A-Z][\w.$]*(?:@[\da-f]+|:)?$ | \[[BC]@[\da-f]+$ | (?:[A-Z][a-z]{2,})+(?:\{[\da-f]*$|@[\da-f]+$)
+  | 0x[\da-f]{1,16}$ | \d{4}-\d\d-\d\d(?:[T ]\d|$) | \d{1,4}(?:\.\d+)?(?:[a-z]{1,2}|%)$ | \d{1,3}$
+"""
+
+_NUMBER_OR_NAME = r"""(?x)
+    \(?[\d.,:/-]{1,19}$ | -{0,2}[a-z]+\d{0,4}(?:[-_./:][a-z]*\d{0,4})+$ | _*[A-Z]+\d{0,3}(?:_[A-Z]*\d{0,3})+$ | [^!-~]{2}
+"""
+
+_STATUS_TEXT = """
+    null nil none undefined true false yes no on off empty blank unset set unknown n/a nan ok eof
+    required optional missing invalid valid expired incorrect wrong correct present absent provided configured
+    enabled disabled hidden masked filtered removed omitted scrubbed sensitive encrypted hashed protected obfuscated
+    changed updated rotated revoked refreshed accepted rejected denied failed failure error success mismatch reset
+    verified created deleted loaded found matched skipped pending active unchanged default auto unavailable timeout
+    unauthorized forbidden malformed string str bytes text varchar secretstr object bearer basic include omit
+    same-origin not-set not_set notset changeme change_me change-me changeit todo tbd xxx example
+"""
+_PROSE_TEXT = """
+    a an the is are was were be been not no must should cannot can could may will has have had does did do to of in
+    for from with too at least and or this that your please see than by value field option options flag argument parameter
+"""
+_STATUSES = frozenset(_STATUS_TEXT.split())
+_PROSE = _STATUSES | frozenset(_PROSE_TEXT.split())
+
+
+def is_filled(value: str) -> bool:
+    """Whether the value may be a credential at all. This is enough where the context leaves no doubt."""
+    value = value[:JUDGED_LENGTH].strip()
+    words = value.rstrip(".!,:").split()
+    is_prose = any(word.lower() in _PROSE for word in words) and all(len(word) < 8 or _is_wordy(word) for word in words)
+    return len(value) >= 3 and not is_prose and not compiled(_STAND_IN).match(value)
+
+
+def is_opaque(value: str) -> bool:
+    """Whether the value looks chosen to be hard to guess, as no word, number or resource name does."""
+    value = value[:JUDGED_LENGTH]
+    if len(value) < 8 or " " in value or not value.isprintable() or not is_filled(value):
+        return False
+    return not compiled(_NUMBER_OR_NAME).match(value) and not _is_wordy(value)
+
+
+def is_scrambled(value: str) -> bool:
+    """Opaque, and not just words with a digit among them."""
+    return is_opaque(value) and _share_in_words(value[:JUDGED_LENGTH]) < 0.6
+
+
+def is_random(value: str) -> bool:
+    """Whether the value holds a long machine-made run. This is needed where the context is only a hint."""
+    runs = compiled(r"[A-Za-z\d+/%_-]{16,}").findall(value[:JUDGED_LENGTH])
+    return any(not run.isdigit() and _share_in_words(run) < 0.6 and not is_uuid(run) for run in runs) and is_opaque(
+        value
+    )
+
+
+def is_uuid(value: str) -> bool:
+    return bool(compiled(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}").fullmatch(value))
+
+
+def is_basic_credential(value: str) -> bool:
+    """Whether this is user:password in base64."""
+    import binascii
+
+    try:
+        pair = binascii.a2b_base64(value[:JUDGED_LENGTH].rstrip("=") + "==").decode()
+    except ValueError:
+        return is_random(value)
+    return ":" in pair and pair.isprintable()
+
+
+def has_high_entropy(value: str) -> bool:
+    """At least 4 bits a character. Hexadecimal ids and hashes stay just below that."""
+    bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
+    return (
+        bits >= 4
+        and is_random(value)
+        and not compiled(r"(?i)(?:[a-z]+[-_/])*[\da-f-]+").fullmatch(value[:JUDGED_LENGTH])
+    )
+
+
+def is_card_number(value: str) -> bool:
+    digits = [int(character) for character in reversed(value) if character.isdigit()]
+    luhn = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
+    return 13 <= len(digits) <= 19 and luhn % 10 == 0
+
+
+def is_ip_address(value: str) -> bool:
+    import ipaddress
+
+    try:
+        ipaddress.ip_address(value)
+    except ValueError:
+        return False
+    return any(character.isdigit() for character in value)  # "Face::add" is a method.
+
+
+def _is_wordy(value: str) -> bool:
+    """Words alone, however they are joined. Random letters lack the vowels, or change case too often."""
+    if compiled(r"\d|[!#$%&*+=?@^~]\w").search(value):
+        return False
+    return _share_in_words(value) >= 0.75 or len(value) < 8
+
+
+def _share_in_words(value: str) -> float:
+    parts = compiled(r"[A-Z]?[a-z]{2,}|(?<![A-Za-z])[A-Z]{3,}(?![a-z])").findall(value)
+    spoken = compiled(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5}).{3,20}$|(?:id|of|to|in|is|by|on|db)$")
+    return sum(len(part) for part in parts if spoken.match(part)) / max(1, sum(map(str.isalnum, value)))

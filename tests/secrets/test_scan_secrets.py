@@ -1,0 +1,114 @@
+"""scan_secrets, over the real backend."""
+
+import json
+import sys
+from random import Random
+
+import pytest
+
+from support.credentials import fill, leaks, shaped
+from support.otlp import Telemetry, iso
+
+AWS_KEY = shaped(Random(1))[0][1]
+WORD, TOKEN = fill("«W» «T»", Random(1))[1]
+
+
+def found(result):
+    return {(row["service"], row["type"]): (row["count"], row["first_seen"]) for row in result["rows"]}
+
+
+def test_it_counts_by_service_and_type_and_never_shows_a_value(product, tmp_path):
+    data = Telemetry()
+    data.log("billing", 30, f"uploading with {AWS_KEY}")
+    data.log("billing", 10, "x" * 50_000 + f" {AWS_KEY}")
+    data.log("billing", 20, {"login": {"password": WORD}})
+    data.log("web", 40, None, attributes={"http.request.header.x-api-key": TOKEN})
+    data.span("web", 50, 1000, "GET", "a" * 32, "b" * 16, attributes={"url.full": f"https://a.example/?token={TOKEN}"})
+    for at in (60, 70):
+        data.log({"service.name": "job", "process.command_line": f"job --password {WORD}"}, at, "started")
+    data.log("quiet", 80, "password reset requested")
+    result = product.with_env(BERSERK_MCP_REDACT="off").on(data.write(tmp_path / "t.jsonl")).call("scan_secrets")
+    assert found(result) == {
+        ("billing", "aws_key"): (2, iso(10)),
+        ("billing", "password"): (1, iso(20)),
+        ("web", "api_key"): (1, iso(40)),
+        ("web", "token"): (1, iso(51)),
+        ("job", "password"): (1, iso(60)),
+    }
+    assert (result["verdict"], result["records_read"], result["complete"]) == ("secrets found", 8, True)
+    assert not any(leaks(secret, json.dumps(result)) for secret in (AWS_KEY, WORD, TOKEN))
+
+
+def test_entropy_and_pii_are_found_only_when_asked_for(product, tmp_path):
+    data = Telemetry()
+    data.log("web", 0, f"kim@shop.example sent {TOKEN} from 203.0.113.9")
+    local = product.on(data.write(tmp_path / "t.jsonl"))
+    assert local.call("scan_secrets")["verdict"] == "clean"
+    result = local.call("scan_secrets", include_entropy=True, include_pii=["email"])
+    assert set(found(result)) == {("web", "email"), ("web", "high_entropy")}
+    assert local.call("scan_secrets", since=iso(100), until=iso(200))["verdict"] == "no data"
+
+
+def test_pages_neither_skip_nor_repeat_records_that_share_a_time(product, tmp_path):
+    data = Telemetry()
+    times = [n // 7 / 10 for n in range(4500)] + [100] * 4200 + [100.000001, 101]
+    for at in times:
+        data.log("web", at, f"key {AWS_KEY}")
+    result = product.on(data.write(tmp_path / "t.jsonl")).call("scan_secrets")
+    assert found(result) == {("web", "aws_key"): (len(times), iso(0))}
+    assert (result["records_read"], result["complete"]) == (len(times), True)
+
+
+def test_a_record_too_large_to_scan_keeps_the_window_from_being_clean(product, tmp_path):
+    data = Telemetry()
+    data.log("web", 0, "a" * 1_000_001)
+    result = product.on(data.write(tmp_path / "t.jsonl")).call("scan_secrets")
+    assert (result["verdict"], result["truncated"], result["rows"]) == ("incomplete", True, [])
+
+
+def reply(columns, rows):
+    schema = {"name": "PrimaryResult", "columns": [{"name": name, "type": code} for name, code in columns.items()]}
+    return json.dumps({"Tables": [{"schema": schema, "rows": rows}]})
+
+
+def with_bzrk(product, tmp_path, stdout, stderr="", status=0):
+    script = tmp_path / "bzrk"
+    body = f"import sys\nprint({stdout!r})\nprint({stderr!r}, file=sys.stderr)\nsys.exit({status})\n"
+    script.write_text(f"#!{sys.executable}\n{body}")
+    script.chmod(0o700)
+    return product.with_env(BZRK_BIN=script, BERSERK_MCP_REDACT="off")
+
+
+COLUMNS = {"timestamp": 6, "service": 5, "body": 9, "attributes": 9, "span_name": 9, "events": 9, "bag": 5}
+needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for bzrk is a #! script")
+
+
+@needs_scripts
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"stdout": reply({"body": 5}, [[TOKEN]])[:-9]},
+        {"stdout": reply({"body": 5}, [[TOKEN]])},
+        {"stdout": reply(COLUMNS, [[None, "web", TOKEN, None, None, None, None]])},
+        {"stdout": "", "stderr": f"cannot decode {TOKEN}", "status": 1},
+    ],
+    ids=["cut off", "other columns", "no time", "failure"],
+)
+def test_a_reply_that_cannot_be_decoded_fails_and_is_not_echoed(product, tmp_path, answer):
+    error = with_bzrk(product, tmp_path, **answer).error("scan_secrets")
+    assert error.startswith("secret scan failed")
+    assert not leaks(TOKEN, error)
+
+
+@needs_scripts
+def test_a_partial_reply_is_not_clean(product, tmp_path):
+    partial = reply(COLUMNS, [[10**18, "web", "hello", None, None, None, None]])
+    result = with_bzrk(product, tmp_path, partial, status=3).call("scan_secrets")
+    assert (result["verdict"], result["records_read"], result["complete"]) == ("incomplete", 1, False)
+
+
+def test_the_demo_has_credentials_to_find(product):
+    assert set(found(product.with_flags("--demo").call("scan_secrets"))) == {
+        ("payments", "aws_key"),
+        ("notifications", "password"),
+    }
