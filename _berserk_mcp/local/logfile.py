@@ -10,7 +10,7 @@ import os
 import re
 from typing import Any, BinaryIO
 
-from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MIB
+from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MIB, Unreadable
 
 EDGE_BYTES = 1024  # this much of its start, and of what was read last, identifies a file under any name
 MAX_EXPANSION = 250  # logs shrink 5 to 50 times
@@ -18,10 +18,6 @@ _FREE_EXPANSION = 32 * MIB  # a file this small may shrink as much as it likes
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\x00": "lzma"}
 _BINARY_STARTS = (b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"%PDF-")  # zip, zstd and PDF can begin with much text
 _CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
-
-
-class Unreadable(Exception):
-    """The file is skipped; the message says why."""
 
 
 class LogFile:

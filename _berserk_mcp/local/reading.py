@@ -49,7 +49,8 @@ class Source:
         self.first_id = self.provisional_id = self.last_id = 0
         self.settled = {"records": 0, "unclassified": 0}
         self.provisional = dict(self.settled)
-        self.notes: dict[str, str] = {}
+        self.settled_notes: dict[str, str] = {}
+        self.notes: dict[str, str] = {}  # those, and the ones that more lines may put right
 
     def total(self, name: str) -> int:
         return self.settled[name] + self.provisional[name]
@@ -94,10 +95,8 @@ class Reading:
         if source.provisional["records"]:
             self._writer.delete(source.id, source.provisional_id, source.last_id)
         source.finished, source.size, source.provisional = False, file.size, dict.fromkeys(source.settled, 0)
-        notes: dict[str, str] = {k: v for k, v in source.notes.items() if k == "RecordsRefused"}
         calendar = Calendar(self._zone, self._date_order, file.path, file.modified, source.calendar, may_restart)
-        origin = Origin(resource_from_path(file.path), calendar, notes)
-        source.notes = notes
+        origin = Origin(resource_from_path(file.path), calendar, source.settled_notes)
         decoder = LineDecoder(source.encoding, source.decoder)
         reader: Reader | None = None
         # Reading as much as is held keeps the cost of one long document linear.
@@ -116,6 +115,7 @@ class Reading:
         source.decoder, source.calendar = decoder.save(), calendar.save()
         source.provisional_id = self._writer.last_id() + 1
         last_time = source.last_time
+        notes = source.notes = origin.notes = dict(source.settled_notes)
         if text := source.held + decoder.rest():
             records, _ = (reader or _reader(source, text, origin)).read(text, source.line, final=True)
             last_time = self._write(source, records, source.provisional, file)

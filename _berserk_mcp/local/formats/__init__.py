@@ -1,42 +1,30 @@
-"""Readers of log formats."""
+"""One reader for each family of log formats.
+
+A layout is what was learned about a file from its first lines. It is plain JSON, because it is saved with the file's
+progress: lines appended later are read in the same way as the ones before.
+"""
 
 from __future__ import annotations
 
-import json
-import re
+from collections.abc import Callable
 
-from _berserk_mcp.local.formats.dialects import DIALECTS
-from _berserk_mcp.local.formats.levels import WORDS
-from _berserk_mcp.local.formats.records import Json, Origin, Reader, Record
-from _berserk_mcp.local.formats.times import stamp_pattern
+from _berserk_mcp.local.formats import documents, lines, tables, wrappers
+from _berserk_mcp.local.formats.records import Json, Origin, Reader
+from _berserk_mcp.local.formats.wording import without_colours
+
+_READERS: dict[str, Callable[[Json, Origin], Reader]] = {
+    "documents": documents.Documents,
+    "wrapped": wrappers.Wrapped,
+    "table": tables.Table,
+    "w3c": tables.W3c,
+    "lines": lines.Lines,
+}
 
 
 def choose_layout(sample: str) -> Json:
-    return {}
+    rows = without_colours(sample).split("\n")
+    return documents.learn(rows) or wrappers.learn(rows) or tables.learn(rows) or lines.learn(rows)
 
 
 def make_reader(layout: Json, origin: Origin) -> Reader:
-    return _Lines(origin)
-
-
-class _Lines:
-    def __init__(self, origin: Origin) -> None:
-        self._origin = origin
-
-    def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
-        header = re.compile(rf"\[?{stamp_pattern('iso')}\]? +\[?(?P<level>\w+)\]?:? *(?P<rest>.*)")
-        records: list[Record] = []
-        for number, row in enumerate(text.split("\n"), line):
-            if row.startswith("{"):
-                document = json.loads(row)
-                for dialect in DIALECTS.values():
-                    if dialect.claims(document):
-                        records += dialect.records(document, number, self._origin)
-            elif (match := header.match(row)) and match["level"].lower() in WORDS:
-                time = self._origin.calendar.of_match("iso", match)
-                records.append(Record(time, self._origin.stream(match["level"]), number, match["rest"]))
-            elif row and records:
-                records[-1].body = f"{records[-1].body}\n{row}"
-            elif row:
-                records.append(self._origin.unclassified(row, number))
-        return records, ""
+    return _READERS[layout["family"]](layout, origin)

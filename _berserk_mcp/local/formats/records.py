@@ -22,6 +22,10 @@ Json = dict[str, Any]
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
+class Unreadable(Exception):
+    """The file is skipped; the message says why."""
+
+
 class Stream(NamedTuple):
     """A row of the `streams` table, with the resource as its JSON text."""
 
@@ -84,9 +88,6 @@ class Origin:
         self.notes = notes  # a kind of warning -> its detail for this file
         self._streams: dict[tuple[object, ...], Stream] = {}
 
-    def within(self, resource: Json) -> Origin:
-        return Origin({**self.resource, **resource}, self.calendar, self.notes)
-
     def stream(self, level: str | None, resource: Mapping[str, str] | None = None, number: int | None = None) -> Stream:
         """The stream of text logs with this level. `resource` adds to the file's, and `number` overrides the level's."""
         key = (level, number, *resource.items()) if resource else (level, number)
@@ -113,6 +114,10 @@ def compact(value: object) -> str:
         return _encode(value)
     except ValueError:  # SQLite's JSON has no NaN or Infinity, so they become strings
         return _encode(json.loads(json.dumps(value), parse_constant=str))
+
+
+def with_attribute(record: Record, key: str, value: object) -> None:
+    record.attributes = compact({**json.loads(record.attributes or "{}"), key: value})
 
 
 def cut(record: Record) -> None:

@@ -25,7 +25,7 @@ _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
 _CLOCK = r"(?P<hour>\d\d?):(?P<min>\d\d?)"
 # Each kind of stamp up to its minute. The more telling come first.
 KINDS = {
-    "iso": _WEEKDAY + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:-]|,?[ \t]{1,2})"
+    "iso": _WEEKDAY + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:,;-]|,?[ \t]{1,2}| [-|] |\] ?\[)"
     r"(?P<hour>\d\d?)[:.-](?P<min>\d\d?)",
     "day-name": rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}}|\d\d),?[: ] ?{_CLOCK}",
     "name-day": rf"{_WEEKDAY}{_MONTH}[ /-] ?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?P<year>\d{{4}}),?[ :](?:at |@ )?{_CLOCK}",
@@ -139,6 +139,11 @@ class Calendar:
         self._odd_zone: str = saved.get("odd_zone", "")
         self._minutes: dict[tuple[str, str], int | None] = {}
         self._value_kind = "iso"
+
+    @classmethod
+    def unused(cls) -> Calendar:
+        """For stamps that are matched and then overruled, and so must raise no doubts about the file."""
+        return cls(timezone.utc, None, "", 0, {}, may_restart=False)
 
     def save(self) -> dict[str, Any]:
         return {
@@ -301,7 +306,7 @@ def _shifted(missing: str, wall: datetime, reference: datetime, step: int) -> da
 
 @cache
 def _whole(kind: str) -> re.Pattern[str]:
-    return re.compile(rf"[\s\[]*{stamp_pattern(kind)}(?:\[[\w/]+\]| \([\w ]+\)| m=\S+)?[\s\]]*")
+    return re.compile(rf"(?:/Date\(|[\s\[]*){stamp_pattern(kind)}(?:\[[\w/]+\]| \([\w ]+\)| m=\S+|\)/)?[\s\]]*")
 
 
 @cache

@@ -1,0 +1,134 @@
+"""Text headers with a fixed form. Headers that are only a time and a level in some order are left to headers.py."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+from _berserk_mcp.local.formats.fields import parse_object, typed
+from _berserk_mcp.local.formats.levels import SYSLOG, level_of_status, severity_number
+from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
+from _berserk_mcp.local.formats.times import stamp_pattern
+from _berserk_mcp.local.formats.wording import LEVEL, compiled, implied_level
+
+
+class Form(NamedTuple):
+    """The groups level, pri, mark, status, host, service, data and message have a meaning; others are attributes."""
+
+    clue: str  # a cheap pattern, so that the full one is compiled only for a file that may need it
+    stamp: str | None  # the kind of time that STAMP stands for
+    pattern: str
+    weak: bool = False  # ordinary sentences can match, so most of a file's lines must
+    one_line: bool = False  # what follows a record is no part of it
+
+
+_PRI = r"(?:\d+ )?<(?P<pri>\d{1,3})>"
+_SYSLOG_SENDER = (
+    rf" (?!\[?{LEVEL}\]?:? )(?:(?P<host>\w[\w.:-]*(?<!:)) (?![a-z0-9]+\.(?:debug|info|notice|warn|err|crit)\w* [\[(]))?"
+    r"(?:<?[a-z0-9]+\.(?P<level>debug|info|notice|warn|warning|err|error|crit|alert|emerg)>? )?"
+    rf"(?!{LEVEL}:)(?P<service>[\w/(%.][^\s\[:]{{0,80}})(?:\[(?P<pid>[^\]\s]+)\])?(?: \([^)]*\))?(?: <(?P<mark>\w+)>)?"
+    r":(?: |$)(?P<message>.*)"
+)
+_QUOTED = r'(?:[^"\\]|\\.)*'
+FORMS = {
+    "access": Form(
+        r'\S+ \S+ .{0,200}\[\d\d/\w{3}/\d{4}[^\]]*\] "',
+        "day-name",
+        r"(?:(?P<site>\S+) (?=[\da-f.:]+ \S+ \S+ \[))?(?P<client>(?:[^\s,]+, ){0,9}\S+) \S+ (?P<user>[^\[:]{1,100}) "
+        rf'\[STAMP\] (?P<message>"(?:(?P<method>[A-Z]+) (?P<path>[^\s"]+)(?=[ "]))?{_QUOTED}" (?P<status>\d{{3}}))'
+        rf'(?: (?P<bytes>\d+|-))?(?: "(?P<referer>{_QUOTED})" "(?P<user_agent>{_QUOTED})")? ?(?P<rest>.*)',
+        one_line=True,
+    ),
+    "syslog-5424": Form(
+        r"(?:\d+ )?<\d+>1 ",
+        "iso",
+        rf"{_PRI}1 (?:STAMP|-) (?P<host>\S+) (?P<service>\S+) (?P<pid>\S+) (?P<msgid>\S+) "
+        rf'(?:-|(?P<data>(?:\[(?:[^\]"]|"{_QUOTED}")*\])+))? ?\ufeff?(?P<message>.*)',
+    ),
+    "syslog": Form(r"(?:<\d+>)?[A-Z][a-z]{2} ", "syslog", rf"(?:{_PRI})?STAMP{_SYSLOG_SENDER}", weak=True),
+    "syslog-iso": Form(
+        r"(?:<\d+>)?\d{4}-\d\d-\d\dT\S+ (?:\S+ ){0,2}\S+:(?: |$)", "iso", rf"(?:{_PRI})?STAMP{_SYSLOG_SENDER}", weak=True
+    ),
+    "glog": Form(r"[IWEF]\d{4}", "glog", r"(?P<level>[IWEF])STAMP +(?P<pid>\w+) (?P<caller>[^\]]+)\] ?(?P<message>.*)"),
+    "logcat": Form(
+        r"\d\d-\d\d \S+ [ \d]*[VDIWEFA][ /]",
+        "no-year",
+        r"STAMP +(?:(?P<pid>\d+) +(?P<thread>\d+) )?(?P<level>[VDIWEFA])[ /](?P<logger>.*?) *(?:\( *\d+\))?:"
+        r"(?: |$)(?P<message>.*)",
+    ),
+    "logcat-brief": Form(
+        r"[VDIWEFA]/", None, r"(?P<level>[VDIWEFA])/(?P<logger>[^(]*?) *\( *(?P<pid>\d+)\): ?(?P<message>.*)"
+    ),
+    "redis": Form(r"\d+:[MCSX] ", "day-name", r"(?P<pid>\d+):(?P<role>[MCSX]) STAMP (?P<mark>[-.*#]) (?P<message>.*)"),
+    "postgres": Form(
+        r"\d{4}-.{15,200}?[A-Z\d]:  ",
+        "iso",
+        r"STAMP[ :]*(?:\[(?P<pid>\d+)(?:-\d+)?\]:? ?)?(?P<session>[^\"]{0,160}?) ?\b(?:(?P<level>LOG|ERROR|FATAL|PANIC"
+        r"|WARNING|NOTICE|INFO|DEBUG\d?):  |(?=(?P<part>DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION):  ))(?P<message>.*)",
+        weak=True,
+    ),
+    "dotnet": Form(
+        r"(?:trce|dbug|info|warn|fail|crit): \S+\[",
+        None,
+        r"(?P<level>\w+): (?P<logger>[^\s\[]+)\[(?P<event_id>-?\d+)\] ?(?P<message>.*)",
+    ),
+    "audit": Form(
+        r"(?:node=\S+ )?type=\w+ msg=audit\(",
+        "epoch",
+        r"(?:node=(?P<host>\S+) )?type=(?P<type>\w+) msg=audit\(STAMP:(?P<serial>\d+)\): ?(?P<message>.*)",
+        one_line=True,
+    ),
+    # The first line of a block: MySQL's slow log, apt's history and terminal logs.
+    "block": Form(r"# Time: |Start-Date: |Log started: ", "iso", r"[^:]+: STAMP(?P<message>.*)"),
+}
+_REDIS_MARKS = {".": "debug", "-": "verbose", "*": "notice", "#": "warning"}
+_STAMP_GROUPS = ("minute", "second", "fraction", "after")
+
+
+@cache
+def full_pattern(name: str) -> str:
+    form = FORMS[name]
+    return form.pattern.replace("STAMP", stamp_pattern(form.stamp)) if form.stamp else form.pattern
+
+
+def fits(name: str, row: str) -> bool:
+    return bool(compiled(FORMS[name].clue).match(row) and compiled(full_pattern(name)).match(row))
+
+
+class FormParser:
+    def __init__(self, name: str, origin: Origin) -> None:
+        self._name, self._form, self._origin = name, FORMS[name], origin
+        self._clue = compiled(self._form.clue).match
+
+    def parse(self, row: str, line: int) -> Record | None:
+        match = self._clue(row) and compiled(full_pattern(self._name)).match(row)
+        if not match:
+            return None
+        time = None
+        if self._form.stamp and match["minute"]:
+            time = self._origin.calendar.of_match(self._form.stamp, match)
+        fields: Json = {key: text for key, text in match.groupdict().items() if text and key not in _STAMP_GROUPS}
+        message = fields.pop("message", "")
+        level = _stated_level(fields) or _inner_level(message)
+        resource = {f"{key}.name": name for key in ("service", "host") if (name := fields.pop(key, "-")) != "-"}
+        if data := fields.pop("data", None):
+            fields.update(compiled(rf'([^\s="\[]+)="({_QUOTED})"').findall(data))
+        attributes = {key: typed(text) for key, text in fields.items() if text != "-"}
+        stream = self._origin.stream(level, resource)
+        return Record(time, stream, line, message, compact(attributes) if attributes else None)
+
+
+def _stated_level(fields: Json) -> str | None:
+    if priority := fields.pop("pri", None):
+        fields["facility"] = str(int(priority) // 8)
+        return SYSLOG[int(priority) % 8]
+    if mark := fields.pop("mark", None):
+        return _REDIS_MARKS.get(mark, mark)
+    return fields.pop("level", None) or level_of_status(fields.get("status"))
+
+
+def _inner_level(message: str) -> str | None:
+    if message[:1] == "{" and (document := parse_object(message)):
+        level = document.get("level") or document.get("severity")
+        return level if isinstance(level, str) and severity_number(level) else None
+    return implied_level(message)

@@ -1,0 +1,256 @@
+"""The general text header: a time, a level before or after it, and fields such as thread and logger.
+
+A file's `Shape` is learned once from a sample, and becomes one pattern. Whatever of a header is not the time tends to
+repeat, so its meaning is worked out once for each distinct text.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from _berserk_mcp.local.formats.levels import SYSLOG
+from _berserk_mcp.local.formats.records import Json, Origin, Record, Stream, compact
+from _berserk_mcp.local.formats.times import KINDS, stamp_pattern, within_minute
+from _berserk_mcp.local.formats.wording import (
+    BRACKETED,
+    CAPITAL_LEVEL,
+    LEVEL,
+    clean_id,
+    compiled,
+    ids_in,
+    implied_level,
+    is_enclosed,
+    is_marked,
+    level_pattern,
+    opens_message,
+)
+
+# What may stand before the time in any file: an opening bracket, a level, bracketed fields, a syslog priority.
+_LEAD_IN = (
+    rf'(?:[\[(<"【]|(?: ?(?:{CAPITAL_LEVEL}|[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug|[Ff]atal)\b[ \t:|,-]{{0,8}}'
+    r"|\[[^\]]{0,60}\][ \t:|-]{0,8}|[A-Z], |<\d{1,3}>){1,4}?[\[(<]?)??"
+)
+_GLUED = r"(?:\S{0,80}?[\[(<|=,;\"]|[A-Za-z]\S{0,80}?[A-Za-z]:)??"
+_MAX_WORDS_BEFORE_TIME = 8
+_LOOSE_KINDS = ("no-year", "no-date", "epoch", "all-packed")  # these also turn up in what is no header
+_SEPARATOR = r"(?:[ \t]|(?:-{1,3}|[:>!])(?=[ \t]|$)|\|)*"
+_AFTER_STAMP = r"[\])>】\":,;]?"
+_AFTER_LEVEL = r"(?:/[\w-]+\]| *[\])>}】\"])?[:,;]?"
+_FIELDS = {
+    "bracket": BRACKETED + r":?(?=[ \t\[]|$)",
+    "parenthesis": r"\([^()]{1,80}\)(?= )|<[\d.]+>",
+    "pid": r"\d+#\d+:|\d+(?= ---| \[)",
+    "logger": r"[\w$@-]+(?:(?:[./]|::?)[\w$<>-]+)+(?=:? *(?:[-\[>] ?|\t)| *: )|[\w.:-]+\](?= )|[\w.-]+(?= +- )",
+    "cell": r"[^|\s]{1,80}(?= *\|)",
+}
+_MAX_FIELDS = 6
+_MAX_DESCRIBED = 20_000
+
+
+class Shape(NamedTuple):
+    stamp: str | None  # the kind of time; None for a header that starts with its level and has no time
+    words_before: int = 0  # words before the time that are not the usual lead-in
+    reach: int | None = None  # words between time and level, in a file where most lines have a level there
+    any_case: bool = False  # whether a level needs neither capitals nor brackets
+    fields: tuple[str, ...] = ()  # what nearly all lines have between the header and the message
+
+
+class _Description(NamedTuple):
+    stream: Stream | None  # None if the header has no level
+    attributes: str | None
+    message_start: str  # what the pattern took for header, and is not
+    resource: dict[str, str]
+    ids: tuple[str | None, str | None] | None
+
+
+def learn_shape(rows: list[str]) -> tuple[Shape, int] | None:
+    """The commonest header with a time among these rows, and how many have it."""
+    support: Counter[tuple[str, int]] = Counter()
+    for kind in (kind for kind in KINDS if kind != "glog"):
+        # The minute alone compiles far quicker than a whole stamp.
+        finder = compiled(rf"(?<![^\s\[(<|=,;\":>【])(?<!\d:){KINDS[kind]}" + (r":\d" if kind[:3] == "no-" else ""))
+        for row in rows:
+            if match := finder.search(row, 0, 200):
+                before = row[: match.start()]
+                led_in = compiled(_LEAD_IN).fullmatch(before)
+                support[kind, 0 if led_in else 1 + len(re.findall(r"\S\s+", before))] += 1
+        if support[kind, 0] > 0.9 * len(rows):
+            break
+    best = max(support.values(), default=0)
+
+    def credible(kind: str, words: int) -> bool:
+        needed = 0.6 if words and kind in _LOOSE_KINDS else 0.3 if words else 0
+        return words <= _MAX_WORDS_BEFORE_TIME and support[kind, words] > max(needed * len(rows), bool(words))
+
+    # A time at the start of a line beats one further in, which may be part of the message.
+    candidates = [key for key in support if credible(*key) and support[key] >= (0.8 if key[1] else 0.3) * best]
+    candidates.sort(key=lambda key: (key[1] > 0, -support[key] if key[1] == 0 else 0))
+    for kind, words in candidates:
+        stamp = compiled(_before_time(words) + stamp_pattern(kind) + _AFTER_STAMP)
+        if rests := [row[match.end() :] for row in rows if (match := stamp.match(row))]:
+            return _with_level_and_fields(Shape(kind, words), rests), len(rests)
+    return None
+
+
+def learn_level_first(rows: list[str]) -> tuple[Shape, list[str]]:
+    """The shape of headers that start with a level and have no time, and the levels of the rows that have it."""
+    pattern = compiled(_level_first(any_case=True))
+    found = [(row, match) for row in rows if (match := pattern.match(row))]
+    any_case = sum(match["level"].isupper() for _, match in found) < len(found) / 2
+    pattern = compiled(_level_first(any_case))
+    found = [(row, match) for row, match in found if pattern.match(row)]
+    fields = _common_fields([row[match.end() :] for row, match in found])
+    return Shape(None, reach=0, any_case=any_case, fields=fields), [match["level"] for _, match in found]
+
+
+def _with_level_and_fields(shape: Shape, rests: list[str]) -> Shape:
+    pattern = compiled(level_pattern(40) + _AFTER_LEVEL)
+    found = [(rest, match) for rest in rests if (match := pattern.match(rest))]
+    reaches = sorted(_words(match["gap"]) for _, match in found)
+    steady = max(Counter(reaches).values(), default=0) >= 0.5 * len(rests)
+    marked = sum(is_marked(match["gap"], match["level"], rest[match.end("level") :]) for rest, match in found)
+    # A word from the message is sometimes found; a level is found nearly always, and mostly in one place.
+    if len(found) < 0.7 * len(rests) or not (steady or marked >= 0.9 * len(rests)):
+        return shape._replace(fields=_common_fields(rests))
+    reach = reaches[len(reaches) * 9 // 10]
+    if reach and len({match["level"] for _, match in found}) == 1 and marked < len(found) / 2:
+        return shape._replace(fields=_common_fields(rests))  # one sentence, repeated
+    fields = _common_fields([rest[match.end() :] for rest, match in found])
+    return shape._replace(reach=reach, any_case=marked < len(found) / 2, fields=fields)
+
+
+def _common_fields(rests: list[str]) -> tuple[str, ...]:
+    fields: list[str] = []
+    needed = max(3, 0.9 * len(rests))
+    while len(fields) < _MAX_FIELDS:
+        for name in _FIELDS:
+            pattern = compiled(_field(name))
+            shorter = [rest[match.end() :] for rest in rests if (match := pattern.match(rest))]
+            if len(shorter) >= needed:
+                fields.append(name)
+                rests = shorter
+                break
+        else:
+            break
+    return tuple(fields)
+
+
+def _field(name: str) -> str:
+    return rf"{_SEPARATOR}(?:{_FIELDS[name]})(?![ \t:]*$)"  # the last thing on a line is its message
+
+
+def _before_time(words: int) -> str:
+    return rf"(?:\S+\s+){{{words - 1}}}{_GLUED}" if words else _LEAD_IN
+
+
+def _level_first(any_case: bool) -> str:
+    plain = "" if any_case else r"(?=[A-Z]{3})"
+    return rf"(?: ?[\[(<] *| ?{plain}|npm )(?P<level>{LEVEL})(?=[\])>:|!\[ \t]){_AFTER_LEVEL}"
+
+
+def _words(gap: str) -> int:
+    return sum(any(map(str.isalnum, word)) for word in compiled(BRACKETED).sub(" x ", gap).split())
+
+
+def _ungrouped(pattern: str) -> str:
+    return re.sub(r"\(\?P<\w+>", "(?:", pattern)
+
+
+class HeaderParser:
+    def __init__(self, shape: Shape, origin: Origin) -> None:
+        self._shape, self._origin = shape, origin
+        self._described: dict[tuple[str, str], _Description] = {}
+        self._minute = self._after = ""
+        self._minute_start: int | None = None
+        fields = "".join(f"(?:{_field(name)}" for name in shape.fields) + ")?" * len(shape.fields)
+        self._level = level_pattern(8 if shape.reach is None else 40)
+        if shape.stamp is None:
+            start, head = "()" * 5, _ungrouped(_level_first(shape.any_case)) + fields
+        else:
+            start = f"({_before_time(shape.words_before)}){stamp_pattern(shape.stamp)}{_AFTER_STAMP}"
+            head = fields if shape.reach is None else f"(?:{_ungrouped(self._level)}{_AFTER_LEVEL}{fields})?"
+        self._match = compiled(f"{start}({head}{_SEPARATOR})(.*)").match
+
+    def parse(self, row: str, line: int) -> Record | None:
+        match = self._match(row)
+        if match is None:
+            return None
+        before, minute, second, fraction, after, head, message = match.groups()
+        if minute != self._minute or after != self._after:
+            self._minute, self._after = minute, after
+            self._minute_start = self._origin.calendar.minute(self._shape.stamp or "", minute, after)
+        time = None if self._minute_start is None else self._minute_start + within_minute(second, fraction)
+        stream, attributes, start, resource, ids = self._described.get((before, head)) or self._describe(before, head)
+        message = start + message
+        record = Record(time, stream or self._origin.stream(implied_level(message), resource), line, message, attributes)
+        if ids:
+            record.trace_id, record.span_id = ids
+        return record
+
+    def _describe(self, before: str, head: str) -> _Description:
+        level, fields, message_start = self._split_level(before, head)
+        attributes, resource, ids = _name_fields(fields)
+        stream = self._origin.stream(level, resource) if level else None
+        if len(self._described) > _MAX_DESCRIBED:
+            self._described.clear()
+        description = _Description(stream, compact(attributes) if attributes else None, message_start, resource, ids)
+        self._described[before, head] = description
+        return description
+
+    def _split_level(self, before: str, head: str) -> tuple[str | None, str, str]:
+        """The level, the header's other fields, and any text that belongs to the message after all."""
+        shape, levelled = self._shape, self._shape.reach is not None
+        if priority := compiled(r"<(\d+)>").match(before):
+            return SYSLOG[int(priority[1]) % 8], "", head.lstrip()
+        pattern = compiled(self._level + _AFTER_LEVEL)
+        if before.strip(" [(<") and (match := pattern.match(before)):
+            fields = match["gap"] + " " + before[match.end() :]
+            return (match["level"], fields, head.lstrip()) if levelled else (match["level"], f"{fields} {head}", "")
+        if match := pattern.match(head):
+            gap, level, after = match["gap"], match["level"], head[match.end("level") :]
+            if shape.reach is not None and _words(gap) <= shape.reach:
+                is_level = shape.any_case or is_marked(gap, level, after) or opens_message(gap, level, after)
+            else:
+                is_level = opens_message(gap, level, after) or (levelled and level.isupper() and is_enclosed(gap, after))
+            if is_level and (shape.any_case or is_marked(gap, level, after)):
+                return level, f"{before} {gap} {head[match.end() :]}", ""
+            if levelled:
+                return level if is_level else None, before, head.lstrip()
+        return None, f"{before} {head}", ""
+
+
+def _name_fields(text: str) -> tuple[Json, dict[str, str], tuple[str | None, str | None] | None]:
+    """Sort a header's fields into attributes, resource and trace ids."""
+    attributes: Json = {}
+    resource = {}
+    ids = ids_in(text)
+    # Spring Boot names the application after its dashes; its tracing adds [app,trace,span] or [trace-span].
+    if match := compiled(r"--- \[([\w.-]+)\] \[(?=[^\]]*\](?! *\[)|[^\]]*\] \[[ \da-f-]*\])").search(text):
+        resource["service.name"] = match[1]
+        text = text.replace(f"[{match[1]}]", "", 1)
+    if match := compiled(r"\[(?:([\w.-]+),)?([\da-f]{32}|[\da-f]{16})[,-]([\da-f]{16})[^\]]*\]").search(text):
+        resource.update({"service.name": match[1]} if match[1] else {})
+        ids, text = (clean_id(match[2]), clean_id(match[3])), text.replace(match[0], "")
+    others = []
+    for token in compiled(rf"{BRACKETED}|[^\s|\[\]]+").findall(text):
+        value = token.strip("[](){}<>:,;.#\"- ")
+        if pair := compiled(r"(service|app|host|pid|client)(?:name)?[= ](\S+)").fullmatch(value):
+            role = {"service": "service.name", "app": "service.name", "host": "host.name"}.get(pair[1])
+            (resource if role else attributes)[role or pair[1]] = pair[2]
+        elif (name := _field_name(token, value)) and name not in attributes:
+            attributes[name] = int(value) if name == "pid" else value
+        elif len(value) > 1 and value not in ("level=", "lvl="):
+            others.append(value)
+    if others:
+        attributes["context"] = " ".join(others)
+    return attributes, resource, ids if ids[0] else None
+
+
+def _field_name(token: str, value: str) -> str | None:
+    if compiled(r"[0-9]{1,7}").fullmatch(value):
+        return "pid"
+    if token[0] in "[(" and compiled(r"(?i)^main$|thread|exec|pool|worker|^(?!req-).*-\d{1,4}$").search(value):
+        return "thread"
+    return "logger" if compiled(r"[A-Za-z_][\w$/-]*(?:(?:\.|::?)[\w$<>/-]+)+").fullmatch(value) else None

@@ -1,0 +1,213 @@
+"""Files with a record to a line, or to a header and the lines after it: text, JSON lines and logfmt, in any mix."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Container, Iterable
+from functools import cached_property
+
+from _berserk_mcp.local.formats.fields import Fields, parse_logfmt, parse_object
+from _berserk_mcp.local.formats.forms import FORMS, FormParser, fits
+from _berserk_mcp.local.formats.headers import HeaderParser, Shape, learn_level_first, learn_shape
+from _berserk_mcp.local.formats.levels import ERROR, WARN, severity_number
+from _berserk_mcp.local.formats.records import MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
+from _berserk_mcp.local.formats.wording import LEVEL, compiled, ids_in, implied_level, without_colours
+
+Parser = Callable[[str, int], "Record | None"]
+
+SAMPLE_ROWS = 200
+_MAX_BANNER_LINES = 100
+# Lines of a stack trace, in the languages that do not indent all of theirs.
+_TRACE = (
+    r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"
+    r"|[\w.$\\:]+(?:Error|Exception|Exit|Interrupt|Throwable)\b(?: \(\w+\)| \[\w+\])?(?::|$)|(?:[a-z_]\w*\.)+[A-Z][\w$]*(?::|$)"
+    r"|goroutine \d+ \[|created by \S|[\w./-]+\.[\w.()*]+\(.*\)$|panic\(|\[signal |exit status \d|#\d+ |\[stacktrace\]"
+    r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d"
+)
+
+
+def learn(rows: list[str]) -> Json:
+    """Which headers a file has, from a sample of its rows."""
+    rows = [row if row[0] == "{" else row[:2000] for row in rows if row and _may_start(row)]
+    rows = rows[:: 1 + len(rows) // SAMPLE_ROWS]  # spread out, since a program's first lines are not its usual ones
+    weak = {name for name, form in FORMS.items() if form.weak and sum(fits(name, r) for r in rows) <= len(rows) / 2}
+    kinds = [_fixed_kind(row, weak) for row in rows]
+    support = Counter(filter(None, kinds))
+    rest = [row for row, kind in zip(rows, kinds) if kind is None]
+    shapes = []
+    stamped = learn_shape(rest) if rest else None
+    # One dated line among much else does not make a file a log; a time further in must be the rule to be a header.
+    if stamped and stamped[1] >= len(rows) * (0.3 if stamped[0].words_before else 0.03):
+        shapes.append(stamped[0])
+        support["stamped"] = stamped[1]
+    shapes += [Shape(FORMS[name].stamp) for name in support if name in FORMS and FORMS[name].weak]
+    level_first, levels = learn_level_first([row for row in rest if not _has_stamp(row, shapes)])
+    two_lines = "stamped" in support and shapes[0].reach is None and len(levels) >= 0.8 * support["stamped"]
+    # Among lines with times, ERROR: may open a line of an exception's text. A second logger would also say INFO.
+    routine = sum((severity_number(level) or 0) < WARN for level in levels)
+    if levels and not two_lines and (routine >= 2 if support else len(levels) >= 0.4 * len(rest)):
+        shapes.append(level_first)
+        support["level first"] = len(levels)
+    main = max(support, key=support.__getitem__, default=None)
+    return {
+        "family": "lines",
+        "fixed": [name for name in ("json", *FORMS, "logfmt") if name in support],
+        "shapes": shapes,
+        "two_lines": two_lines,
+        "continued": main not in (None, "json", "logfmt") and not (main in FORMS and FORMS[main].one_line),
+    }
+
+
+def _may_start(row: str) -> bool:
+    return not compiled(_TRACE).match(row) or bool(compiled(rf" {LEVEL}").match(row))
+
+
+def _fixed_kind(row: str, excluded: Container[str]) -> str | None:
+    if row[0] == "{" and parse_object(row) is not None:
+        return "json"
+    form = next((name for name in FORMS if name not in excluded and fits(name, row)), None)
+    return form or ("logfmt" if parse_logfmt(row) else None)
+
+
+def _has_stamp(row: str, shapes: list[Shape]) -> bool:
+    return bool(shapes) and compiled(r".{0,80}\d:\d\d:\d\d").match(row) is not None
+
+
+class Lines:
+    """Reads a file of this family, or the rows that a container's wrapper held."""
+
+    def __init__(self, layout: Json, origin: Origin) -> None:
+        self._layout, self._origin = layout, origin
+        self._fields = Fields(origin)
+        self._parsers = [self._fixed_parser(name) for name in layout["fixed"]]
+        self._parsers += [HeaderParser(Shape(*shape), origin).parse for shape in layout["shapes"]]
+
+    def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
+        rows = without_colours(text).split("\n")
+        records = self.records(enumerate(rows, line), ())
+        if "race" in text or "RACE" in text:
+            add_trace_ids(records)
+        held_from = records[-1].line if records else line + len(rows)
+        if line == 1 and self._parsers and (first := _fold_banner(records)) and first.line == held_from:
+            held_from = 1
+        held = "\n".join(rows[held_from - line :])
+        if final or len(held) > MAX_RECORD:
+            return records, ""
+        return records[:-1], held
+
+    def records(self, rows: Iterable[tuple[int, str]], apart: Container[int]) -> list[Record]:
+        """Group numbered rows into records. Those in `apart` are known not to have been written with the one before."""
+        records: list[Record] = []
+        more: list[str] = []  # rows that continue the last record
+        parse = self._parsers[0] if self._parsers else self._unexpected
+        two_lines = self._layout["two_lines"]
+        for line, row in rows:
+            record = parse(row, line)
+            if record is None:
+                if row.strip():
+                    record = self._other(row, line, records[-1] if records else None, more, line in apart)
+                if record is None:
+                    more.append(self._second_line(records[-1], row) if two_lines and records and not more else row)
+                    continue
+            if more:
+                _continue(records, more)
+            records.append(record)
+        _continue(records, more)
+        return records
+
+    def _other(self, row: str, line: int, last: Record | None, more: list[str], apart: bool) -> Record | None:
+        """A record for a row that lacks the file's main header, or None if it continues the last one."""
+        for parse in self._parsers[1:]:
+            if record := parse(row, line):
+                return record
+        if last and row[0] in " \t":
+            return None
+        if self._parsers and (record := self._unexpected(row, line)):
+            return record
+        if last and _continues(row, last, more, self._layout["continued"] and not apart):
+            return None
+        if level := implied_level(row):
+            return Record(None, self._origin.stream(level), line, row)
+        return self._origin.unclassified(row, line)
+
+    def _second_line(self, record: Record, row: str) -> str:
+        """java.util.logging puts the time and the caller on one line, and the level and the message on the next."""
+        match = compiled(rf"({LEVEL}): ?").match(row)
+        if match is None:
+            return row
+        with_attribute(record, "logger", record.body)
+        record.stream, record.body = self._origin.stream(match[1]), ""
+        return row[match.end() :]
+
+    def _unexpected(self, row: str, line: int) -> Record | None:
+        """Try the headers that can hardly be anything else, though the sample had none."""
+        if row[:1] == "{" or "level=" in row:
+            record = self._json(row, line) or self._logfmt(row, line)
+            if record and record.time and record.stream.severity_text:
+                return record
+        for parse in self._evident_forms:
+            if record := parse(row, line):
+                return record
+        return self._iso_header(row, line) if compiled(r"\[?\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:").match(row) else None
+
+    @cached_property
+    def _evident_forms(self) -> list[Parser]:
+        return [FormParser(name, self._origin).parse for name, form in FORMS.items() if not form.weak]
+
+    @cached_property
+    def _iso_header(self) -> Parser:
+        return HeaderParser(Shape("iso", reach=0), self._origin).parse
+
+    def _fixed_parser(self, name: str) -> Parser:
+        return {"json": self._json, "logfmt": self._logfmt}.get(name) or FormParser(name, self._origin).parse
+
+    def _json(self, row: str, line: int) -> Record | None:
+        if row[:1] != "{" or (document := parse_object(row)) is None:
+            return None
+        try:
+            return self._structured(self._fields.from_json(document, line, row))
+        except RecursionError:
+            return None
+
+    def _logfmt(self, row: str, line: int) -> Record | None:
+        fields = parse_logfmt(row)
+        return self._structured(self._fields.from_text(fields, line, row)) if fields else None
+
+    def _structured(self, record: Record) -> Record | None:
+        """In a text log, fields without a level are a payload that the record before has printed."""
+        return None if self._layout["continued"] and not record.stream.severity_text else record
+
+
+def _continues(row: str, last: Record, more: list[str], by_default: bool) -> bool:
+    if (by_default and last.attributes is not UNCLASSIFIED) or compiled(_TRACE).match(row):
+        return True
+    # The line that names an exception: after Python's frames, or after the error that a script logged.
+    if more and more[-1][:2] == "  " and compiled(r"[\w.]+(?::|$)").match(row):
+        return (last.body or "").startswith("Traceback") or any(text.startswith("Traceback") for text in more)
+    return row.startswith("Error: ") and (last.stream.severity_number or 0) >= ERROR
+
+
+def _continue(records: list[Record], more: list[str]) -> None:
+    if records and more:
+        last = records[-1]
+        text = "\n".join(more)
+        last.body = (f"{last.body}\n{text}" if last.body else text.lstrip()).rstrip()
+    more.clear()
+
+
+def _fold_banner(records: list[Record]) -> Record | None:
+    """Move the text above the first header into an attribute of the first record, and return that record."""
+    count = next((index for index, record in enumerate(records) if record.attributes is not UNCLASSIFIED), 0)
+    banner = "\n".join(record.body or "" for record in records[:count])
+    is_trace = compiled(r"(?m)^\s+(?:at |File \")|^Traceback|^goroutine |^\{\"").search(banner)
+    if not count or is_trace or banner.count("\n") >= _MAX_BANNER_LINES:
+        return None
+    del records[:count]
+    with_attribute(records[0], "log.banner", banner)
+    return records[0]
+
+
+def add_trace_ids(records: Iterable[Record]) -> None:
+    for record in records:
+        if record.trace_id is None and record.body and ("race" in record.body or "RACE" in record.body):
+            record.trace_id, record.span_id = ids_in(record.body[:4000])

@@ -1,0 +1,123 @@
+"""Exports with a header row: CSV and its relatives, and W3C logs, whose #Fields line names the columns."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+
+from _berserk_mcp.local.formats.fields import Fields, known_names, normalised
+from _berserk_mcp.local.formats.lines import add_trace_ids
+from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MAX_RECORD, Json, Origin, Record
+from _berserk_mcp.local.formats.wording import compiled
+
+_DELIMITERS = ",\t;|"
+_MAX_TITLE_ROWS = 20
+_W3C_FIELDS = r"#[Ff]ields:?[ \t]+(.+)"
+
+
+def learn(rows: list[str]) -> Json | None:
+    csv.field_size_limit(MAX_DOCUMENT)
+    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        if compiled(_W3C_FIELDS).match(row):
+            return {"family": "w3c", "columns": []}
+        if compiled(r"\d:\d\d:\d\d|^\{").search(row) and compiled(r"[\[{\"]?\d|\{").match(row):
+            break  # records have begun
+        for delimiter in sorted((mark for mark in _DELIMITERS if mark in row), key=row.count, reverse=True):
+            if columns := _header(row, rows[index + 1 : index + 50], delimiter):
+                return {"family": "table", "delimiter": delimiter, "columns": columns, "header_line": index + 1}
+    return None
+
+
+def _header(row: str, following: list[str], delimiter: str) -> list[str] | None:
+    columns = [cell.strip() for cell in _split_alone(row, delimiter)]
+    names = [name for name in columns if name]
+    if len(names) < 2 or not all(compiled(r"[^\d{\[][^=]{0,79}").fullmatch(name) for name in names):
+        return None
+    if any(compiled(r"\d:\d\d").search(name) for name in names):
+        return None
+    widths = [len(cells) for _, _, cells in islice(_rows(following, delimiter, final=True), 20) if any(cells)]
+    known = sum(normalised(name) in known_names() for name in names)
+    fitting = sum(width == len(columns) or (known > 0 and width >= len(names)) for width in widths)
+    # A title or a sentence may have commas too, but neither names a log's fields nor lines up with dated rows.
+    dated = len(names) > 2 and fitting > 1 and any(compiled(r"\d:\d\d").search(text) for text in following[:5])
+    return columns if (known >= 2 or ((known or dated) and fitting >= 0.7 * len(widths) > 0)) else None
+
+
+def _rows(rows: list[str], delimiter: str, final: bool) -> Iterator[tuple[int, int, list[str]]]:
+    """Each table row's first and next line, and its cells. Unless `final`, stops at a quote that is still open."""
+    start = 0
+    while start < len(rows):
+        base = start
+        remaining = (rows[index] + "\n" for index in range(base, len(rows)))
+        reader = csv.reader(remaining, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                yield start, base + reader.line_num, cells
+                start = base + reader.line_num
+        except csv.Error as error:
+            if "end of data" in str(error) and not final and sum(map(len, rows[start:])) <= MAX_RECORD:
+                return
+            yield start, start + 1, _split_alone(rows[start], delimiter)  # a stray quote must not swallow other rows
+            start += 1
+
+
+def _split_alone(row: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([row], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return row.split(delimiter)
+
+
+class Table:
+    def __init__(self, layout: Json, origin: Origin) -> None:
+        csv.field_size_limit(MAX_DOCUMENT)
+        self._layout, self._origin, self._fields = layout, origin, Fields(origin)
+
+    def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
+        rows, records, end = text.split("\n")[:-1], [], 0
+        skipped = min(len(rows), max(0, self._layout["header_line"] - line + 1))
+        rows, line = rows[skipped:], line + skipped
+        for start, end, cells in _rows(rows, self._layout["delimiter"], final):
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and cells != self._layout["columns"]:  # joined exports repeat their header
+                records.append(self._record(cells, line + start, "\n".join(rows[start:end])))
+        add_trace_ids(records)
+        return records, "".join(row + "\n" for row in rows[end:])
+
+    def _record(self, cells: list[str], line: int, text: str) -> Record:
+        columns = self._layout["columns"]
+        if len(cells) == 1:
+            return self._origin.unclassified(text, line)
+        fields = {name or f"column{n}": cell for n, (name, cell) in enumerate(zip(columns, cells), 1) if cell}
+        # The Event Viewer gives its last column no name, and hand-made files leave a message's commas unquoted.
+        if surplus := self._layout["delimiter"].join(cells[len(columns) :]).rstrip(self._layout["delimiter"]):
+            if normalised(columns[-1]) in known_names():
+                fields[columns[-1]] = f"{cells[len(columns) - 1]}{self._layout['delimiter']} {surplus}"
+            else:
+                fields["details"] = surplus
+        return self._fields.from_text(fields, line, text)
+
+
+class W3c:
+    def __init__(self, layout: Json, origin: Origin) -> None:
+        self._layout, self._origin, self._fields = layout, origin, Fields(origin)
+
+    def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
+        records = []
+        for number, row in enumerate(text.split("\n"), line):
+            if match := compiled(_W3C_FIELDS).match(row):
+                self._layout["columns"] = match[1].split()  # a server that is set up anew says so in mid-file
+            elif row.strip() and row[0] != "#" and self._layout["columns"]:
+                records.append(self._record(row, number))
+        return records, ""
+
+    def _record(self, row: str, line: int) -> Record:
+        cells = row.split("\t") if "\t" in row else compiled(r'"[^"]*"|\S+').findall(row)
+        if len(cells) != len(self._layout["columns"]):
+            return self._origin.unclassified(row, line)
+        fields = {name: cell.strip('"') for name, cell in zip(self._layout["columns"], cells) if cell != "-"}
+        if "time" in fields:
+            fields["time"] += " UTC"  # as the standard lays down
+        request = [fields[name] for name in ("cs-method", "cs-uri-stem", "sc-status") if name in fields]
+        return self._fields.from_text(fields, line, " ".join(request) if len(request) == 3 else row)

@@ -1,0 +1,102 @@
+"""Finds the level in free text, and tells a level from the same word in a sentence."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from _berserk_mcp.local.formats.levels import FIELD_ONLY, SYSLOG, WORDS, level_of_status
+
+_PROSE = sorted(WORDS.keys() - FIELD_ONLY, key=len, reverse=True)
+CAPITAL_LEVEL = "|".join(word.upper() for word in (*_PROSE, "log", "success", "config"))
+# A level word, standing by itself: not part of a name (`error_log`, `app.error.Handler`), a path or a pair (`err=nil`).
+LEVEL = (
+    rf"(?:(?<![\w=])(?<!\w-)(?:{CAPITAL_LEVEL})(?![\w=]|[-.]\w)"
+    rf"|(?:(?<![\w=./-])|(?<=level=)|(?<=lvl=))(?i:{'|'.join(_PROSE)}|trace[1-8])(?![\w=/]|[-.]\w)"
+    r"|(?<=\[)(?:[DIWEFCT]|Note|System)(?=\])|(?<= )[DIWE](?=! | \| ))"
+)
+BRACKETED = r"\[[^\[\]]{0,300}(?:\[[^\[\]]{0,100}\][^\[\]]{0,100})?\]"
+
+# Words that are a level at the start of a message even with nothing to mark them.
+_OPENERS = frozenset({"error", "warning", "warn", "fatal"})
+_NOT_CAPITALS_ALONE = frozenset({"LOG", "SUCCESS", "CONFIG", "FAIL", "FINE", "VERBOSE"})
+_STATUSES = (
+    r'"[A-Z]{3,7} \S+(?: HTTP/[\d.]+)?" (?:- )?(\d{3})\b',  # the request line, in most servers
+    r" -?\d+/-?\d+/-?\d+/-?\d+/\+?\d+ (\d{3}) ",  # HAProxy, after its timers
+    r' -?[\d.]+ -?[\d.]+ -?[\d.]+ (\d{3}) (?:\d{3}|-) \d+ \d+ "',  # AWS load balancers
+    r" (?:TCP|NONE)\w*/(\d{3}) ",  # Squid
+    r"^(\d{3}) \| +[\d.]+\w*s \|",  # Gin
+    r"^(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) /\S* (?:HTTP/[\d.]+ )?(\d{3})\b",
+)
+
+
+def level_pattern(words_before: int) -> str:
+    """Matches up to the end of the first level word, with the groups `gap` and `level`."""
+    return rf"(?P<gap>\W*(?:\w+\W+){{0,{words_before}}}?)(?P<level>{LEVEL})"
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """Compiles on first use: most files need few of the patterns, and `re` keeps too few for a folder of formats."""
+    return re.compile(pattern)
+
+
+def is_enclosed(before: str, after: str) -> bool:
+    """Whether the text on both sides sets a word apart as a field."""
+    opening, closing = before.rstrip(" ")[-1:], after.lstrip(" ")[:1]
+    if before.endswith(("level=", "lvl=", 'level="')) or (before.endswith(" - ") and after.lstrip(" ")[:2] == "- "):
+        return True
+    return opening + closing in ("[]", "()", "<>", "{}", "||", "\t\t", ",,", ";;", ":]", "/]", "【】")
+
+
+def is_marked(before: str, level: str, after: str) -> bool:
+    return is_enclosed(before, after) or after[:1] == ":" or (level.isupper() and level not in _NOT_CAPITALS_ALONE)
+
+
+def opens_message(before: str, level: str, after: str) -> bool:
+    """Whether a level word is a level, in a file where most lines have none: only header fields may precede it."""
+    if compiled(r"[\[(][^\])]*[^\W\d] [^\])]*$|[\"']$").search(before) and not before.endswith('level="'):
+        return False  # inside a bracketed phrase, or quoted
+    words = compiled(rf"{BRACKETED}|\([^() ]*\)|<\d+>|\S+\.\w+:\d+:?").sub(" ", before).split()
+    words = [word for word in words if not compiled(r"[\W\dTZ]+|UTC|[AP]M|PHP|npm").fullmatch(word)]
+    if not is_marked(before, level, after):
+        return not words and level.lower() in _OPENERS
+    if is_enclosed(before, after) and level.isupper() and len(words) <= 2:
+        return True
+    # A name or an id may stand between a header's time and its level; the words of a sentence may not.
+    stamped = compiled(r"\d:\d\d:\d\d").search(before) is not None and level.isupper()
+    return all(compiled(r".*[:=\[]|[\da-f-]{16,}").fullmatch(word) for word in words) or (stamped and len(words) <= 2)
+
+
+def implied_level(message: str) -> str | None:
+    """The level of a message whose header states none: from a header of its own, its first word or an HTTP status."""
+    start = message[:400]
+    if match := compiled(r'([IWEF])\d{4} \d\d:|(?:\w+=(?:"[^"]*"|[^"\s]*) )*?(?:level|lvl|at)="?(\w+)').match(start):
+        return match[1] or match[2]
+    match = compiled(level_pattern(14)).match(start)
+    if match and opens_message(match["gap"], match["level"], start[match.end() :]):
+        return match["level"]
+    if match := compiled(r"PHP (?:Parse|Recoverable fatal) (error):|\S{0,20} ?%[A-Z0-9_]+-([0-7])-\w+:").match(start):
+        return match[1] or SYSLOG[int(match[2])]  # network devices put the number in the message's code
+    match = compiled("|".join(_STATUSES)).search(message[:4000])
+    return level_of_status(match[match.lastindex or 0]) if match else None
+
+
+def without_colours(text: str) -> str:
+    if "\x1b" in text or "#033[" in text:  # the second is how rsyslog writes the first
+        return compiled(r"(?:\x1b|#033)\[[0-9;?]*[A-Za-z]").sub("", text)
+    return text
+
+
+def ids_in(text: str) -> tuple[str | None, str | None]:
+    """The trace id and span id that a piece of text names."""
+    if match := compiled(r"\b00-([0-9a-f]{32})-([0-9a-f]{16})-0[01]\b").search(text):
+        return match[1], match[2]
+    trace = compiled(r"(?i)trace[_.-]?id[\"']? ?[=: ] ?[\"']?([0-9a-f]{32}|[0-9a-f]{16})\b").search(text)
+    span = trace and compiled(r"(?i)(?<!parent.)span[_.-]?id[\"']? ?[=: ] ?[\"']?([0-9a-f]{16})\b").search(text)
+    return clean_id(trace and trace[1]), clean_id(span and span[1])
+
+
+def clean_id(value: object) -> str | None:
+    text = str(value or "").rpartition("/")[2].lower()  # Google writes projects/NAME/traces/ID
+    return text if text.strip("0-") and len(text) <= 64 else None

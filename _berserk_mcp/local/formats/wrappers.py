@@ -1,0 +1,179 @@
+"""What container runtimes put around each line: Docker's JSON, the CRI prefix, and the prefixes of their tools."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from _berserk_mcp.local.formats import lines
+from _berserk_mcp.local.formats.fields import parse_object
+from _berserk_mcp.local.formats.records import MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
+from _berserk_mcp.local.formats.times import SECOND, Calendar
+from _berserk_mcp.local.formats.wording import LEVEL, compiled, without_colours
+
+_STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)"
+_RUNTIME_STAMP = r"(?:(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}(?:Z|[+-]\d\d:\d\d))(?: |$))?"
+_SAME_WRITE = SECOND // 4  # the lines of one message arrive closer together than this
+_QUIET_LINES = 2000  # a container that has been silent for this many lines has finished its record
+_SURE_ROWS = 50  # a container's layout is learned again until it has shown this many
+
+
+class _Piece(NamedTuple):
+    container: str  # empty where the file has only one
+    stamp: str | None
+    text: str
+    stream: str = ""
+    partial: bool = False
+
+
+class _Row:
+    """A line as the program wrote it, which the runtime may have split."""
+
+    def __init__(self, piece: _Piece, line: int, time: int | None) -> None:
+        self.texts, self.lines, self.time, self.stream = [piece.text], [line], time, piece.stream
+
+
+def _docker(row: str) -> _Piece | None:
+    entry = parse_object(row) if row[:1] == "{" else None
+    if not entry or "time" not in entry or not entry.keys() <= {"log", "stream", "time", "attrs"}:
+        return None
+    text = entry.get("log")
+    if not isinstance(text, str):
+        return None
+    whole = text.endswith("\n")
+    return _Piece("", str(entry["time"]), text.rstrip("\r\n") if whole else text, str(entry.get("stream")), not whole)
+
+
+def _cri(row: str) -> _Piece | None:
+    match = compiled(rf"({_STAMP}) (stdout|stderr) ([FP])(?: |$)(.*)").match(row)
+    return match and _Piece("", match[1], match[4], match[2], match[3] == "P")
+
+
+def _kubectl_prefix(row: str) -> _Piece | None:
+    match = compiled(rf"\[pod/([^/\s]+/[^\]\s]+)\] ?{_RUNTIME_STAMP}(.*)").match(row)
+    return match and _Piece(match[1], match[2], match[3])
+
+
+def _compose(row: str) -> _Piece | None:
+    match = compiled(rf"([a-z][\w.@-]{{0,120}}) +\| ?{_RUNTIME_STAMP}(.*)").match(row)
+    return _Piece(match[1], match[2], match[3]) if match and not compiled(LEVEL).fullmatch(match[1]) else None
+
+
+def _timestamps(row: str) -> _Piece | None:
+    match = compiled(rf"({_STAMP})(?: |$)(.*)").match(row)
+    return match and _Piece("", match[1], match[2])
+
+
+_WRAPPERS: dict[str, Callable[[str], _Piece | None]] = {
+    "docker": _docker,
+    "cri": _cri,
+    "kubectl": _kubectl_prefix,
+    "compose": _compose,
+    "timestamps": _timestamps,
+}
+
+
+def learn(rows: list[str]) -> Json | None:
+    rows = [row for row in rows if row.strip()][: lines.SAMPLE_ROWS]
+    for name, unwrap in _WRAPPERS.items():
+        pieces = [piece for row in rows if (piece := unwrap(row))]
+        if len(pieces) > len(rows) / 2 and (name != "timestamps" or _wraps_a_log(pieces, len(rows))):
+            return {"family": "wrapped", "wrapper": name, "containers": {}}
+    return None
+
+
+def _wraps_a_log(pieces: list[_Piece], rows: int) -> bool:
+    """Tell `docker logs -t` from a logger that begins its own lines with such a time."""
+    own_header = compiled(r'\{"|\w+=\S+ .*\w=|[IWEF]\d{4} |[^"]{0,60}\d:\d\d:\d\d')
+    if len(pieces) < 0.9 * rows:
+        return False
+    if all(compiled(r".{19}\.\d{9}").match(piece.stamp or "") for piece in pieces):
+        own_header = compiled(own_header.pattern + r"|\t|  +\S")
+        return any(own_header.match(piece.text) for piece in pieces)
+    return sum(bool(own_header.match(piece.text)) for piece in pieces) > 0.8 * len(pieces)
+
+
+class Wrapped:
+    def __init__(self, layout: Json, origin: Origin) -> None:
+        self._layouts: Json = layout["containers"]
+        self._unwrap, self._origin = _WRAPPERS[layout["wrapper"]], origin
+        self._readers: dict[str, lines.Lines] = {}
+
+    def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
+        raw = without_colours(text).split("\n")
+        containers, unfinished, records = self._unwrap_all(raw, line)
+        held: set[int] = set()
+        for name, rows in containers.items():
+            found = self._records(name, rows)
+            if found and not final and rows[-1].lines[-1] > line + len(raw) - _QUIET_LINES:
+                limit = min((row.lines[0] for (owner, _), row in unfinished.items() if owner == name), default=None)
+                start = max((r.line for r in found if limit is None or r.line <= limit), default=found[0].line)
+                numbers = [number for row in rows if row.lines[0] >= start for number in row.lines]
+                if sum(len(raw[number - line]) for number in numbers) <= 4 * MAX_RECORD:
+                    held.update(numbers)
+                    found = [record for record in found if record.line < start]
+            records += found
+        records.sort(key=lambda record: record.line)
+        lines.add_trace_ids(records)
+        # Other containers' lines are blanked, not dropped, so that the line numbers stay true.
+        end = line + len(raw) - 1
+        return records, "".join(raw[n - line] * (n in held) + "\n" for n in range(min(held, default=end), end))
+
+    def _unwrap_all(
+        self, raw: list[str], first: int
+    ) -> tuple[dict[str, list[_Row]], dict[tuple[str, str], _Row], list[Record]]:
+        """Each container's rows, those of them that still lack their end, and the lines without a wrapper."""
+        containers: dict[str, list[_Row]] = defaultdict(list)
+        unfinished: dict[tuple[str, str], _Row] = {}
+        strays = []
+        for line, text in enumerate(raw, first):
+            piece = self._unwrap(text)
+            if piece is None:
+                if text.strip() and (containers or first > 1):  # above the first line, it is the tool's own banner
+                    strays.append(self._origin.unclassified(text, line))
+                continue
+            if row := unfinished.pop((piece.container, piece.stream), None):
+                row.texts.append(piece.text)
+                row.lines.append(line)
+            else:
+                row = _Row(piece, line, self._origin.calendar.of_value(piece.stamp))
+                containers[piece.container].append(row)
+            if piece.partial:
+                unfinished[piece.container, piece.stream] = row
+        return containers, unfinished, strays
+
+    def _records(self, name: str, rows: list[_Row]) -> list[Record]:
+        texts = [without_colours("".join(row.texts)) for row in rows]
+        apart = {
+            row.lines[0]
+            for before, row in zip(rows, rows[1:])
+            if row.stream != before.stream or (row.time and before.time and row.time - before.time > _SAME_WRITE)
+        }
+        times = {row.lines[0]: row.time for row in rows}
+        records = self._reader(name, texts, timed=rows[0].time is not None).records(zip(times, texts), apart)
+        for record in records:
+            if time := times[record.line]:  # the runtime's time has a zone and a year, which the program's may lack
+                record.time = time
+                if record.attributes is UNCLASSIFIED:
+                    record.attributes = None
+        return records
+
+    def _reader(self, name: str, texts: list[str], timed: bool) -> lines.Lines:
+        learned_from = self._layouts.get(name, {}).get("rows", 0)
+        if learned_from < min(_SURE_ROWS, len(texts)):
+            self._layouts[name] = {**lines.learn(texts), "rows": len(texts)}
+            self._readers.pop(name, None)
+        if name not in self._readers:
+            calendar = Calendar.unused() if timed else self._origin.calendar
+            origin = Origin({**self._origin.resource, **_container_resource(name)}, calendar, self._origin.notes)
+            self._readers[name] = lines.Lines(self._layouts[name], origin)
+        return self._readers[name]
+
+
+def _container_resource(name: str) -> dict[str, str]:
+    pod, _, container = name.rpartition("/")
+    if pod:
+        return {"service.name": container, "container.name": container, "k8s.pod.name": pod}
+    # Compose numbers a service's replicas (web-1, web_1), and Swarm adds a task and a node (web.1.x9@node).
+    return {"service.name": compiled(r"[-_]\d+$|\.\d+\.\w+@.*").sub("", name), "container.name": name} if name else {}
