@@ -19,7 +19,7 @@ MAX_RESULT_BYTES = 64 * 1024 * 1024
 # SQLite's words for the limits that a query can run into, and ours.
 _FAILURES = {
     "integer overflow": "A sum is too large for a long. Convert the values with toreal() first.",
-    "too big": "A value grew past the limit of 1 GB.",
+    "too big": "A value is too large: the limits are 1 GB, and 1,048,576 points in a series.",
     "parser stack overflow": "The query is nested too deeply. Split it into steps with extend.",
     "too large": "An expression is too long. Use 'in (...)' for a long list of values.",
     "too many": "The query has too many columns or arguments.",

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from .relation import Relation
 
 # Functions whose result is named after their first argument.
-_KEEP_NAME = ("bin", "bin_at", "floor", *(name for row in functions.SUBJECTS["Conversions"] for name in row.split()))
+_KEEP_NAME = (
+    *("tostring", "tobool", "toboolean", "toint", "tolong", "toreal", "todouble", "todatetime", "totimespan", "toguid"),
+    *("parse_json", "todynamic", "split", "bin", "bin_at", "bin_auto", "floor", "ceiling", "round", "startofday"),
+    *("abs", "sqrt", "log", "log2", "log10", "exp", "format_datetime"),
+)
+_PREFIXES = {**dict.fromkeys(_KEEP_NAME, ""), "strlen": "strlen_", "gettype": "type_"}
 
 
 class At:
@@ -77,7 +82,7 @@ class Scope:
         args = [
             Value("", "typeof", constant=arg.name) if arg.kind == "typeof" else self.compile(arg) for arg in node.args
         ]
-        return functions.call(node.name, args, self.relation.query.now)
+        return functions.call(node.name, args, self.relation.query)
 
 
 def _literal(node: Node) -> Value:
@@ -99,8 +104,8 @@ def implied_name(node: Node) -> str:
     """The name that KQL gives a column that the query does not name, or ''."""
     if node.kind in ("name", "named"):
         return node.name
-    if node.kind == "call" and node.name in _KEEP_NAME and node.name != "gettype" and node.args:
-        return implied_name(node.args[0])
+    if node.kind == "call" and node.name in _PREFIXES and node.args:
+        return _PREFIXES[node.name] + implied_name(node.args[0])
     if node.kind == "member" or (node.kind == "index" and node.args[1].kind == "literal"):
         key = node.name if node.kind == "member" else node.args[1].value
         return f"{base}_{key}" if (base := implied_name(node.args[0])) else ""

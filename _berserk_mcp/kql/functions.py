@@ -16,6 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from .relation import Query
+
 PARAMETERS: dict[str, Callable[[Value], Value]] = {
     "any": lambda value: value,
     "text": as_text,
@@ -32,6 +34,7 @@ PARAMETERS: dict[str, Callable[[Value], Value]] = {
     "item": values.as_item,
 }
 EPOCH_TICKS = 621_355_968_000_000_000  # from the year 1, where KQL's time starts, to 1970
+BIN = "({0} - ({0} % {width} + {width}) % {width})"  # rounds down below zero too
 _CALENDAR_PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _FRACTIONS = ("millisecond", "microsecond", "nanosecond")
 
@@ -110,11 +113,8 @@ def _bin(args: list[Value]) -> Value:
         raise KqlError(f"A {value.type} cannot be put in bins of a {size.type}. Try bin(timestamp, 5m) or bin(n, 10).")
     scale = 100 if type == "datetime" else 1
     if len(args) == 2 and type != "real" and isinstance(size.constant, int) and 0 < size.constant * scale < 2**61:
-        width = size.constant * scale
-        shift = width + (EPOCH_TICKS * 100 % width if type == "datetime" else 0)
-        return Value(f"({value.sql} - ({value.sql} % {width} + {shift}) % {width})", type)
-    origin = args[2].sql if args[2:] else f"({-EPOCH_TICKS} % {size.sql} * 100)" if type == "datetime" else "0"
-    return Value(f"kql_numbers_bin_at({value.sql}, {size.sql} * {scale}, {origin})", type)
+        return Value(BIN.format(value.sql, width=size.constant * scale), type)
+    return Value(f"kql_numbers_bin_at({value.sql}, {size.sql} * {scale}, {args[2].sql if args[2:] else 0})", type)
 
 
 def _substring(args: list[Value]) -> Value:
@@ -143,6 +143,13 @@ def _bag_pack(args: list[Value]) -> Value:
     if len(args) % 2:
         raise KqlError("Expected pairs of a key and a value.")
     return Value(f"kql_dynamic_bag_pack({', '.join(arg.sql for arg in args)})", "dynamic", holds="bag")
+
+
+def _bag_keys(args: list[Value]) -> Value:
+    if args[0].holds != "bag":
+        return Value(f"kql_dynamic_bag_keys({args[0].sql})", "dynamic")
+    keys = f"(SELECT json_group_array(key) FROM json_each({values.json_text(args[0])}))"
+    return Value(f"CASE WHEN {args[0].sql} NOTNULL THEN CAST({keys} AS BLOB) END", "dynamic")
 
 
 def _gettype(args: list[Value]) -> Value:
@@ -228,6 +235,7 @@ SUBJECTS: dict[str, dict[str, tuple[str, str, str | Callable[[list[Value]], Valu
     },
     "Numbers": {
         "bin floor": ("amount amount", "same", _bin),
+        "bin_auto": ("datetime", "datetime", BIN),
         "bin_at": ("amount amount amount", "same", _bin),
         "abs": ("amount", "same", "abs({0})"),
         "sign": ("number", "same", "numbers.sign"),
@@ -266,7 +274,7 @@ SUBJECTS: dict[str, dict[str, tuple[str, str, str | Callable[[list[Value]], Valu
         },
     },
     "Bags and arrays": {
-        "bag_keys": ("dynamic", "dynamic", "dynamic.bag_keys"),
+        "bag_keys": ("dynamic", "dynamic", _bag_keys),
         "bag_has_key": ("dynamic string", "bool", "dynamic.bag_has_key"),
         "bag_pack pack": ("item*", "dynamic", _bag_pack),
         "bag_merge": ("dynamic dynamic dynamic*", "dynamic", "dynamic.bag_merge"),
@@ -279,6 +287,9 @@ SUBJECTS: dict[str, dict[str, tuple[str, str, str | Callable[[list[Value]], Valu
         "array_sort_desc": ("dynamic", "same", "kql_dynamic_array_sort({0}, 1)"),
         "array_index_of": ("dynamic dynamic", "long", "dynamic.array_index_of"),
         "set_has_element": ("dynamic dynamic", "bool", "(kql_dynamic_array_index_of({all}) >= 0)"),
+        "series_max": ("dynamic", "real", "kql_series_statistic({0}, 'max')"),
+        "series_min": ("dynamic", "real", "kql_series_statistic({0}, 'min')"),
+        "series_stats_dynamic": ("dynamic", "dynamic", "series.statistics"),
         "strcat_array": ("dynamic string", "string", "text.strcat_array"),
     },
 }
@@ -297,14 +308,15 @@ def check_arguments(signature: str, args: list[Value]) -> list[Value]:
     return [PARAMETERS[parameter.rstrip("?*")](arg) for parameter, arg in zip(parameters, args)]
 
 
-def call(name: str, args: list[Value], now: int) -> Value:
+def call(name: str, args: list[Value], query: Query) -> Value:
     signature, type, body = FUNCTIONS[name]
     args = check_arguments(signature, args)
     if not isinstance(body, str):
         return body(args)
     template = body if "{" in body else f"kql_{body.replace('.', '_')}({{all}})"
     parts = [arg.sql for arg in args]
-    sql = template.format(*parts, all=", ".join(parts), now=f"({now})")
+    width = query.auto_bin() if template == BIN else 0
+    sql = template.format(*parts, all=", ".join(parts), now=f"({query.now})", width=width)
     if type == "same":
         return Value(sql, args[0].type, holds=args[0].holds if args[0].holds.endswith("[]") else "")
     return Value(sql, type, filled=type == "string")

@@ -154,7 +154,8 @@ def _number(text: str, at: int) -> tuple[str, int, str | int | float]:
 
 
 def _string(text: str, start: int, verbatim: bool) -> tuple[int, str]:
-    quote, at, content = text[start], start + 1, []
+    quote, at = text[start], start + 1
+    content: list[str] = []
     while at < len(text) and text[at] not in "\r\n":
         character = text[at]
         at += 1

@@ -7,17 +7,13 @@ import re
 from . import operators
 from .errors import KqlError
 from .expressions import Scope
-from .functions import convert
 from .parser import Parser
 from .relation import Relation
 from .values import Value, as_string, as_text, literal
 
-# What a typed column of `parse` matches. Other types take any text, and are null if it does not convert.
-_SHAPES = {
-    "int": r"\s*[-+]?\d+",
-    "long": r"\s*[-+]?\d+",
-    "real": r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?",
-}
+_INTEGER = r"\s*[-+]?\d+"
+# Where a number ends when no text after it says so.
+_SHAPES = {"int": _INTEGER, "long": _INTEGER, "real": r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"}
 
 
 def parse(parser: Parser, relation: Relation) -> None:
@@ -33,30 +29,42 @@ def _parse(parser: Parser, relation: Relation, only_matches: bool) -> None:
     kind = parser.option("kind", ("simple", "regex", "relaxed"))
     text = as_string(Scope(relation).compile(parser.expression()))
     parser.expect("with")
-    pattern = "" if kind == "regex" else "(?s)^"
+    pattern, columns = _pattern(parser, kind == "regex")
+    regex = operators.regex(literal(pattern, "string"))
+    call = f"kql_patterns_column({regex.sql}, '{' '.join(columns.values())}', {kind == 'relaxed':d}, {text.sql}"
+    if only_matches:
+        relation.select.filters.append(Value(f"({call}, 0) NOTNULL)", "bool").sql)
+    for n, (name, type) in enumerate(columns.items()):
+        value = Value(f"{call}, {n})", type)
+        relation.columns[name] = as_text(value) if type == "string" else value
+    relation.close_if_large(relation.columns[name] for name in columns)
+
+
+def _pattern(parser: Parser, is_regex: bool) -> tuple[str, dict[str, str]]:
+    """The regular expression for what follows `with`, and the type of each column in it."""
+    pattern = ""
     columns: dict[str, str] = {}
     while not parser.at_operator_end():
         if parser.accept("*"):
-            pattern += ".*?"
+            pattern += ".*?" if pattern else ""  # the match may start anywhere
         elif parser.peek().kind == "string":
             piece = str(parser.literal().value)
-            pattern += f"(?:{piece})" if kind == "regex" else re.escape(piece)
+            pattern += f"(?:{piece})" if is_regex else re.escape(piece)
         else:
             name = parser.name("a string, a column name or '*'")
+            type = parser.type_name() if parser.accept(":") else "string"
             if name.name in columns:
                 raise KqlError(f"Two columns are named '{name.name}'.", name.position)
-            columns[name.name] = type = parser.type_name() if parser.accept(":") else "string"
-            anything = ".*" if kind == "regex" or parser.at_operator_end() else ".*?"
-            pattern += f"(?P<c{len(columns)}>{anything if kind == 'relaxed' else _SHAPES.get(type, anything)})"
+            shape = _SHAPES.get(type, ".*") if is_regex else ".*?"
+            if not is_regex and parser.peek().kind != "string" and not parser.at_operator_end():
+                if type not in _SHAPES:
+                    raise KqlError(f"Nothing says where '{name.name}' ends. Put a string after it.", name.position)
+                shape = _SHAPES[type]
+            pattern += f"{'' if pattern or is_regex else '^'}(?P<c{len(columns)}>{shape})"
+            columns[name.name] = type
     if not columns:
         raise KqlError("The pattern names no column.")
-    regex = operators.regex(literal(pattern, "string"))
-    if only_matches:
-        relation.select.filters.append(operators.apply("matches", [text, regex]).sql)
-    for n, (column, type) in enumerate(columns.items(), 1):
-        found = Value(f"kql_patterns_extract({regex.sql}, 'c{n}', {text.sql})", "string", filled=True)
-        relation.columns[column] = convert(found, type)
-    relation.close_if_large(relation.columns[column] for column in columns)
+    return pattern if is_regex else f"(?s){pattern}$", columns
 
 
 def search(parser: Parser, relation: Relation) -> None:

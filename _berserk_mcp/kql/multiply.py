@@ -70,7 +70,10 @@ def join(parser: Parser, left: Relation) -> None:
         for key, name in zip(keys, names):
             require_cast(key, name, "join on")
         with At(names[0].position):
-            left.columns[f"{_HIDDEN}{n}"], right.columns[f"{_HIDDEN}{n}"] = comparable(*keys)
+            for side, key in zip((left, right), comparable(*keys)):
+                # KQL joins null to null, but records that lack an id have nothing in common.
+                sql = key.sql if key.type == "string" else f"coalesce({key.sql}, x'')"
+                side.columns[f"{_HIDDEN}{n}"] = key.at(sql)
     if kind == "innerunique":
         _keep_first_of_each_key(left)
 
@@ -94,8 +97,8 @@ def join(parser: Parser, left: Relation) -> None:
     # CROSS fixes the order of the loops: SQLite indexes the second side and reads the first once.
     left.select = Select(f"{sources[0]} {'LEFT' if 'outer' in kind else 'CROSS'} JOIN {sources[1]} ON {on}")
     columns = dict(left.columns)
-    for name, value in right.columns.items():
-        columns[free_name(name, columns)] = value
+    for title, value in right.columns.items():
+        columns[free_name(title, columns)] = value
     left.replace_columns({name: Value(value.sql, value.type, holds=value.holds) for name, value in columns.items()})
     left.bounded = False
 

@@ -15,13 +15,15 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 MAX_STEPS = 200
+_AUTO_BINS = 100
+_AUTO_BIN_SECONDS = (1, 5, 10, 30, 60, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 86400, 7 * 86400)
 
 
 class Table:
     """What the compiler is told about the table. Its SQL marks columns as values.py describes.
 
-    A digest has one row for each group of rows with the same SHARED values. It offers how many rows the group has
-    and its first and last time, which is all that many summaries need.
+    A digest has one row for each group of rows with the same SHARED values and, if it has a width, the same bin of
+    time. It offers how many rows the group has and its first and last time, which is all that many summaries need.
     """
 
     name: str
@@ -33,8 +35,15 @@ class Table:
     digest_first: str
     digest_last: str
 
-    def select(self, columns: str, filters: list[str], clauses: str, digest: bool) -> str:
-        """A SELECT on the rows that pass the filters, or on their digest. `clauses` is what follows WHERE."""
+    def select(self, columns: str, filters: list[str], clauses: str, digest: int | None) -> str:
+        """A SELECT on the rows that pass the filters, or on their digest of that width (0 for none).
+
+        `clauses` is what follows WHERE.
+        """
+        raise NotImplementedError
+
+    def span(self) -> int:
+        """Nanoseconds from the first row to the last."""
         raise NotImplementedError
 
 
@@ -44,7 +53,7 @@ class Select:
         self.filters: list[str] = []
         self.outputs: dict[str, str] = {}
         self.keys: list[str] | None = None  # the outputs to group by; None if it does not aggregate
-        self.digest = False
+        self.digest: int | None = None
         self.order = ""
         self.limit: int | None = None
 
@@ -70,6 +79,11 @@ class Query:
         self.steps: dict[str, Select] = {}
         self.unknown_fields: list[str] = []
         self._aliases = 0
+
+    def auto_bin(self) -> int:
+        """The width for bin_auto(), in nanoseconds: the smallest round one that keeps the bins few."""
+        least = self.table.span() / 1e9 / _AUTO_BINS
+        return next((width for width in _AUTO_BIN_SECONDS if width >= least), _AUTO_BIN_SECONDS[-1]) * 10**9
 
     def output(self, select: Select, value: Value) -> Value:
         """Add a column to a SELECT, and return it as the next step sees it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .aggregates import AGGREGATES, CONDITIONAL, IGNORE_REPEATS, OTEL, PLAIN, SPECIAL
 from .errors import KqlError
 from .expressions import At, Scope, add_column, free_name, implied_name, require_cast, unnamed
-from .functions import check_arguments
+from .functions import BIN, check_arguments
 from .parser import Node
 from .relation import Select
 from .values import ROW, TIMES, Value, as_bool, plain
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _POINT_FIELDS = ("metric_hash", "timestamp", "start_time", "aggregation_temporality", "value")
 
 
-class _Summary(Scope):
+class Summary(Scope):
     """Compiles what stands before `by`: aggregates of rows, and expressions over those."""
 
     def __init__(self, relation: Relation, ordered: bool = False) -> None:
@@ -35,12 +35,21 @@ class _Summary(Scope):
         self.results: dict[str, Value] = {}
         # Each output again as SQL over the table's digest, or None if it needs the rows themselves.
         self.digest: list[str | None] = []
+        self.bin_width = 0
 
     def add_key(self, node: Node) -> None:
         key = self.rows.compile(unnamed(node))
         if unnamed(node).kind != "name" or key.holds == "bag":
             require_cast(key, node, "group by")
-        add_column(self.keys, node, self.output(key, None if ROW in key.sql else key.sql))
+        add_column(self.keys, node, self.output(key, self._time_bin(key) if ROW in key.sql else key.sql))
+
+    def _time_bin(self, key: Value) -> str | None:
+        """The key as SQL over a digest, if it is the summary's first bin of the table's time."""
+        table, width = self.relation.query.table, key.sql.rpartition(" ")[2].rstrip(")")
+        if self.bin_width or not width.isdigit() or key.sql != BIN.format(table.time.sql, width=width):
+            return None
+        self.bin_width = int(width)
+        return BIN.format(table.digest_first, width=width)
 
     def output(self, value: Value, digest: str | None = None) -> Value:
         self.digest.append(digest)
@@ -148,7 +157,7 @@ class _Summary(Scope):
         time = relation.query.table.time.sql
         on_time_only = all(ROW not in sql.replace(time, "") for sql in select.filters)
         if select.source is None and on_time_only and None not in self.digest:
-            select.digest = True
+            select.digest = self.bin_width
             select.outputs = dict(zip(select.outputs, map(str, self.digest)))
         relation.select = Select(relation.query.add_step(select))
         relation.replace_columns({**self.keys, **self.results})
@@ -197,7 +206,7 @@ def _keeps_order(node: Node) -> bool:
 def summarize(parser: Parser, relation: Relation) -> None:
     results = [] if parser.peek().text == "by" else parser.listed(lambda: _result(parser))
     keys = parser.listed(parser.named) if parser.accept("by") else []
-    summary = _Summary(relation, any(_keeps_order(node) for _, node in results))
+    summary = Summary(relation, any(_keeps_order(node) for _, node in results))
     for key in keys:
         summary.add_key(key)
     for names, node in results:
@@ -207,7 +216,7 @@ def summarize(parser: Parser, relation: Relation) -> None:
 
 def count(parser: Parser, relation: Relation) -> None:
     position = parser.peek().position
-    summary = _Summary(relation)
+    summary = Summary(relation)
     summary.add_results([Node("name", "Count", position)], Node("call", "count", position))
     summary.finish()
 
@@ -215,7 +224,7 @@ def count(parser: Parser, relation: Relation) -> None:
 def distinct(parser: Parser, relation: Relation) -> None:
     position = parser.peek().position
     every = [Node("name", name, position) for name in relation.columns] if parser.accept("*") else []
-    summary = _Summary(relation)
+    summary = Summary(relation)
     for key in every or parser.listed(parser.named):
         summary.add_key(key)
     summary.finish()

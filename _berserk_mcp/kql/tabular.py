@@ -75,23 +75,36 @@ def _where(parser: Parser, relation: Relation) -> None:
     add_filter(relation, parser.expression())
 
 
-def _extend(parser: Parser, relation: Relation) -> None:
+def _computed(parser: Parser, relation: Relation) -> list[tuple[Node, Value]]:
+    """A list of expressions. Each sees the columns as they were, and the new ones named before it."""
+    before, computed = relation.columns, []
+    relation.columns = dict(before)
     for node in parser.listed(parser.named):
-        value = Scope(relation).compile(unnamed(node))
-        relation.columns[implied_name(node) or free_name("", relation.columns)] = value
-        relation.close_if_large([value])
+        computed.append((node, Scope(relation).compile(unnamed(node))))
+        if node.kind == "named" and node.name not in relation.names():
+            relation.columns[node.name] = computed[-1][1]
+    relation.columns = before
+    return computed
+
+
+def _extend(parser: Parser, relation: Relation) -> None:
+    computed = _computed(parser, relation)
+    added: dict[str, Value] = {}
+    for node, value in computed:
+        if implied_name(node):
+            add_column(added, node, value)
+        else:
+            added[free_name("", {**relation.columns, **added})] = value
+    relation.columns.update(added)
+    relation.close_if_large(added.values())
 
 
 def _project(parser: Parser, relation: Relation) -> None:
     columns: dict[str, Value] = {}
-    for node in parser.listed(parser.named):
-        value = Scope(relation).compile(unnamed(node))
+    for node, value in _computed(parser, relation):
         add_column(columns, node, value)
-        if node.kind == "named" and node.name not in relation.names():
-            relation.columns[node.name] = value  # later expressions may use it
-    computed = [value for value in columns.values() if value not in relation.fields.values()]
     relation.replace_columns(columns)
-    relation.close_if_large(computed)
+    relation.close_if_large(columns.values())
 
 
 def _matching(parser: Parser, relation: Relation) -> list[str]:
@@ -192,6 +205,8 @@ def _getschema(parser: Parser, relation: Relation) -> None:
     types = [(name, relation.column(name).type) for name in relation.names()]
     rows = [f"({literal(name, 'string').sql}, {n}, '{type}')" for n, (name, type) in enumerate(types)]
     name, ordinal, type = (f"{ROW}column{n}" for n in (1, 2, 3))
+    if not rows:
+        raise KqlError("There are no columns.")
     relation.select = Select(f"(VALUES {', '.join(rows)})")
     relation.order = []
     relation.replace_columns(
@@ -243,6 +258,7 @@ OPERATORS: dict[str, Callable[[Parser, Relation], None]] = {
     "tail": _tail,
     "mv-expand": _rare("multiply", "mv_expand"),
     "join": _rare("multiply", "join"),
+    "make-series": _rare("series", "make_series"),
     "getschema": _getschema,
     "render": _render,
 }

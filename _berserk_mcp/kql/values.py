@@ -103,7 +103,7 @@ def as_text(value: Value) -> Value:
     if value.holds == "bag":
         return Value(f"coalesce({json_text(value)}, '')", "string", filled=True)
     template = {
-        "bool": "CASE {} WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE '' END",
+        "bool": "CASE {} WHEN 1 THEN 'True' WHEN 0 THEN 'False' ELSE '' END",
         "real": "kql_convert_tostring({})",
         "dynamic": "kql_convert_tostring({})",
         "datetime": "kql_times_datetime_text({})",

@@ -8,8 +8,8 @@ from .schema import JSON_BODY, LOG, METRIC, NO_BODY, SPAN
 TIME = Value(f"{ROW}r.time", "datetime", filled=True)
 ARRIVAL = Value(f"{ROW}r.id", "long", filled=True)
 TRACE_ID = Value(f"{ROW}r.trace_id", "string")
-# These repeat other fields, so they appear only when a query names them.
-UNSHOWN = ("ingest_time", "observed_time", "metric_hash", "$raw")
+# These repeat other fields or are not part of the record, so they appear only when a query names them.
+UNSHOWN = ("source_file", "source_line", "ingest_time", "observed_time", "metric_hash", "$raw")
 
 
 def _of_stream(sql: str) -> str:

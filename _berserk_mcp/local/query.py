@@ -12,6 +12,7 @@ import time
 
 from ..kql.engine import Result, execute, run
 from ..kql.errors import KqlError
+from ..kql.functions import BIN
 from ..kql.relation import Table
 from ..kql.values import ROW, SHARED
 from . import columns
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 EARLIEST, LATEST = -(2**63) + 1, 2**63 - 1
 # A record costs about this many times more through the index than in a plain scan.
 _INDEX_COST = 3
-_STEPS_BETWEEN_CLOCK_CHECKS = 200_000
+_STEPS_BETWEEN_CLOCK_CHECKS = 20_000
+# A query that runs a regular expression of its own has one of these in it. Others are spared importing `signal`.
+_REGEX_WORDS = ("regex", "extract", "trim", "parse")
 
 
 class StoreTable(Table):
@@ -38,16 +41,14 @@ class StoreTable(Table):
         self._window = f"r.time >= {since} AND r.time < {until}"
         self._scans = 0
 
-    def select(self, columns: str, filters: list[str], clauses: str, digest: bool) -> str:
-        on_streams = [sql.strip(SHARED) for sql in filters if ROW not in sql]
-        on_records = [sql for sql in filters if ROW in sql]
+    def select(self, columns: str, filters: list[str], clauses: str, digest: int | None) -> str:
         shared: dict[str, str] = {}
-        columns, where, clauses = (
-            _hoist(sql, shared) for sql in (columns, " AND ".join([self._window, *on_records]), clauses)
-        )
-        streams = self._choose_streams(on_streams, shared)
-        if digest:
-            return f"SELECT {columns} FROM ({self._digest(streams, where, columns)}) AS s{clauses}"
+        on_records = [sql for sql in filters if ROW in sql]
+        columns, tests, clauses = (_hoist(sql, shared) for sql in (columns, " AND ".join(on_records) or "1", clauses))
+        streams = self._choose_streams([sql.strip(SHARED) for sql in filters if ROW not in sql], shared)
+        if digest is not None:
+            return f"SELECT {columns} FROM ({self._digest(streams, tests, digest, columns)}) AS s{clauses}"
+        where = f"{self._window} AND {tests}"
         by_stream = f"{streams} AS s CROSS JOIN records AS r INDEXED BY by_stream ON r.stream = s.id"
         if any(sql.startswith((f"({ROW}r.trace_id IS '", f"({ROW}r.trace_id IN (")) for sql in on_records):
             source = f"records AS r INDEXED BY by_trace CROSS JOIN {streams} AS s ON s.id = r.stream"
@@ -57,6 +58,10 @@ class StoreTable(Table):
         else:
             source = f"records AS r NOT INDEXED CROSS JOIN {streams} AS s ON s.id = r.stream"
         return f"SELECT {columns} FROM {source} WHERE {where}{clauses}"
+
+    def span(self) -> int:
+        sql = self.select(f"max({self.digest_last}) - min({self.digest_first})", [], "", digest=0)
+        return int(self._connection.execute(sql).fetchone()[0] or 0)
 
     def _choose_streams(self, filters: list[str], shared: dict[str, str]) -> str:
         self._scans += 1
@@ -70,11 +75,27 @@ class StoreTable(Table):
         )
         return name
 
-    def _digest(self, streams: str, where: str, columns: str) -> str:
-        records = f"FROM records AS r WHERE r.stream = s.id AND {where}"
-        parts = {self.digest_count: "count(*)", self.digest_first: "min(r.time)", self.digest_last: "max(r.time)"}
-        wanted = "".join(f", (SELECT {sql} {records}) AS {name[2:]}" for name, sql in parts.items() if name in columns)
-        return f"SELECT s.*{wanted} FROM {streams} AS s WHERE EXISTS (SELECT 1 {records}) LIMIT -1 OFFSET 0"
+    def _digest(self, streams: str, tests: str, width: int, columns: str) -> str:
+        """Cuts each stream into bins by hopping along the index from one bin's first record to the next one's."""
+        wanted = f"FROM records AS r WHERE r.stream = s.id AND {self._window} AND {tests}"
+        cuts = f"SELECT id, (SELECT min(r.time) {wanted}), (SELECT max(r.time) {wanted}) FROM {streams} AS s"
+        # The plus sign keeps SQLite from seeking by the query's own bounds, which are wider than a bin's.
+        within = f"FROM records AS r WHERE r.stream = s.id AND {tests.replace(self.time.sql, '(+r.time)')}"
+        source, end = f"FROM cuts CROSS JOIN {streams} AS s ON s.id = cuts.id", "final"
+        if width:
+            end = f"min(final, {BIN.format('start', width=width)} + {width - 1})"
+            cuts += f" UNION ALL SELECT s.id, (SELECT min(r.time) {within} AND r.time > {end}), final {source}"
+            cuts += f" WHERE {end} < final"
+        parts = {self.digest_count: "count(*)", self.digest_last: "max(r.time)"}
+        asked = "".join(
+            f", (SELECT {sql} {within} AND r.time BETWEEN start AND {end}) AS {name[2:]}"
+            for name, sql in parts.items()
+            if name in columns
+        )
+        return (
+            f"WITH RECURSIVE cuts (id, start, final) AS ({cuts} LIMIT -1 OFFSET 0)"
+            f" SELECT s.*, start AS earliest{asked} {source} WHERE start NOTNULL LIMIT -1 OFFSET 0"
+        )
 
     def _suits_index(self, by_stream: str, filters: list[str], sql: str) -> bool:
         time = self.time.sql
@@ -119,9 +140,6 @@ def answer(
     finally:
         cancel_alarm()
         connection.set_progress_handler(None, 0)
-
-
-_REGEX_WORDS = ("regex", "extract(", "extract (", "extract_all", "trim", "parse")
 
 
 def _set_alarm(seconds: float) -> Callable[[], object]:

@@ -19,9 +19,7 @@ class ArgMax:
         self.picked: object = None
 
     def step(self, by: Any, value: object) -> None:
-        if self.best is None:
-            self.best, self.picked = by, value
-        elif by is not None and by != self.best and _exceeds(by, self.best) == self.larger:
+        if self.best is None or (by is not None and by != self.best and _exceeds(by, self.best) == self.larger):
             self.best, self.picked = by, value
 
     def finalize(self) -> object:
@@ -36,7 +34,7 @@ def _exceeds(left: Any, right: Any) -> bool:
     try:
         return bool(left > right)
     except TypeError:  # dynamics of different types, in SQLite's order
-        ranks = {str: 1, bytes: 2}
+        ranks: dict[type, int] = {str: 1, bytes: 2}
         return ranks.get(type(left), 0) > ranks.get(type(right), 0)
 
 

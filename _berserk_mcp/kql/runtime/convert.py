@@ -27,14 +27,17 @@ def toreal(value: object) -> float | None:
 
 
 def tolong(value: object) -> int | None:
-    if isinstance(value, str) and value.isascii() and "_" not in value and len(value) < 64:
+    """A real is cut towards zero, but text must be a whole number."""
+    if not isinstance(value, str):
+        number = value if isinstance(value, int) else toreal(value)
+    elif value.isascii() and "_" not in value and len(value) < 64:
         try:
-            value = int(value, 16 if value[:2] in ("0x", "0X") else 10)
+            number = int(value, 16 if "x" in value.lower() else 10)
         except ValueError:
-            value = toreal(value)
-    elif not isinstance(value, int):
-        value = toreal(value)
-    return int(value) if value is not None and -(2**63) <= value < 2**63 else None
+            return None
+    else:
+        return None
+    return int(number) if number is not None and -(2**63) <= number < 2**63 else None
 
 
 def toint(value: object) -> int | None:
@@ -45,7 +48,7 @@ def toint(value: object) -> int | None:
 def tobool(value: object) -> int | None:
     if isinstance(value, str) and value.strip().lower() in _BOOLEANS:
         return _BOOLEANS[value.strip().lower()]
-    number = toreal(value)
+    number = tolong(value) if isinstance(value, str) else toreal(value)
     return None if number is None else int(number != 0)
 
 

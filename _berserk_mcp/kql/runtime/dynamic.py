@@ -73,6 +73,7 @@ def path(container: object, *keys: str) -> object:
     return encode(value)
 
 
+@lru_cache(maxsize=64, typed=True)  # the keys of bags, which is what is most often expanded, repeat
 def expand(as_pairs: int, limit: int, *containers: object) -> str:
     """The JSON array of what mv-expand makes rows of. Several containers are read side by side."""
     columns = []

@@ -53,6 +53,8 @@ def power(base: float | None, exponent: float | None) -> float | None:
 
 
 def apply(name: str, value: float | None) -> float | None:
+    if value == 0 and name != "exp":
+        return -math.inf
     try:
         return None if value is None else float(getattr(math, name)(value))
     except (ValueError, OverflowError):

@@ -7,7 +7,8 @@ import warnings
 from functools import lru_cache
 
 from ..errors import KqlError
-from .dynamic import encode
+from . import convert
+from .dynamic import encode, parse
 
 _POSIX_CLASSES = {
     "alpha": "A-Za-z",
@@ -44,18 +45,29 @@ def compiled(pattern: str) -> re.Pattern[str]:
         raise KqlError(f"Cannot read the regular expression {pattern!r}: {error}.") from None
 
 
-@lru_cache(maxsize=8)  # `parse` asks for each group of one match in turn
-def _search(pattern: str, text: str) -> re.Match[str] | None:
-    return compiled(pattern).search(text)
+@lru_cache(maxsize=8)  # each column of one match is asked for in turn
+def _columns(pattern: str, types: str, relaxed: int, text: str) -> list[object] | None:
+    match = compiled(pattern).search(text)
+    if match is None:
+        return None
+    readers = (parse if type == "dynamic" else getattr(convert, f"to{type}") for type in types.split())
+    values = [read(match[f"c{n}"]) for n, read in enumerate(readers)]
+    return values if relaxed or None not in values else None
+
+
+def column(pattern: str, types: str, relaxed: int, text: str, number: int) -> object:
+    """One column of `parse`. Unless it is relaxed, a column that does not convert fails them all."""
+    values = _columns(pattern, types, relaxed, text)
+    return None if values is None else values[number]
 
 
 def matches(pattern: str, text: str) -> bool:
     return compiled(pattern).search(text) is not None
 
 
-def extract(pattern: str, group: int | str | None, text: str) -> str:
-    match = _search(pattern, text)
-    if not match or group is None or (isinstance(group, int) and not 0 <= group <= match.re.groups):
+def extract(pattern: str, group: int | None, text: str) -> str:
+    match = compiled(pattern).search(text)
+    if not match or group is None or not 0 <= group <= match.re.groups:
         return ""
     return match[group] or ""
 

@@ -85,7 +85,8 @@ def timespan_text(ticks: object) -> str:
 
 def from_unix(amount: object, unit: int) -> int | None:
     if isinstance(amount, float) and abs(amount) < 2**63:
-        return _in_range(int(amount) * unit + round((amount - int(amount)) * unit, -2 if unit > 100 else 0).__trunc__())
+        whole, fraction = divmod(amount, 1)
+        return _in_range(int(whole) * unit + round(fraction * unit / 1000) * 1000)  # a real has no finer digits
     return _in_range(amount * unit) if isinstance(amount, int) else None
 
 
