@@ -31,7 +31,19 @@ from _berserk_mcp.protocol.connection import Connection
 from _berserk_mcp.protocol.envelopes import INVALID_PARAMS, MAX_REQUEST_BYTES, RpcError, encode, too_large
 from _berserk_mcp.protocol.methods import Progress
 from _berserk_mcp.protocol.pool import Pool
-from _berserk_mcp.tools import cluster, containers, errors, explore, hosts, inventory, logs, novelty, services, traces
+from _berserk_mcp.tools import (
+    cluster,
+    containers,
+    errors,
+    explore,
+    hosts,
+    inventory,
+    investigation,
+    logs,
+    novelty,
+    services,
+    traces,
+)
 from _berserk_mcp.tools.prompts import offered_prompts
 
 __all__ = ["TOOLS", "__version__", "main"]
@@ -47,6 +59,7 @@ TOOLS: tuple[Tool, ...] = (
     *cluster.TOOLS,
     *explore.TOOLS,
     *logs.TOOLS,
+    *investigation.TOOLS,
     *secret_scan.TOOLS,
 )  # fmt: skip
 

@@ -1,0 +1,179 @@
+"""How much a release, a setting or a flag counts: by its service, its timing and what its rollback did."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from _berserk_mcp.investigation.causes import CONFIG, DEPLOY, DEPLOY_CLEARED, FLAG
+from _berserk_mcp.investigation.chronology import CHANGE_CATEGORIES, Chronology, Observation, outcome_of
+from _berserk_mcp.investigation.findings import Finding, name_parts
+from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
+from _berserk_mcp.investigation.model import Evidence, Incident
+from _berserk_mcp.investigation.signals import HEALTHY, REVERT, RULED_OUT, Reading
+
+ROLLBACK_HELPED = "undoing it ended the trouble"
+ROLLBACK_FAILED = "undoing it did not help"
+_TOPIC_OF = {DEPLOY: "release", CONFIG: "setting", FLAG: "flag"}
+_WEIGHT = {DEPLOY: 2.3, CONFIG: 2.5, FLAG: 2.7}  # the rarer the kind of change, the less likely a coincidence
+# How far a change counts, by how long before the onset it came.
+_TIMING = ((timedelta(minutes=30), 1.0), (timedelta(hours=2), 0.7), (timedelta(hours=24), 0.4))
+_LONG_AGO = 0.12
+_UNTIMED = 0.65
+_ONE_ROLLOUT = timedelta(minutes=30)
+_AGE = re.compile(
+    r"(\d{1,3}|two|three|four|five|six|several|a) ?(hour|day|week|month|小时|天|周)s? ?(?:ago|earlier|old|前)"
+)
+_HOURS = {"hour": 1, "小时": 1, "day": 24, "天": 24, "week": 168, "周": 168, "month": 720}
+
+
+class Change(NamedTuple):
+    cause: str
+    item: Evidence
+    reading: Reading
+    time: datetime
+
+
+def applied_changes(chronology: Chronology) -> list[Change]:
+    return [
+        Change(cause, item, reading, _time_of(item))
+        for item, reading in chronology.observations
+        if (cause := _kind(item, reading)) and not _is_undoing(Observation(item, reading), chronology)
+    ]
+
+
+def late_changes(changes: Sequence[Change], onset: datetime | None) -> list[Change]:
+    """Those after the onset, except the later steps of a rollout that began before it."""
+    if onset is None:
+        return []
+    dated = [change for change in changes if change.item.dated]
+    under_way = {(each.cause, each.item.entity) for each in dated if onset - _ONE_ROLLOUT <= each.time <= onset}
+    return [each for each in dated if each.time > onset and (each.cause, each.item.entity) not in under_way]
+
+
+def weigh_changes(
+    incident: Incident, chronology: Chronology, changes: Sequence[Change], others: Sequence[Finding]
+) -> Iterator[Finding]:
+    late = {change.item.id for change in late_changes(changes, chronology.onset)}
+    involved = set(name_parts(f"{incident.service} {incident.question}"))
+    troubled = [item for item, reading in chronology.observations if reading.trouble]
+    for item in troubled:
+        if item.category not in CHANGE_CATEGORIES:
+            involved |= name_parts(f"{item.entity} {item.summary}")
+    suspected = {finding.topic for finding in others if finding.weight >= ENOUGH} - set(_TOPIC_OF.values())
+    has_symptoms = bool(troubled or chronology.onset)
+
+    for change in changes:
+        topic = _TOPIC_OF[change.cause]
+        if change.item.id in late:
+            yield Finding(change.cause, HEALTHY, change.item, "it came after the onset", topic)
+            if change.cause == DEPLOY:
+                yield Finding(DEPLOY_CLEARED, STRONG, change.item, "the release came after the onset")
+            continue
+        timing, when = _timing(change, chronology.onset)
+        relation, where = _relation(change, incident, involved, suspected)
+        weight = _WEIGHT[change.cause] * timing * relation
+        yield Finding(change.cause, weight if has_symptoms else min(weight, HINT), change.item, when + where, topic)
+
+    for item, reading in chronology.observations:
+        if item.category in CHANGE_CATEGORIES and not _kind(item, reading) and not reading.trouble:
+            cause = DEPLOY if item.category == "deployment_events" else CONFIG
+            yield Finding(cause, HEALTHY, item, "nothing was changed", _TOPIC_OF[cause])
+    yield from _rollbacks(chronology, changes)
+
+
+def _kind(item: Evidence, reading: Reading) -> str | None:
+    named = reading.named
+    if item.category not in CHANGE_CATEGORIES:
+        return None
+    # "No releases this week" reports no change; "config push, no code change" reports one.
+    if "nothing-changed" in reading.cues or (
+        (reading.denied or "unchanged" in reading.cues)
+        and not named & set(_TOPIC_OF.values())
+        and not reading.remedies
+        and not re.search(r"\d\.\d|->|→", item.summary)
+    ):
+        return None
+    if "flag" in named:
+        return FLAG
+    if item.category == "configuration_changes" or ("setting" in named and "release" not in named):
+        return CONFIG
+    return DEPLOY
+
+
+def _is_undoing(observation: Observation, chronology: Chronology) -> bool:
+    """A rollback or a fix after the onset is a response. Before the onset it is a change like any other."""
+    item, reading = observation
+    if item.dated and chronology.onset and item.time <= chronology.onset:
+        return False
+    return bool(reading.remedies) or reading.recovered
+
+
+def _time_of(item: Evidence) -> datetime:
+    age = _AGE.search(item.summary)
+    if not age:
+        return item.time
+    count = int(age[1]) if age[1].isdigit() else 1 if age[1] == "a" else 3
+    return item.time - timedelta(hours=count * _HOURS[age[2]])
+
+
+def _timing(change: Change, onset: datetime | None) -> tuple[float, str]:
+    if not (onset and change.item.dated):
+        return (_UNTIMED if change.time == change.item.time else _LONG_AGO), "a change whose order is not known"
+    lead = max(onset - change.time, timedelta(0))
+    minutes = round(lead.total_seconds() / 60)
+    span = f"{minutes} min" if minutes < 120 else f"{minutes // 60} h" if minutes < 2880 else f"{minutes // 1440} days"
+    return next((share for most, share in _TIMING if lead <= most), _LONG_AGO), f"a change {span} before the onset"
+
+
+def _relation(change: Change, incident: Incident, involved: set[str], suspected: set[str]) -> tuple[float, str]:
+    item, cues = change.item, change.reading.cues
+    name, service = name_parts(item.entity), name_parts(incident.service)
+    if "cosmetic" in cues or ("elsewhere" in cues and not re.search("prod|生产", item.summary, re.IGNORECASE)):
+        return 0.25, ", cosmetic or outside production"
+    if name and name <= involved:
+        return 1.0, ", to a service that is involved"
+    if change.reading.named & suspected:
+        return 0.9, ", to what is failing"
+    if not name or not service or "widespread" in cues or service <= name_parts(item.summary):
+        return 0.85, ""
+    if service <= name:
+        return 0.6, ", to a related service"
+    return 0.3, ", to another service"
+
+
+def _rollbacks(chronology: Chronology, changes: Sequence[Change]) -> Iterator[Finding]:
+    in_order = sorted(changes, key=lambda change: change.item.time)
+    times = [change.item.time for change in in_order]
+    for position, (item, reading) in enumerate(chronology.observations):
+        if REVERT not in reading.remedies or not _is_undoing(Observation(item, reading), chronology):
+            continue
+        end = bisect_right(times, item.time) if item.dated else len(times)
+        cause = _undone(item, reading, in_order[max(0, end - 20) : end])
+        outcome = outcome_of(REVERT, position, chronology.observations)
+        if outcome is None:
+            yield Finding(cause, HINT, item, "it was undone, with no outcome reported", _TOPIC_OF[cause])
+            continue
+        helped, witness = outcome
+        weight, why = (DECISIVE, ROLLBACK_HELPED) if helped else (RULED_OUT, ROLLBACK_FAILED)
+        yield Finding(cause, weight, item, why, _TOPIC_OF[cause])
+        if witness is not item:
+            yield Finding(cause, weight / 3, witness, why, _TOPIC_OF[cause])
+
+
+def _undone(item: Evidence, reading: Reading, earlier: Sequence[Change]) -> str:
+    """The kind of change that a rollback undid: the one it names, or the latest to the same thing."""
+    for cause in (FLAG, CONFIG, DEPLOY):
+        if _TOPIC_OF[cause] in reading.named:
+            return cause
+    alike = [each for each in earlier if each.item.category == item.category]
+    candidates = alike if item.category in CHANGE_CATEGORIES else list(earlier)
+    words = name_parts(f"{item.entity} {item.summary}")
+    if candidates:
+        return max(
+            reversed(candidates), key=lambda each: len(words & name_parts(f"{each.item.entity} {each.item.summary}"))
+        ).cause
+    return CONFIG if item.category == "configuration_changes" else DEPLOY

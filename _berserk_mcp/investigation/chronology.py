@@ -1,0 +1,105 @@
+"""The evidence read, freed of duplicates and put in order; when the trouble began; what each remedy did."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from _berserk_mcp.investigation.model import Evidence, Incident
+from _berserk_mcp.investigation.signals import Reading, read_evidence
+
+CHANGE_CATEGORIES = ("deployment_events", "configuration_changes")
+_SYMPTOM_CATEGORIES = ("alert_events", "application_logs", "metrics", "trace_events")
+_LEAD_IN = timedelta(minutes=30)  # trouble elsewhere this shortly before the service's own belongs to the incident
+_TAKES_EFFECT = timedelta(minutes=8)  # a remedy that has not worked by then has failed
+_FOLLOW_UP = timedelta(hours=1)
+_MOST_FOLLOWERS = 50
+_SINCE = re.compile(
+    r"(?:since|(?:began|started|starting|beginning)(?: \w+)? at|[自从]) ?(\d\d?):([0-5]\d)", re.IGNORECASE
+)
+
+
+class Observation(NamedTuple):
+    item: Evidence
+    reading: Reading
+
+
+class Chronology(NamedTuple):
+    observations: list[Observation]  # by time; the undated last
+    duplicates: list[tuple[Evidence, Evidence]]  # a copy and its original
+    first_symptom: Evidence | None
+    onset: datetime | None
+
+
+def arrange(incident: Incident, evidence: Sequence[Evidence]) -> Chronology:
+    originals: dict[tuple[object, ...], Evidence] = {}
+    duplicates = []
+    for key, _, item in sorted((_content(item), item.id, item) for item in evidence):
+        if key in originals:
+            duplicates.append((item, originals[key]))
+        else:
+            originals[key] = item
+    observations = [Observation(item, read_evidence(item, incident.service)) for item in originals.values()]
+    first = _first_symptom(incident, observations)
+    return Chronology(observations, duplicates, first, began(first) if first else None)
+
+
+def began(item: Evidence) -> datetime:
+    """When what it reports began: "failing since 09:40" may be noted at 10:05."""
+    stated = _SINCE.search(item.summary)
+    if stated and int(stated[1]) < 24:
+        moment = item.time.replace(hour=int(stated[1]), minute=int(stated[2]), second=0, microsecond=0)
+        if timedelta(0) < item.time - moment <= timedelta(hours=3):  # further off, it may be in another zone
+            return moment
+    return item.time
+
+
+def outcome_of(remedy: str, position: int, observations: Sequence[Observation]) -> tuple[bool, Evidence] | None:
+    """Whether a remedy helped, and the evidence that says so: its own, or what was seen next."""
+    item, reading = observations[position]
+    said = reading.remedies[remedy]
+    if said is not None:
+        return said, item
+    ongoing = None
+    for later, seen in observations[position + 1 : position + 1 + _MOST_FOLLOWERS]:
+        if not (item.dated and later.dated) or later.time - item.time > _FOLLOW_UP:
+            break
+        if seen.remedies and remedy not in seen.remedies:
+            break  # whatever happens next may be the other remedy's doing
+        is_symptom = later.category in _SYMPTOM_CATEGORIES
+        if seen.persists and not seen.recovered:
+            return False, later
+        if seen.recovered or (seen.calm and is_symptom and not seen.signals):
+            return (False, ongoing) if ongoing else (True, later)
+        if seen.trouble and is_symptom and later.time - item.time > _TAKES_EFFECT:
+            ongoing = ongoing or later
+    return (False, ongoing) if ongoing else None
+
+
+def _content(item: Evidence) -> tuple[object, ...]:
+    """All but the id and the source, so that order of arrival never decides anything."""
+    when = item.time.timestamp() if item.dated else 0
+    words = " ".join(item.summary.split())
+    return not item.dated, when, item.category, item.entity.casefold(), words, json.dumps(item.payload, sort_keys=True)
+
+
+def _first_symptom(incident: Incident, observations: Sequence[Observation]) -> Evidence | None:
+    dated = [each for each in observations if each.item.dated and each.item.category not in CHANGE_CATEGORIES]
+    troubled = [item for item, reading in dated if reading.trouble]
+    if not troubled:  # people submit what looked wrong, even in words that we do not know
+        troubled = [
+            item
+            for item, reading in dated
+            if item.category in _SYMPTOM_CATEGORIES
+            and not (reading.calm or reading.recovered or "routine" in reading.cues)
+        ]
+    troubled = [item for item in troubled if not incident.start or item.time >= incident.start] or troubled
+    service = incident.service.casefold()
+    own = [item for item in troubled if item.category == "alert_events" or item.entity.casefold() in (service, "")]
+    if not own:
+        return min(troubled, key=began, default=None)
+    felt = began(min(own, key=began))
+    return min((item for item in troubled if felt - began(item) <= _LEAD_IN), key=began)

@@ -1,0 +1,53 @@
+"""The one entry point: the same evidence gives the same assessment, in any order and however often."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from _berserk_mcp.investigation.changes import applied_changes, weigh_changes
+from _berserk_mcp.investigation.chronology import Chronology, arrange
+from _berserk_mcp.investigation.confidence import READY, Confidence, measure_confidence
+from _berserk_mcp.investigation.contradictions import Contradiction, find_contradictions
+from _berserk_mcp.investigation.findings import observed, remedied, troubled_callees
+from _berserk_mcp.investigation.hypotheses import Hypothesis, rank
+from _berserk_mcp.investigation.model import Evidence, Incident
+from _berserk_mcp.investigation.planner import Need, missing_evidence, next_needs
+
+_CONFIRMED = 85
+
+
+class Assessment(NamedTuple):
+    status: str  # collecting_evidence or ready_to_conclude
+    progress: float
+    confidence: Confidence
+    hypotheses: list[Hypothesis]
+    missing: list[Need]
+    next_needs: list[Need]
+    contradictions: list[Contradiction]
+    chronology: Chronology
+
+    @property
+    def onset(self) -> datetime | None:
+        return self.chronology.onset
+
+
+def assess(incident: Incident, evidence: Sequence[Evidence]) -> Assessment:
+    chronology = arrange(incident, evidence)
+    changes = applied_changes(chronology)
+    findings = [*observed(chronology), *remedied(chronology), *troubled_callees(incident, chronology)]
+    hypotheses = rank([*findings, *weigh_changes(incident, chronology, changes, findings)])
+    contradictions = find_contradictions(chronology, changes)
+    confidence = measure_confidence(hypotheses, chronology, contradictions)
+    if confidence.overall >= _CONFIRMED:
+        hypotheses[0] = hypotheses[0]._replace(status="confirmed")
+
+    present = {item.category for item in evidence}
+    ready = confidence.overall >= READY and len(present) > 1
+    missing = missing_evidence(hypotheses, present)
+    gathered = len(present) / (len(present) + len(missing))
+    progress = round(50 * gathered + 50 * min(1, confidence.overall / READY), 1)
+    status = "ready_to_conclude" if ready else "collecting_evidence"
+    needs = next_needs(hypotheses, missing, ready)
+    return Assessment(status, progress, confidence, hypotheses, missing, needs, contradictions, chronology)

@@ -1,0 +1,179 @@
+"""Causes that somebody set in motion: releases, settings, flags, slips and attacks."""
+
+from _berserk_mcp.investigation.knowledge.topic import HINT, RARELY_NAMED, Gauge, Topic
+
+TOPICS = (
+    Topic(
+        "release",
+        "deployment-caused",
+        subjects="""
+            deploy, deployment, release, roll out, redeploy, hotfix, canary, shipped, helm upgrade, code {change|push}
+            {new|latest} {version|build|code|revision|binary|commit}, version {change|bump}, upgrade
+            发布, 上线, 部署, 发版, 新版本, 灰度, 升级
+        """,
+        faulty=HINT,
+        decisive="""
+            {bad|broken|faulty|buggy|defective} $release, $release ~ introduce ~ bug|defect|$errors|crash
+            only ~ {new|latest|updated|upgraded|canary} {version|build|release|pod|instance|revision|code} & $fault
+            bug|defect ~ in $release, $release {break|caused}, $release ~ 引入 ~ bug|缺陷|问题
+        """,
+        strong="""
+            $since ~ $release && $fault|$rising, $release 后 && $fault|$rising, $release 之后 && $fault|$rising
+            {old|previous|prior} {version|build|release|pod|revision} ~ unaffected|fine|healthy|no error
+            canary & $errors
+        """,
+        hints="""
+            NullPointerException, TypeError, AttributeError, KeyError, NameError, ReferenceError, IndexError
+            NullReferenceException, nil pointer, null pointer, undefined method, NoMethodError, NoSuchMethodError
+            ClassNotFoundException, NoClassDefFoundError, ModuleNotFoundError, ImportError, can not find module
+            index out of {range|bounds}, segmentation fault, segfault, {unhandled|uncaught} exception, bug, 空指针
+            column ~ not exist, unknown column, ClassCastException
+        """,
+    ),
+    Topic(
+        "late-release",
+        "deployment-unrelated",
+        subjects="",
+        strong="""
+            $fault ~ start|begin|already|present ~ before ~ $release, $fault ~ predate|precede ~ $release
+            $release ~ after ~ incident|outage|alert|onset|$errors|problem ~ start|begin|already|fire
+            $release ~ after {onset|first error|first alert}, $release 之前 ~ 就|经 ~ $fault
+        """,
+    ),
+    Topic(
+        "setting",
+        "configuration-change",
+        subjects="""
+            config, configuration, setting, ConfigMap, {env|environment} {var|variable}, parameter, values yaml
+            terraform, ansible, puppet, sysctl, connection string, properties file, 配置, 参数, 环境变量
+        """,
+        faulty=1.3,
+        decisive="$wrong ~ $setting, $setting ~ $wrong, $setting ~ point ~ $wrong|staging|old, 配错",
+        strong="""
+            $since ~ $setting && $fault|$rising, $setting ~ $changed && $fault, misconfigure, misconfiguration
+            $cannot {parse|load|read} ~ $setting, unknown {directive|option|setting|property}, $setting drift
+            $setting ~ not {set|defined|found}, could not resolve placeholder, ImproperlyConfigured
+            set ~ too {low|high|small|short|large}, set to & instead of, {yaml|toml} {parse|syntax} error
+        """,
+    ),
+    Topic(
+        "flag",
+        "feature-flag-failure",
+        subjects="""
+            {feature|} {flag|toggle}, feature {gate|switch}, LaunchDarkly, unleash, flagsmith, statsig, optimizely, flagd
+            experiment, ab test, b test, kill switch, treatment {group|arm|cohort}, 开关, 实验
+        """,
+        named=0.8,
+        decisive="""
+            only & $flag & $fault, $since ~ $flag && $fault|$rising, $flag ~ $changed && $fault
+            $changed ~ $flag && $fault, $flag & cohort|variant|bucket & $fault
+        """,
+        strong="control {group|cohort|arm} ~ unaffected|fine|healthy|no error, $flag {on|enabled} & $fault",
+    ),
+    Topic(
+        "slower-code",
+        "performance-regression",
+        subjects="regression, profiler, profile show, profiling, flame graph, pprof, {query|execution} plan, 火焰图, 执行计划",
+        named=RARELY_NAMED,
+        faulty=1.5,
+        decisive="""
+            {performance|perf|latency|speed|throughput|plan} regression, {performance|latency|p99|p95} regress
+            n 1 {query|select|call|pattern|lookup|problem}, catastrophic backtracking, quadratic, o n 2
+            inefficient|unoptimized|unoptimised|expensive ~ code|algorithm|loop|function|regex|serialization|query
+            {code|function|algorithm|handler|method|build|version|release|path|endpoint} {now|much|far|} slower
+            slower ~ code|algorithm|function|implementation|than {previous|old|before|last}
+            profiler|profile|profiling|flame graph|pprof|火焰图 & % {of|in}|hot|spend|spent|dominate|占
+            $since ~ $release & slower|latency|response time|p99|p95 && no {error|failure}|error rate {flat|normal}
+            one query per, query per {item|row}, regex|regexp & backtrack|cpu, 性能 {退化|回退|劣化|下降|回归}, 正则 回溯
+        """,
+        strong="""
+            hot {path|loop|function|spot}, nested loop, {query|call|span} per request & $rising|to|instead of
+            cpu {time|} per request & $rising|to, {query|execution} plan & change|flip|switch|regress
+            slower|$slow|latency & same|unchanged|flat ~ traffic|load|request rate, missing index, index ~ dropped
+            $since ~ $release & slower|slow|take longer|latency|response time, {twice|x|times} {as|} {slow|slower|long}
+            slower|take longer ~ than|used to, $release & 变慢|耗时
+        """,
+        hints="slower, {seq|sequential|table} scan, benchmark, 变慢",
+        fixes="add ~ index, optimise, optimize, run analyze, batch ~ query",
+        gauges=(Gauge("{query|call|span|cpu|allocation} per {request|page|call|trace}", "growth", 2, 1.2, 3.0),),
+    ),
+    Topic(
+        "contract",
+        "api-contract-failure",
+        subjects="""
+            schema, contract, protobuf, proto, avro, OpenAPI, swagger, {payload|response|request|message|wire} format
+            api version, serialization, deserialization, {response|payload} shape, 协议, 契约, 字段, 序列化, 报文
+        """,
+        named=HINT,
+        decisive="""
+            breaking {api|schema|} change, {schema|contract|format|protocol|api|type} {mismatch|violation}
+            backward incompatible, not backward compatible, incompatible & $contract|api|format|client|payload|version
+            field|property|attribute|enum|key name & rename|no longer {send|return|include|present|exist}
+            {response|payload|api|json|request|schema} & field & remove|drop|change|missing|add
+            {unknown|unrecognized|unrecognised|unexpected} {field|property|enum}, missing {required|} {field|property}
+            $cannot {unmarshal|deserialize|deserialise}, UnrecognizedPropertyException, MismatchedInputException
+            InvalidProtocolBufferException, InvalidFormatException, invalid wire type, required property
+            expect ~ string|number|integer|int|array|object|boolean ~ string|number|integer|int|array|object|null
+            string|number|integer|array|object ~ instead of ~ string|number|integer|array|object
+            disagree & format|schema|field|type|unit, {api|endpoint|version} & deprecated|sunset|retired & $fault|410
+            字段 & 改名|重命名|类型|缺失|删除|不兼容, 接口 & 不兼容, 反序列化 失败, 格式 {不一致|不匹配|变更}
+        """,
+        strong="""
+            $contract ~ change|differ, change ~ $contract|format, {different|new|unexpected|old} {format|shape}
+            $cannot {parse|decode} ~ response|payload|body|message|request|json|date|event, version {skew|mismatch}
+            {deserialization|unmarshal|decode|parse|validation} {error|exception|failed|failure}, field required
+            unsupported {media type|version|api version}, unknown {method|magic byte}, SerializationException
+            {client|consumer|caller|app} ~ expect, format change
+        """,
+        hints="unexpected token, bad request, unprocessable entity, JSONDecodeError, {old|older} {client|app}",
+        fixes="restore ~ field, compatibility {shim|layer}, accept both",
+    ),
+    Topic(
+        "slip",
+        "human-error",
+        subjects="by hand, manual, manually, ad hoc, one off {script|command|query}, 手动, 手工, 人工",
+        named=HINT,
+        faulty=1.2,
+        decisive="""
+            {human|operator|manual} {error|mistake|slip}, by {mistake|accident}, accidentally, accidental, mistakenly
+            inadvertently, unintentionally, fat finger, mistype, meant {to|for} && instead|production|prod
+            run|execute|apply|paste|delete|drop|target|pull ~ wrong {command|cluster|database|db|host|server|environment}
+            wrong {terminal|context|window|tab|account|namespace|cable|script|shell|directory|kube context}
+            $person & wrong|mistake|typo|forgot|skipped, prod|production ~ instead of ~ staging|test|dev
+            instead of {staging|test|dev|replica|secondary}, {without|missing|no|forgot} where {clause|}
+            think|thought|believe ~ staging|test|replica|secondary & $destroy|run, typo ~ command|script
+            误删, 误操作, 误 {执行|将|把|改|关}, 手误, 操作失误, 人为, 不小心, 敲错, 输错
+        """,
+        strong="""
+            $person ~ $destroy, $slip & $destroy, rm rf, drop {table|database}, terraform destroy, kubectl delete
+            $person ~ run ~ command|script|query, {skip|ignore|not follow} ~ runbook|checklist|procedure, my {fault|bad}
+        """,
+        hints="typo, oops, forgot",
+        fixes="restore ~ backup|snapshot, point in time {recovery|restore}",
+    ),
+    Topic(
+        "attack",
+        "security-incident",
+        subjects="waf, GuardDuty, ids alert, edr, siem, falco, security {team|alert}, vulnerability, cve, bot, scraper",
+        named=HINT,
+        faulty=HINT,
+        decisive="""
+            attack, attacker, DDoS, denial of service, {syn|udp|http} flood, botnet, credential stuffing, brute force
+            password spray, {sql|command|code} injection, xss, remote code execution, exploit, malware, ransomware
+            ransom, {crypto|coin} {miner|mining}, cryptojacking, xmrig, mining pool, backdoor, {web|reverse} shell
+            exfiltrate, exfiltration, intrusion, intruder, compromise, hacker, hacked, malicious, phishing, hijack
+            {data|security} breach, account takeover, privilege escalation, break in attempt, break into, stolen
+            {unauthorized|unauthorised} {access|login|user|party|person|activity}, impossible travel, jndi ldap
+            leak|exposed|commit ~ credential|api key|access key|password|secret, {key|credential|password} leaked
+            union select, lateral movement, command and control, deface, trojan, rootkit
+            攻击, 入侵, 撞库, 暴力破解, 挖矿, 勒索, 木马, 恶意, 黑客, 盗, sql 注入, {密钥|凭证|数据} 泄露, 后门
+        """,
+        strong="""
+            suspicious, tor exit, port scan, abuse, abusive, 可疑
+            unknown|unfamiliar|unusual|unrecognized|foreign ~ ip|country|location|asn|process|binary|ssh key|actor
+            login|sign in|logon & thousands of|distinct|many|different ~ ip|address|account|username|country
+            {unusual|unexpected|large} {outbound|egress}, new ~ admin {user|account}|access key & nobody|unknown
+        """,
+        fixes="block ~ ip|asn|source|range, revoke ~ key|credential|session, scrubbing, captcha, quarantine, 封禁",
+    ),
+)

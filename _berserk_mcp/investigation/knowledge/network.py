@@ -1,0 +1,197 @@
+"""Causes on the way between services: packets, names, trust, proxies and the far end."""
+
+from _berserk_mcp.investigation.knowledge.topic import HINT, RARELY_NAMED, Gauge, Topic
+
+TOPICS = (
+    Topic(
+        "network",
+        "network-failure",
+        subjects="""
+            network, networking, firewall, bgp, ospf, vpn, vpc, subnet, vlan, security group, nacl, iptables, nic, mtu
+            {route|routing} table, {nat|transit} gateway, peering, {core|tor|rack|spine|leaf} switch, switch port
+            uplink, backbone, fiber, fibre, isp, packet, traceroute, mtr, ping, connectivity, direct connect, tunnel
+            {core|border} router, 网络, 防火墙, 交换机, 路由器, 专线, 光缆, 链路, 网卡, 安全组
+        """,
+        named=0.5,
+        category="network_events",
+        decisive="""
+            packet {loss|drop}, {drop|lose|discard} ~ packet, packet ~ drop|lose|discard, network {partition|outage|split}
+            no route to host, {network|destination host|host} unreachable, black hole, route {leak|flap}, routing loop
+            bgp & down|flap|withdraw|withdrawn|reset|expired, route|prefix ~ withdraw|withdrawn|withdrawal
+            link|interface|port|uplink|tunnel ~ down|flap, fiber|fibre|cable & cut|severed|damaged, broadcast storm
+            firewall|security group|acl|nacl|iptables|network policy & block|drop|deny|reject, mtu & mismatch|exceed
+            fragmentation needed, asymmetric routing, spanning tree, {crc|fcs} error & port|interface|link|switch
+            NoRouteToHostException, 丢包, 网络 {中断|分区|抖动|不通|故障}, 光缆 ~ 断, 防火墙 & 拦截|阻断, 路由 ~ 黑洞|撤销
+        """,
+        strong="""
+            retransmit, retransmission, {missing|wrong|deleted|bad} route, conntrack & $full, congestion, jitter & $network
+            can not {reach|talk to} each other, bandwidth|link & $full, syn ~ no {ack|reply|response}, 重传
+        """,
+        hints="connection reset, {connect|connection|i o|dial} time out, broken pipe, socket hang up, unreachable",
+        fixes="reroute, restore ~ route|link|rule, replace ~ cable|optic|switch|transceiver, drain|shut ~ link|port",
+        gauges=(
+            Gauge("packet {loss|drop}, loss, retransmit, 丢包率", "share", 0.02, 0.002, 3.0),
+            Gauge("rtt, round trip, network {latency|delay}", "growth", 4, 1.3),
+        ),
+    ),
+    Topic(
+        "dns",
+        "dns-failure",
+        subjects="""
+            dns, CoreDNS, resolver, name server, {name|hostname|domain} {resolution|lookup}, route 53, route53, dnsmasq
+            unbound, cname, DNSSEC, resolv conf, nslookup, getaddrinfo, zone file, registrar, ndots, 域名
+        """,
+        named=RARELY_NAMED,
+        faulty=3.0,
+        decisive="""
+            no such host, unknown host, name or service not known, nodename nor servname, gaierror, server misbehaving
+            could not translate host name, $not resolve ~ host|hostname|name|domain|address|internal|com|svc
+            host|hostname|name|domain|address ~ $not {resolve|resolved}, resolve|resolved ~ {wrong|old|stale} {ip|address}
+            lookup ~ 53 & $fault, domain ~ expired|lapsed, $dns & record & delete|remove|empty|gone, rrsig & expired
+            $cannot look up ~ host|hostname|name|address, host not found, DNS PROBE, 解析 & 域名|dns|主机 & $fault|不到
+        """,
+        strong="$cannot resolve, by ip ~ work|succeed, port 53 & $fault, {host|name} lookup & $fault",
+        fixes="restore|recreate ~ record|zone, etc hosts, renew ~ domain, switch|scale ~ $dns",
+    ),
+    Topic(
+        "certificate",
+        "certificate-expiry",
+        subjects="""
+            certificate, cert, tls, ssl, mTLS, x509, x 509, {root|intermediate|issuing} ca, ca bundle, trust store, ocsp
+            key store, certbot, acme challenge, let encrypt, letsencrypt, 证书
+        """,
+        named=0.9,
+        faulty=2.4,
+        decisive="""
+            $certificate & expired|lapse|revoked|untrusted|not trusted|self signed|out of date|run out|过期|吊销|不受信任
+            certificate verify failed, unknown {authority|ca}, PKIX path, unable to find valid certification path
+            unable to {verify first|local issuer} certificate, SSLHandshakeException, CertificateExpiredException
+            $certificate & {not|never} renewed|renewal {fail|failure}|$cannot renew|nobody renewed|no one renewed
+            chain & incomplete|missing intermediate, missing intermediate, bad certificate, connection not private
+            $certificate & {hostname|name|san} mismatch|not {match|valid for|cover}, certificate valid for && not
+            past ~ expiry && $certificate, $not trust ~ $certificate|issuer|ca
+        """,
+        strong="handshake & $fault, 握手 & $fault, {certificate|security|cert} warning, no shared cipher",
+        fixes="renew|reissue|replace|install|rotate|new|更换|续期|更新 ~ $certificate, $certificate ~ renewed|reissued",
+        gauges=(Gauge("days {to|until} expiry, days {left|remaining}, expiry in days", "value", 0, 7, 3.0),),
+    ),
+    Topic(
+        "credential",
+        "auth-failure",
+        subjects="""
+            auth, authentication, authorization, authorisation, authenticate, token, credential, jwt, jwks, oauth, oidc
+            saml, sso, ldap, kerberos, iam, rbac, permission, {api|access|signing} key, client secret, password
+            service account, identity provider, idp, keycloak, 认证, 鉴权, 授权, 令牌, 权限, 密码, 密钥, 凭证
+        """,
+        named=0.5,
+        decisive="""
+            $credential|secret & expired|revoked|过期, invalid {token|grant|client|credential|api key|signature|password}
+            {access|permission} denied, not authorized to, {authentication|auth|authorization} {failed|failure}
+            InvalidAccessKeyId, InvalidClientTokenId, SignatureDoesNotMatch, bad credentials, WRONGPASS, NOAUTH
+            signature {verification|validation} failed, {unknown|no matching} {kid|key id|signing key}, ORA 01017
+            permission|role|grant|scope|policy|binding ~ removed|revoked|missing|detached|deleted, AADSTS7000222
+            lack|lose|missing|insufficient ~ permission|privilege|scope, forbidden ~ can not {list|create|watch}
+            $credential|secret|key & rotate && old|stale|still|reject|401, 权限 不足, 无权限, 没有权限, {认证|鉴权} 失败
+        """,
+        strong="""
+            unauthorized, unauthorised, unauthenticated, forbidden, {401|403}s, 401|403 & $rising|$errors|return|reject
+            $cannot {log in|sign in|authenticate}, {login|sign in} & $errors|reject, locked out, 登录 失败, 无法 登录
+        """,
+        hints="401, 403, $credential|secret & rotate|rotation",
+        fixes="new|refresh|reissue|update|rotate|restore|grant|reattach ~ $credential|secret|role|policy",
+    ),
+    Topic(
+        "proxy",
+        "load-balancer-failure",
+        subjects="""
+            load balancer, load balancing, balancer, lb, alb, elb, nlb, slb, haproxy, nginx, envoy, traefik, ingress
+            {reverse|} proxy, f5, target group, vip, keepalived, istio, service mesh, {backend|server} pool, 负载均衡, 代理
+        """,
+        named=0.5,
+        faulty=1.7,
+        decisive="""
+            $proxy ~ $down|misroute|misconfigure|flap, worker connections not enough, surge queue, spillover
+            $proxy & {wrong|dead|old|single|one|same|terminated|removed} {backend|target|instance|server|pool|upstream}
+            uneven|unevenly|imbalance|skewed & traffic|distribute|load|request|backend, maxconn & $full|reach
+            $proxy & mark|remove|eject|deregister|drop ~ {healthy|all|every} {backend|target|instance|server|host}
+            direct|directly|bypass & work|succeed|200|respond|fine|healthy && $proxy, 直连 ~ 正常 && $proxy
+            $proxy && health check & wrong|misconfigure|path|port, keep alive|idle timeout & mismatch|shorter|lower
+            {backend|target|origin} {themselves|} {healthy|fine} && $proxy & $fault, never reach ~ backend|app|origin
+            负载均衡 & 故障|异常|不均|摘除
+        """,
+        strong="""
+            no {healthy|live} {upstream|backend|target|host}, no server available, {0|no} healthy, sticky session
+            target|backend ~ unhealthy|deregister|draining, $proxy & health check & $fault, upstream overflow, vrrp
+        """,
+        hints="bad gateway, 502, 502s, upstream prematurely closed",
+        fixes="reload|bypass|replace ~ $proxy, reregister, register ~ target, correct|fix ~ health check",
+    ),
+    Topic(
+        "callee",
+        "dependency-failure",
+        subjects="""
+            dependency, downstream, upstream {service|api|dependency}, callee, {backend|internal|dependent} {service|api}
+            {another|other|called} service, 下游, 上游, 依赖
+        """,
+        named=HINT,
+        faulty=2.2,
+        decisive="""
+            {dependency|downstream|downstream service|upstream service|callee} ~ $down|$errors
+            {service|api} ~ {we|it} {call|depend on|rely on} && $fault, depend on|rely on & $down|$errors|$slow
+        """,
+        strong="""
+            circuit {breaker|} ~ open|trip, breaker ~ open|trip, CallNotPermittedException, 熔断, 调用 & $fault
+            {call|request|rpc|span} {to|into} & $fault|503|500|504, $errors|$slow ~ calling, $errors|503|500 ~ from ~ service
+            {child|client|deepest|leaf} span & $fault|%, {time|latency} ~ spent ~ in|wait, wait {on|for} ~ service|api
+        """,
+        hints="""
+            connection refused, service unavailable, upstream, gateway timeout, read time out, deadline exceeded
+            FeignException, service ~ $down
+        """,
+        fixes="fallback, owning team ~ fix|restart|roll back",
+    ),
+    Topic(
+        "vendor",
+        "external-outage",
+        subjects="""
+            vendor, third party, 3rd party, provider, supplier, partner, saas, psp, acquirer, carrier, status page
+            external {api|service|dependency|gateway|system}, payment {processor|gateway}, stripe, twilio, SendGrid
+            paypal, adyen, braintree, mailgun, auth0, okta, cloudflare, fastly, akamai, github, salesforce, OpenAI, cdn
+            第三方, 供应商, 服务商, 厂商, 外部 {服务|接口}, 渠道, 运营商, 支付宝, 微信支付
+        """,
+        named=0.8,
+        faulty=2.6,
+        decisive="""
+            $vendor & outage|down|incident|disruption|故障|宕机, status page & $fault|investigating|report|red
+            $vendor ~ confirm|acknowledge|report|announce|declare|post|公告|确认 && $fault|maintenance|维护
+            on their {side|end}, {on|at} {vendor|provider|partner} {side|end}, other customer ~ affected|report|same
+        """,
+        strong="status ~ com|io && investigating|$fault, {support|vendor} ticket & $vendor, outside ~ control",
+        fixes="switch|fail over|route ~ {backup|secondary|another|other|fallback} {provider|vendor|processor|carrier}",
+    ),
+    Topic(
+        "retry",
+        "retry-storm",
+        subjects="retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连",
+        named=HINT,
+        faulty=0.8,
+        decisive="""
+            {retry|reconnect|reconnection} {storm|amplification|flood|wave|avalanche}, thundering herd, metastable
+            $retry & amplify|amplification|multiply|flood|hammer|overwhelm|overload|swamp|snowball|pile on|放大
+            $retry & {no|without|0|lack} {any|exponential|} {back off|jitter|delay|limit}|immediately|tight loop
+            $retry && {no|without} {any|exponential|} {back off|jitter}, aggressive|aggressively|unbounded & $retry
+            {most|majority|%} ~ request|traffic|call|load ~ retry, retry ~ {make|account} {up|for}|outnumber|dominate
+            $retry & at once|same time|simultaneously|lockstep|synchronized, {重试|重连} 风暴, 大量 {重试|重连}, 无 退避
+        """,
+        strong="""
+            $retry & $rising, $retry & every {layer|hop|tier}|each {layer|hop|tier}|over and over|again and again
+            same request ~ times|repeatedly, duplicate request, attempt per request, feedback loop, retry loop
+        """,
+        fixes="disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试",
+        gauges=(
+            Gauge("retry, reconnect, 重试", "growth", 3, 1.3, 3.0),
+            Gauge("retry {ratio|rate|share|pct|%|fraction}", "share", 0.3, 0.05, 3.0),
+            Gauge("attempt per {request|call|order}, amplification", "value", 2.5, 1.2, 3.0),
+        ),
+    ),
+)

@@ -1,0 +1,256 @@
+"""Causes in what the services run on: resources, orchestration, machines, time and telemetry."""
+
+from _berserk_mcp.investigation.knowledge.topic import HINT, RARELY_NAMED, STRONG, Gauge, Topic
+
+TOPICS = (
+    Topic(
+        "memory",
+        "resource-exhaustion",
+        subjects="memory, mem, heap, rss, ram, working set, swap, metaspace, old gen, gc, garbage collection, 内存",
+        faulty=1.2,
+        decisive="""
+            out of memory, oom, OOMKill, OOMKiller, {memory|heap|goroutine|thread} leak, leak ~ memory, $memory & $full
+            $cannot allocate memory, java heap space, gc overhead limit, MemoryError, bad alloc, allowed memory size
+            $memory & $rising & steadily|until|linearly|monotonically|unbounded|never|continuously|keep|持续
+            exceed ~ memory, 内存 {泄漏|泄露}
+        """,
+        strong="$memory ~ $rising, full gc, {gc|garbage collection} {pause|thrash}, thrash, sawtooth, stop world",
+        fixes="raise|increase|double|bump ~ memory|heap, fix ~ leak",
+        gauges=(
+            Gauge("memory, mem, heap, rss, ram, working set, old gen, 内存", "share", 0.9, 0.7, 2.5),
+            Gauge("memory, mem, heap, rss, working set, 内存", "growth", 1.8, 1.15),
+            Gauge("oom {kill|killed|event}", "value", 1, 0, 3.0),
+        ),
+    ),
+    Topic(
+        "cpu",
+        "resource-exhaustion",
+        subjects="cpu, load average, processor {time|usage}, 处理器",
+        faulty=HINT,
+        decisive="cpu ~ exhaust|exhaustion|starve|starvation|saturate|saturation|耗尽, out of cpu, cpu credit & $full|0",
+        strong="$cpu & $full|throttle|pinned, $cpu ~ $rising, high cpu, {busy|infinite} loop, runaway process, 死循环",
+        fixes="raise|increase|remove ~ cpu limit",
+        gauges=(Gauge("cpu", "share", 0.9, 0.7), Gauge("cpu, load average", "growth", 2.5, 1.3)),
+    ),
+    Topic(
+        "disk",
+        "resource-exhaustion",
+        subjects="disk, disk space, free space, inode, ephemeral storage, 磁盘",
+        faulty=HINT,
+        decisive="""
+            no space left, no {free|disk} space, out of {disk|space|inode}, $disk & $full, not enough space, low disk
+            {volume|partition|file system|storage|drive} ~ full|fill up|filled, fill ~ disk|volume|partition|file system
+            flood stage, disk watermark, 空间 不足, 写满
+        """,
+        strong="disk {usage|used} ~ $rising, log rotation|logrotate & $fault|not|disabled",
+        fixes="free ~ space|disk, delete|clean|prune|truncate ~ log|file, expand|grow|resize|extend ~ disk|volume, 清理",
+        gauges=(Gauge("disk, inode, {volume|file system|storage} {usage|used}, df, 磁盘", "share", 0.95, 0.8, 2.5),),
+    ),
+    Topic(
+        "handles",
+        "resource-exhaustion",
+        subjects="""
+            file {descriptor|handle}, descriptor, fd, open file, ulimit, {thread|worker} pool, ephemeral port, goroutine
+            {thread|socket} count, 线程池, 句柄, 文件描述符
+        """,
+        faulty=1.2,
+        decisive="""
+            too many open files, $handles & $full|leak, unable to create {new|} native thread, port exhaustion
+            out of {thread|port|socket|pid|file descriptor|resource}, can not assign requested address, can not fork
+            resource {exhaustion|starvation}
+        """,
+        strong="$handles ~ $rising, RejectedExecutionException, all ~ thread|worker ~ busy, max children, close wait",
+        fixes="raise|increase ~ ulimit|nofile|$handles",
+        gauges=(
+            Gauge("fd, file descriptor, open file, thread, 句柄", "share", 0.9, 0.7, 2.5),
+            Gauge("fd, file descriptor, open file, goroutine, socket, thread count", "growth", 3, 1.3),
+        ),
+    ),
+    Topic(
+        "pod",
+        "kubernetes-failure",
+        subjects="""
+            kubernetes, k8s, pod, kubelet, kube {scheduler|apiserver|proxy}, etcd, control plane, StatefulSet, DaemonSet
+            ReplicaSet, {liveness|readiness|startup} {probe|check}, admission webhook, cni, taint, affinity, 探针, 调度
+        """,
+        faulty=1.2,
+        decisive="""
+            {liveness|readiness|startup} {probe|check} & $fault|kill|restart|too {short|strict|aggressive}, unschedulable
+            nodes available && insufficient|taint|affinity|selector|not match, untolerated taint, FailedScheduling
+            pod ~ {stuck|remain|stay|sit} {in|} pending|pending, $not {schedule|place} ~ pod, pod ~ $not {schedule|place}
+            not match ~ affinity|selector, failed calling webhook, admission webhook & $fault, no node ~ fit|match
+            disruption budget & block|violate, etcd|control plane|apiserver & $down|quorum|$slow|no leader
+            $cannot assign ~ ip ~ container|pod, PLEG not healthy, probe ~ kill|restart, 探针 & 失败|超时, 调度 失败, 无法 调度
+        """,
+        strong="""
+            crash loop, CrashLoopBackOff, restart loop, back off restarting, pod ~ evict|eviction|preempt, evict ~ pod
+            pod & {keep|constantly|repeatedly} restart|restart {repeatedly|constantly|every}, probe ~ $errors, pending pod
+            pod ~ {not|never} {become|} ready, service ~ no endpoint, {反复|频繁|不断} 重启, 驱逐
+        """,
+        hints="pod|container ~ restart, cordon",
+        fixes="relax|raise|increase|fix|add|remove ~ probe|initial delay|toleration|taint|affinity|webhook, uncordon",
+        gauges=(Gauge("restart, restart count", "value", 3, 0, 1.3),),
+    ),
+    Topic(
+        "image",
+        "container-failure",
+        subjects="""
+            container, docker, dockerd, containerd, runc, cri o, podman, {container|docker|base} image, image {tag|pull}
+            {image|container|docker} registry, ecr, gcr, harbor, entry point, dockerfile, 镜像, 容器
+        """,
+        named=0.35,
+        faulty=1.3,
+        decisive="""
+            $cannot pull, image pull & $fault|back off, pull ~ image & $fault, image ~ $cannot pull, manifest unknown
+            image|tag|manifest ~ not {found|exist}, no matching manifest, exec format error, pull {access denied|rate limit}
+            oci runtime, executable file not found, {container runtime|containerd|dockerd|docker daemon|runc} & $fault
+            entry point & $fault|not found|no such file, {wrong|incompatible} {cpu|} architecture, standard init linux
+            {bad|broken|corrupt|missing|wrong} {container|docker|base|} image, $cannot {create|start} ~ container|shim
+            error while loading shared libraries, overlay2|overlayfs & $fault, CannotPullContainerError
+            镜像 & 拉取|不存在 & 失败|不存在|超时, 拉取 镜像 失败, 容器 ~ 无法 启动|启动 失败, 镜像 不存在
+        """,
+        strong="""
+            container ~ $not start|exit immediately, registry & $fault|429 && image|pull, glibc ~ not found
+            image & arm64|amd64|aarch64, image|tag ~ deleted|garbage collected|pruned|overwritten
+        """,
+        fixes="rebuild|repush|retag|pin|push ~ image|digest|tag, registry mirror",
+    ),
+    Topic(
+        "machine",
+        "infrastructure-failure",
+        subjects="""
+            host, node, machine, vm, hypervisor, hardware, ec2, bare metal, rack, kernel, motherboard, psu, dimm, ipmi
+            {physical|} server, instance, power supply, esxi, 主机, 宿主机, 物理机, 服务器, 硬件, 机器, 节点, 虚拟机
+        """,
+        named=0.15,
+        faulty=HINT,
+        decisive="""
+            hardware & $fault, kernel {panic|oops|bug}, machine check, mce, {ecc|edac|dimm} & $errors|uncorrectable
+            {uncorrectable|uncorrected} {memory|ecc|} error, {system|instance} status check & $fault, soft lockup
+            power supply|psu|pdu|motherboard|fan|hypervisor|dimm & $fault, overheat, thermal {shutdown|throttling|trip}
+            {host|machine|vm|physical server|rack} {crash|die|dead|failure|go down|go offline|down|lose power|freeze}
+            {server|node|instance} {die|dead|lose power|power off|failure}, unexpected|unexpectedly & reboot
+            instance|host & retirement|retired, {underlying|degraded|faulty|failed} {host|hardware|machine}
+            {bad|faulty|failing} {ram|memory module|dimm|cpu}, fallen off bus, 硬件 故障, 内核 崩溃, 电源 故障
+            宿主机|物理机|服务器|主机|虚拟机 ~ 宕机|故障|掉电|失联
+        """,
+        strong="""
+            node|host|machine|vm|instance|server ~ go down|offline|unresponsive|crash|not ready|reboot|stop respond
+            stopped posting node status, spot & interrupt|interruption|reclaim|terminate, power {loss|failure|outage|cut}
+            {only|all} ~ {one|single|same} {host|node|machine|rack}, noisy neighbor, {cpu steal|steal time}, lose power
+        """,
+        fixes="replace|drain|cordon|evacuate|power cycle ~ $machine, move|migrate ~ {another|new|other|healthy} $machine",
+    ),
+    Topic(
+        "zone",
+        "regional-failure",
+        subjects="region, regional, availability zone, az, zone, zonal, data {center|centre}, 可用区, 机房, 地域, 区域, 数据中心",
+        named=0.4,
+        faulty=1.5,
+        decisive="""
+            $zone {wide|} {outage|failure|down|offline|impairment|impaired|unavailable|go down|go dark|lose|loss|event}
+            $zone {go offline|unreachable}, {lose|loss of} {entire|whole|one|} $zone, outage ~ in|across ~ $zone
+            {entire|whole} $zone & $fault, $zone & power|cooling|fire|flood|hurricane|earthquake|generator
+            all|every|everything|multiple|several ~ {in|across} {one|single|that|same|} $zone & $fault
+            all|every|everything|multiple|several ~ in $cloud-region & $fault, $cloud-region & outage|power|cooling
+            other {region|zone|az|data center} ~ healthy|fine|unaffected|normal|ok, single {az|availability zone} & $fault
+            aws|gcp|azure|google cloud|cloud provider & $zone|$cloud-region & $fault
+            可用区|机房|地域|区域|数据中心 ~ 故障|断电|不可用|中断|宕机|火灾, 其他 {可用区|机房|地域|区域} ~ 正常
+        """,
+        strong="""
+            {only|confined to|limited to|isolated to} {in|} {one|single|} {$zone|$cloud-region} && $fault
+            $cloud-region ~ $down|impaired|degraded
+        """,
+        fixes="shift|move|route|fail over|drain ~ $zone|$cloud-region, evacuate, zonal shift, 切流",
+    ),
+    Topic(
+        "clock",
+        "clock-failure",
+        subjects="""
+            clock, ntp, ntpd, chrony, chronyd, timesyncd, ptp, {system|server|host} time, time {sync|source|server}
+            time {synchronization|synchronisation}, 时钟, 时间 同步, 系统 时间, 服务器 时间
+        """,
+        named=RARELY_NAMED,
+        faulty=3.0,
+        decisive="""
+            $clock & skew|drift|ahead|behind|off by|jump|backward|step|out of sync|differ|disagree|unsynchronized|fast
+            time {skew|drift|jump}, time ~ backward|out of sync, leap second, RequestTimeTooSkewed, $clock ~ minutes off
+            {token|jwt|assertion|ticket} ~ not yet valid|not valid yet|used before issued, ImmatureSignature
+            timestamp|iat|nbf|issued ~ in future, $clock & {not|never} {sync|synchronized|synchronised|running}
+            $clock & 偏差|漂移|回拨|不同步|不一致|快|偏移, 闰秒, {different|wrong} time & host|server|node|machine
+        """,
+        strong="negative {duration|latency|elapsed}, {daylight saving|dst}, timestamp ~ out of order|too {old|far}|skew",
+        hints="not yet valid, signature expired",
+        fixes="resync, resynchronize, makestep, ntpdate, sync|step|correct ~ clock|time, 校时",
+        gauges=(Gauge("$clock {offset|skew|drift}, skew, drift, offset {ms|s|sec|seconds}", "seconds", 1, 0.2, 3.0),),
+    ),
+    Topic(
+        "demand",
+        "capacity-planning",
+        subjects="traffic, demand, capacity, autoscaler, autoscaling, hpa, quota, request {rate|volume}, 流量, 容量, 配额",
+        faulty=0.3,
+        decisive="""
+            {under|not enough|insufficient|out of|beyond|exceed|over|lack of} {provisioned|planned|} capacity
+            under {provisioned|sized}, outgrow, outgrew, demand|traffic|load ~ exceed|outstrip|outpace|outrun|beyond
+            autoscaler|autoscaling|hpa|asg|scale|replica & {at|hit|reach} {max|maximum|limit|ceiling|cap}|max out|maxed
+            max replicas & reach|hit|at|pinned, TooManyReplicas, InsufficientInstanceCapacity, quota & $full|exceed|reach
+            more ~ traffic|user|request|load|demand ~ than & plan|provision|handle|forecast|size|expect|capacity
+            {sized|provisioned|planned|load tested} for && $rising|x|peak|actual, {above|exceed|over|x} forecast
+            {not enough|too few} {server|instance|replica|worker|machine}, $cannot scale, record {traffic|demand|high}
+            容量 不足, 扩容 & 上限|不及, 超出 ~ 容量|预估|预期, 配额 & $full
+        """,
+        strong="""
+            {traffic|demand|request rate|request volume|rps|qps|user|signup|load|流量|请求量} ~ $rising
+            {surge|spike|influx|flood|rush} {in|of} {traffic|demand|user|request|visitor|customer|order}, at capacity
+            black friday, cyber monday, flash sale, viral, {marketing|email|tv|ad} {campaign|blast|spot}, on sale
+            organic {growth|traffic}, {legitimate|real|genuine} {traffic|user|customer}, peak {traffic|load|demand}
+            大促, 秒杀, 双十一, 高峰
+        """,
+        hints="rate limit, throttle, too many requests, load shedding, 限流",
+        fixes="scale {up|out}, scale ~ replica|to, add ~ capacity|instance|replica|node|server, raise ~ quota|max, 扩容",
+        gauges=(
+            Gauge(
+                "traffic, rps, qps, request {rate|volume|per second}, demand, user, 流量, 请求量",
+                "growth",
+                2,
+                1.3,
+                STRONG,
+            ),
+        ),
+    ),
+    Topic(
+        "telemetry",
+        "observability-failure",
+        subjects="""
+            telemetry, monitoring, observability, prometheus, grafana, datadog, otel, OpenTelemetry, collector, exporter
+            fluentd, fluent bit, logstash, filebeat, loki, jaeger, thanos, statsd, alertmanager, scrape, remote write
+            {log|logging|metric|trace|tracing} {pipeline|agent|shipper|forwarder|backend|ingestion}, 监控, 采集, 埋点
+        """,
+        named=0.4,
+        faulty=1.5,
+        decisive="""
+            metric|log|trace|span|telemetry ~ {stop|not|no longer} {arrive|flow|report|come|ingest|ship|collect|appear}
+            {metric|log|trace|telemetry|graph|dashboard} {all|go|} {missing|blank|empty|silent|dark|flatline|disappear}
+            {missing|lose|drop|gap in|loss of} {metric|telemetry|span|trace|data point|monitoring|log line}, no data
+            no {metric|telemetry|log|trace} ~ arrive|receive|since|ingest|report, {metric|telemetry} {gap|loss|lose}
+            collector|exporter|prometheus|scrape|fluentd|fluent bit|logstash|remote write ~ $down|$errors|oom|$full|drop
+            {log|logging|metric|telemetry|tracing|monitoring} {pipeline|agent|shipper|forwarder|system} & $fault
+            cardinality & $rising|explosion|$full, flying blind, false {alarm|alert}, monitoring ~ $down|blind|break
+            监控|指标|日志|采集 & 断点|无数据|没有数据|缺失|丢失|中断|断流, 误报
+        """,
+        strong="""
+            {synthetic|external|direct|manual} {check|probe|test} ~ pass|green|succeed|fine|200 && dashboard|metric|graph
+            {service|app|site|customer|user} {itself|} {fine|healthy|unaffected} && dashboard|metric|$telemetry|graph
+            dashboard|graph ~ 0|nothing|gap|flat line|stale, absent ~ metric|up, alert ~ {not|never} fire, dead man
+            no {customer|user} {impact|complaint} && dashboard|metric|$telemetry|alert
+        """,
+        fixes="backfill ~ metric|log, drop ~ label",
+    ),
+)
+
+WORDS = {
+    "cloud-region": """
+        {us|eu|ap|sa|ca|me|af|europe|asia|australia} {east|west|north|south|central|southeast|northeast}
+        {us|europe|asia} {east1|east4|west1|west2|west4|central1|southeast1}, {east|west|central} us, {west|north} europe
+    """,
+}

@@ -1,0 +1,132 @@
+"""The notation of the knowledge tables, and one pass that finds every phrase in a text.
+
+    a, b        separate rules (a line break does the same)      $name       a shared list of words
+    a|b         either                                           {a|b|} c    "a c", "b c" or "c"
+    a ~ b       b soon after a                                   a & b       in one clause, in any order
+    a && b      anywhere in the same evidence
+
+Only whole words match, in any inflection and case, and joined too: "time out" finds timeout and TimedOut.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from _berserk_mcp.investigation.text import Text, stem, stems_of, words_of
+
+SOON = 5  # words between the two sides of ~
+NEAR = 14  # words between the two sides of &
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Rule(NamedTuple):
+    terms: tuple[str, ...]
+    links: tuple[str, ...]  # between each term and the next
+
+
+Found = dict[str, list[Span]]
+
+
+def parse_rules(source: str) -> list[Rule]:
+    """Rules of one term are merged, so that a long list of phrases costs one look-up."""
+    lines = [re.split(r"\s*(&&|&|~)\s*", line) for line in _entries(source)]
+    plain = "|".join(parts[0] for parts in lines if len(parts) == 1)
+    rules = [Rule(tuple(parts[::2]), tuple(parts[1::2])) for parts in lines if len(parts) > 1]
+    return [Rule((plain,), ()), *rules] if plain else rules
+
+
+class Lexicon:
+    """A trie of the phrases that each term stands for."""
+
+    def __init__(self, lists: Mapping[str, str]) -> None:
+        self._lists = lists
+        self._trie: dict[str, Any] = {}
+        self._known: set[str] = set()
+
+    def add(self, term: str) -> None:
+        if term in self._known:
+            return
+        self._known.add(term)
+        for phrase in self._expand(term):
+            for stems in _spellings(phrase):
+                node = self._trie
+                for word in stems:
+                    node = node.setdefault(word, {})
+                node.setdefault("", set()).add(term)
+
+    def scan(self, text: Text) -> dict[Span, set[str]]:
+        """The terms found at each place, in order of place."""
+        places = {}
+        for clause in text.clauses:
+            for start in clause:
+                node = self._trie
+                for index in range(start, clause.stop):
+                    if text.stems[index] not in node:
+                        break
+                    node = node[text.stems[index]]
+                    if "" in node:
+                        places[Span(start, index + 1)] = node[""]
+        return places
+
+    def _expand(self, term: str) -> Iterator[str]:
+        for option in re.split(r"\|(?![^{]*})", term):
+            if group := re.search(r"{([^{}]*)}", option):
+                hole, fillings = group, group[1].split("|")
+            elif name := re.search(r"\$([\w-]+)", option):
+                hole, fillings = name, _entries(self._lists[name[1]])
+            else:
+                yield option
+                continue
+            for filling in fillings:
+                yield from self._expand(f"{option[: hole.start()]} {filling} {option[hole.end() :]}")
+
+
+def matches(rule: Rule, found: Found, text: Text) -> Iterator[list[Span]]:
+    """For each place where the rule's first term stands, the nearest places that complete the rule."""
+    if not all(term in found for term in rule.terms):
+        return
+    for first in found[rule.terms[0]]:
+        spans = [first]
+        for link, term in zip(rule.links, rule.terms[1:]):
+            partner = _partner(spans[-1], link, found[term], text)
+            if partner is None:
+                break
+            spans.append(partner)
+        else:
+            yield spans
+
+
+def _partner(span: Span, link: str, candidates: list[Span], text: Text) -> Span | None:
+    after = bisect_left(candidates, (span.end, 0))
+    nearby = candidates[after : after + 1]
+    if link != "~":
+        nearby += [other for other in candidates[max(0, after - 4) : after] if other.end <= span.start]
+    if link != "&&":
+        reach = SOON if link == "~" else NEAR
+        clause = text.clause_of[span.start]
+        nearby = [other for other in nearby if text.clause_of[other.start] == clause and gap(span, other) <= reach]
+    return min(nearby, key=lambda other: gap(span, other), default=None)
+
+
+def gap(one: Span, other: Span) -> int:
+    return max(one.start - other.end, other.start - one.end)
+
+
+def _entries(source: str) -> list[str]:
+    return [entry.strip() for entry in re.split(r"[,\n]", source) if entry.strip()]
+
+
+def _spellings(phrase: str) -> Iterator[tuple[str, ...]]:
+    stems = stems_of(phrase)
+    if stems:
+        yield stems
+    # "not able" must not find "notable".
+    if 1 < len(stems) <= 4 and phrase.isascii() and stems[0] not in ("no", "not") and all(map(str.isalpha, stems)):
+        yield (stem("".join(words_of(phrase))),)

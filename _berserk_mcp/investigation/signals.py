@@ -1,0 +1,290 @@
+"""What one piece of evidence says by itself: for and against which causes, and what was tried with what outcome."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, STRONG, Gauge
+from _berserk_mcp.investigation.measures import Measure, flatten, is_number, judge, measure_fields, measure_words
+from _berserk_mcp.investigation.model import Evidence
+from _berserk_mcp.investigation.passage import Passage
+from _berserk_mcp.investigation.phrases import Found, Rule, Span, matches
+from _berserk_mcp.investigation.vocabulary import TOPICS, vocabulary
+
+REVERT = "revert"  # among remedies, beside the topics' names
+HEALTHY = -1.5
+RULED_OUT = -3.0
+_HEDGED = 0.4
+_IMPLIED = 0.8  # the subject comes from the entity or the category, not from the words
+_ROUTINE = 0.25
+_CUES = ("routine", "elsewhere", "cosmetic", "widespread", "unchanged")
+# Payload fields that say where or what, and nothing about its state.
+_LABELS = re.compile(
+    r"(.* )?(region|az|zone|datacenter|customers?|tenant|account|api|endpoint|route|path|operation|service|host|node|"
+    r"pod|version|query|kql|url|author|actor|user|metric|unit|.*_ids?|id)",
+    re.IGNORECASE,
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_VALID_UNTIL = re.compile(
+    r"(?:(?:valid|good)[ _](?:until|through|to)|not[ _]?after|expir(?:es|y|ation)(?:[ _](?:at|on|date))?|有效期\w{1,2})"
+    rf"\W{{0,3}}(?:(?P<month_name>{'|'.join(_MONTHS)})\w* +(?P<early_day>\d\d?)?,? *(?:[\d:]{{8}} )?)?"
+    r"(?P<year>20\d\d)(?:[-/年](?P<month>\d\d?)(?:[-/月](?P<day>\d\d?))?)?",
+    re.IGNORECASE,
+)
+
+
+class Signal(NamedTuple):
+    cause: str
+    weight: float  # negative speaks against; see knowledge/topic.py for the scale
+    phrase: str
+    topic: str
+
+
+class Reading(NamedTuple):
+    signals: tuple[Signal, ...]  # one a topic, strongest first
+    remedies: Mapping[str, bool | None]  # topic or REVERT -> whether it helped, if the text says
+    named: frozenset[str]  # topics that are mentioned and not denied
+    denied: frozenset[str]  # topics that it says did not happen
+    cues: frozenset[str]  # of _CUES
+    trouble: bool
+    recovered: bool
+    persists: bool
+    calm: bool
+
+
+def read_text(text: str) -> list[Signal]:
+    """The signals in a log line or a sentence, strongest first."""
+    return list(_read(text, "custom", "", "{}", None).signals)
+
+
+def read_evidence(item: Evidence, service: str = "") -> Reading:
+    summary, entity = item.summary, item.entity
+    # A service called auth-api or image-service is no sign of a fault in authentication or images.
+    if re.search(r".[-_ ](api|service|svc|app|web|worker|server|ui)$", service, re.IGNORECASE):
+        summary, entity = summary.replace(service, "app"), entity.replace(service, "")
+    return _read(summary, item.category, entity, json.dumps(item.payload, sort_keys=True), item.time.date())
+
+
+# Every call of a tool assesses all the evidence again, and reading is nearly all of that work.
+@lru_cache(maxsize=12_000)
+def _read(summary: str, category: str, entity: str, payload: str, today: date | None) -> Reading:
+    leaves = flatten(json.loads(payload))
+    source = "\n".join([summary, *_sentences(leaves)])
+    passage = Passage(source)
+    implied = _subjects_of(entity) | {name for name, topic in TOPICS.items() if topic.category == category}
+    found = _with_implied(passage, implied)
+    named = {name for name in TOPICS if "$" + name in passage.found and passage.asserted("$" + name)}
+
+    metric = next((str(value) for key, value in leaves if key in ("metric", "metric_name", "name")), summary)
+    verdicts = [*_gauges_in_words(passage), *_gauges_in_fields(leaves, metric)]
+    specific = [*_phrase_signals(passage, found), *_gauge_signals(verdicts)]
+    specific += _strain_signals(specific, named | implied)
+    signals = _strongest([*specific, *_subject_signals(passage, found, implied, specific)])
+    if today and ("certificate" in implied or passage.spans("$certificate") or "notafter" in source.lower()):
+        _apply_expiry_date(signals, source, today)
+
+    cues = frozenset(cue for cue in _CUES if any(not passage.is_denied([span]) for span in passage.spans("$" + cue)))
+    if any(passage.text.clause_of[span.start] == 0 for span in passage.spans("$nothing-changed")):
+        cues |= {"nothing-changed"}
+    if "routine" in cues:
+        signals = {key: signal._replace(weight=signal.weight * _ROUTINE) for key, signal in signals.items()}
+    symptoms = [bad for topic, _, _, bad in verdicts if not topic]
+    recovered, persists = bool(_recoveries(passage)), bool(passage.spans("$persists"))
+    complains = bool(passage.asserted("$fault") or passage.asserted("$alarm")) and (not symptoms or any(symptoms))
+    trouble = complains or any(symptoms) or any(signal.weight >= STRONG for signal in signals.values())
+    calm = not trouble and (bool(symptoms) or passage.sounds_healthy() or bool(passage.spans("$no")))
+    trouble |= category == "alert_events" and not calm
+    return Reading(
+        signals=tuple(sorted(signals.values(), key=lambda signal: (-signal.weight, signal))),
+        remedies=_remedies(passage),
+        named=frozenset(named | implied),
+        denied=frozenset(name for name in TOPICS if any(passage.is_denied([at]) for at in passage.spans("$" + name))),
+        cues=cues,
+        trouble=trouble and "routine" not in cues and (persists or not recovered),
+        recovered=recovered,
+        persists=persists,
+        calm=calm,
+    )
+
+
+def _sentences(leaves: Iterable[tuple[str, Any]]) -> Iterator[str]:
+    for key, value in leaves:
+        if isinstance(value, bool):
+            yield key if value else f"not {key}"
+        elif not _LABELS.fullmatch(key) and (isinstance(value, str) or re.search("code|status|errno|sqlstate", key)):
+            # The key "error" or "message" labels its text; it is not part of it.
+            yield str(value) if isinstance(value, str) and len(value.split()) > 2 else f"{key} {value}"
+
+
+@lru_cache(maxsize=2_000)
+def _subjects_of(entity: str) -> frozenset[str]:
+    found = Passage(entity).found
+    return frozenset(name for name in TOPICS if "$" + name in found)
+
+
+def _with_implied(passage: Passage, implied: Iterable[str]) -> Found:
+    """An implied subject stands, with no width, at the start of each clause that does not name it."""
+    found = dict(passage.found)
+    for term in ("$" + name for name in implied):
+        naming = passage.clauses_with(term)
+        silent = [Span(each.start, each.start) for n, each in enumerate(passage.text.clauses) if n not in naming]
+        found[term] = sorted(passage.spans(term) + silent)
+    return found
+
+
+def _weighed(passage: Passage, spans: list[Span], weight: float) -> float:
+    if passage.is_negated(spans):
+        return RULED_OUT if passage.text.clause_of[spans[0].start] in passage.ruled_out else HEALTHY
+    if any(span.start == span.end for span in spans):
+        weight *= _IMPLIED
+    return weight * _HEDGED if passage.is_hedged(spans[0]) else weight
+
+
+def _phrase_signals(passage: Passage, found: Found) -> Iterator[Signal]:
+    entries = vocabulary().entries
+    for entry in (entry for term in found for entry in entries.get(term, ()) if entry.weight):
+        for spans in matches(entry.rule, found, passage.text):
+            weight = _weighed(passage, spans, entry.weight)
+            # The absence of a hint, or of one half of a loose pair, says nothing.
+            if weight > 0 or (entry.weight >= STRONG and "&&" not in entry.rule.links):
+                yield Signal(entry.cause, weight, passage.quote(spans), entry.topic)
+
+
+def _subject_signals(
+    passage: Passage, found: Found, implied: frozenset[str], specific: list[Signal]
+) -> Iterator[Signal]:
+    """A subject beside any word for trouble, or by itself."""
+    explained = {signal.cause for signal in specific if signal.weight >= DECISIVE * _IMPLIED}
+    for topic in (topic for name, topic in TOPICS.items() if "$" + name in found):
+        term = "$" + topic.name
+        # In "cannot resolve the database's host" the trouble is not the database's.
+        faulty = topic.faulty * (0.4 if explained - {topic.cause} else 1)
+        for spans in matches(Rule((term, "$fault"), ("&",)), found, passage.text):
+            weight = _weighed(passage, spans, faulty)
+            if weight > 0 or spans[0].end > spans[0].start:
+                yield Signal(topic.cause, weight, passage.quote(spans), topic.name)
+        for span in passage.spans(term):
+            yield Signal(topic.cause, _weighed(passage, [span], topic.named), passage.quote([span]), topic.name)
+        if topic.name in implied and passage.sounds_healthy() and not any("$" + n in passage.found for n in TOPICS):
+            yield Signal(topic.cause, HEALTHY, "healthy", topic.name)
+
+
+_Verdict = tuple[str, Gauge, str, bool]  # topic, gauge, the words or field, whether it is bad
+
+
+def _gauges_in_words(passage: Passage) -> Iterator[_Verdict]:
+    gauges, text = vocabulary().gauges, passage.text
+    present = [(span, term) for term in passage.found if term in gauges for span in passage.found[term]]
+    starts = {span.start for span, _ in present}
+    for span, term in present:
+        number = text.clause_of[span.start]
+        clause, end = text.clauses[number], span.end
+        seen_number = False
+        while end < min(clause.stop, span.end + 12) and not (end in starts and seen_number):
+            seen_number |= is_number(text.stems[end])
+            end += 1
+        start = span.end
+        if end == clause.stop and text.endings[number] == "," and seen_number:  # "9k, up from 1k"
+            following = text.stems[end : end + 5]
+            end += len(following) if "from" in following[:2] or following[:1] in (["baselin"], ["normally"]) else 0
+        if not seen_number:  # "98% CPU", "41 of 300 connections"
+            start, end = max(clause.start, span.start - 4), span.start
+            if starts.intersection(range(max(clause.start, start - 2), end)):
+                continue
+        spare = text.stems[max(clause.start, span.start - 1) : span.start] if start == span.end else []
+        measure = measure_words([*spare, *text.stems[start:end]])
+        if not passage.is_denied([span]):
+            yield from _verdicts(term, measure, passage.quote([Span(min(start, span.start), max(end, span.end))]))
+
+
+def _gauges_in_fields(leaves: list[tuple[str, Any]], metric: str) -> Iterator[_Verdict]:
+    for name, measure in measure_fields(leaves, metric[:200]):
+        for term in _gauges_named(name):
+            yield from _verdicts(term, measure, f"{name.strip()[:60]} = {measure.value:g}")
+
+
+@lru_cache(maxsize=2_000)
+def _gauges_named(name: str) -> tuple[str, ...]:
+    return tuple(term for term in Passage(name).found if term in vocabulary().gauges)
+
+
+def _verdicts(term: str, measure: Measure, phrase: str) -> Iterator[_Verdict]:
+    for topic, gauge in vocabulary().gauges[term]:
+        if (bad := judge(gauge, measure)) is not None:
+            yield topic.name if topic else "", gauge, phrase, bad
+
+
+def _gauge_signals(verdicts: list[_Verdict]) -> Iterator[Signal]:
+    roomy = {topic for topic, gauge, _, bad in verdicts if gauge.quantity == "share" and not bad}
+    for topic, gauge, phrase, bad in verdicts:
+        if topic and not (bad and gauge.quantity == "growth" and topic in roomy):  # CPU going from 5% to 20% is idle
+            yield Signal(TOPICS[topic].cause, gauge.weight if bad else HEALTHY, phrase, topic)
+
+
+def _strain_signals(signals: list[Signal], subjects: set[str]) -> list[Signal]:
+    return [
+        Signal(TOPICS[name].cause, min(DECISIVE, signal.weight + 0.5), signal.phrase, name)
+        for name in subjects
+        for signal in signals
+        if signal.topic in TOPICS[name].strained_by and signal.weight >= ENOUGH
+    ]
+
+
+def _strongest(signals: Iterable[Signal]) -> dict[str, Signal]:
+    """For each topic, a real finding; failing that a denial; failing that a mere mention."""
+
+    def rank(signal: Signal) -> tuple[float, int, str]:
+        size = signal.weight if signal.weight > 0 else 1.25 - signal.weight / 100
+        return size, len(signal.phrase), signal.phrase
+
+    return {signal.topic or signal.cause: signal for signal in sorted(signals, key=rank)}
+
+
+def _apply_expiry_date(signals: dict[str, Signal], source: str, today: date) -> None:
+    stated = _VALID_UNTIL.search(source)
+    if not stated:
+        return
+    month = _MONTHS.index(stated["month_name"].lower()) + 1 if stated["month_name"] else int(stated["month"] or 12)
+    until = (int(stated["year"]), month, int(stated["day"] or stated["early_day"] or 31))
+    known, cause = signals.get("certificate"), TOPICS["certificate"].cause
+    if until <= (today.year, today.month, today.day):
+        signals["certificate"] = Signal(cause, DECISIVE, stated[0], "certificate")
+    elif known is None or known.weight < STRONG:
+        signals["certificate"] = Signal(cause, HEALTHY, stated[0], "certificate")
+
+
+def _recoveries(passage: Passage) -> list[Span]:
+    negated = {index for span in passage.spans("$persists") for index in range(span.start, span.end + 1)}
+    negated |= {span.end for span in passage.spans("$cannot")}
+    return [span for span in passage.spans("$recovered") if span.start not in negated and not passage.is_denied([span])]
+
+
+def _remedies(passage: Passage) -> dict[str, bool | None]:
+    entries = vocabulary().entries
+    tried = {REVERT: span for span in passage.spans("$revert") if not passage.is_denied([span])}
+    if passage.spans("$flag") and passage.spans("$off"):
+        tried.setdefault(REVERT, passage.spans("$off")[0])
+    for entry in (entry for term in passage.found for entry in entries.get(term, ()) if not entry.weight):
+        for spans in matches(entry.rule, passage.found, passage.text):
+            if not passage.is_denied(spans):
+                tried[entry.topic] = max(tried.get(entry.topic, spans[0]), spans[0])
+    outcomes = [(span, True) for span in _recoveries(passage)] + [(span, False) for span in passage.spans("$persists")]
+    outcomes.sort()
+    return {name: _outcome(passage, at, outcomes) for name, at in tried.items() if not passage.is_hedged(at)}
+
+
+def _outcome(passage: Passage, remedy: Span, outcomes: list[tuple[Span, bool]]) -> bool | None:
+    """ "Rolled back, errors stopped" and "errors stopped after the rollback" both say that it helped."""
+    lead_in = passage.text.stems[max(0, remedy.start - 4) : remedy.start]
+    if "until" in lead_in:
+        return True
+    before = [helped for span, helped in outcomes if span.end <= remedy.start]
+    after = [helped for span, helped in outcomes if span.start >= remedy.end]
+    if before and (not after or {"after", "despit", "once"}.intersection(lead_in)):
+        return before[-1]
+    return after[0] if after else None

@@ -1,0 +1,124 @@
+"""Investigations on disk, one JSON file each. Evidence is only ever appended, and nothing derived is stored."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from _berserk_mcp.core.context import Context
+from _berserk_mcp.core.errors import ArgumentError, ToolError, shown
+from _berserk_mcp.core.stores import JsonStore, StoreError
+from _berserk_mcp.investigation import CATEGORIES
+from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
+from _berserk_mcp.investigation_input import MOST_EVIDENCE, parse_evidence
+
+FORMAT = 1
+
+
+class Session(NamedTuple):
+    id: str
+    incident: Incident
+    evidence: tuple[Evidence, ...]  # in order of arrival
+    finished: bool
+
+
+def start(ctx: Context, incident: Incident) -> Session:
+    session_id = "inv-" + os.urandom(16).hex()
+    window = {name: rfc3339(time) for name, time in (("start", incident.start), ("end", incident.end)) if time}
+    with _store(ctx, session_id).edit() as record:
+        record.update(format=FORMAT, created=str(ctx.now), finished=None, time_window=window, evidence=[])
+        record.update(ctx.redact({"question": incident.question, "service": incident.service, "goal": incident.goal}))
+    return _session(session_id, record)
+
+
+def load(ctx: Context, session_id: str) -> Session:
+    session_id, store = _existing(ctx, session_id)
+    return _session(session_id, store.read())
+
+
+def submit(ctx: Context, session_id: str, items: Sequence[Any]) -> Session:
+    """Append a batch of evidence in its wire form: all of it, or none."""
+    session_id, store = _existing(ctx, session_id)
+    batch = [_stored(ctx, item) for item in parse_evidence(items, ctx.now)]
+    with store.edit() as record:
+        held = _session(session_id, record)
+        if held.finished:
+            raise ToolError("This investigation is finished and takes no more evidence. Start another one.")
+        if len(held.evidence) + len(batch) > MOST_EVIDENCE:
+            raise ToolError(
+                f"An investigation holds at most {MOST_EVIDENCE:,} evidence items, and this one has "
+                f"{len(held.evidence):,}. Nothing was stored. Summarise repeated lines as one item with a count."
+            )
+        taken = {item.id for item in held.evidence}
+        for item in batch:
+            if item["id"] in taken:
+                raise ArgumentError(
+                    f"The evidence id {shown(item['id'])} is already used. Nothing was stored. Pick another, or omit it."
+                )
+            taken.add(item["id"])
+        record["evidence"] += batch
+    return held._replace(evidence=(*held.evidence, *map(_evidence, batch)))
+
+
+def finish(ctx: Context, session_id: str) -> Session:
+    session_id, store = _existing(ctx, session_id)
+    with store.edit() as record:
+        session = _session(session_id, record)
+        record["finished"] = record["finished"] or str(ctx.now)
+    return session._replace(finished=True)
+
+
+def _store(ctx: Context, session_id: str) -> JsonStore:
+    return JsonStore(os.path.join(ctx.settings.config_dir, "investigations", session_id + ".json"), dict)
+
+
+def _existing(ctx: Context, session_id: str) -> tuple[str, JsonStore]:
+    clean = session_id.strip().lower()
+    if not re.fullmatch("inv-[0-9a-f]{32}", clean) or not _store(ctx, clean).exists():
+        raise ArgumentError(f"Unknown session_id {shown(session_id)}. Use the one that start_investigation returned.")
+    return clean, _store(ctx, clean)
+
+
+def _stored(ctx: Context, item: Evidence) -> Json:
+    text = {"source": item.source, "entity": item.entity, "summary": item.summary, "payload": dict(item.payload)}
+    head = {"id": item.id, "timestamp": rfc3339(item.time), "dated": item.dated, "category": item.category}
+    return {**head, **ctx.redact(text)}
+
+
+def _session(session_id: str, record: Json) -> Session:
+    version = record.get("format")
+    if type(version) is int and version > FORMAT:
+        raise StoreError(f"{session_id} is in format {version}, and this version reads {FORMAT}. Upgrade berserk-mcp.")
+    try:
+        window = record["time_window"]
+        start, end = (_time(window[name]) if name in window else None for name in ("start", "end"))
+        question, service, goal = _texts(record, "question", "service", "goal")
+        evidence = tuple(map(_evidence, record["evidence"]))
+        return Session(session_id, Incident(question, service, start, end, goal), evidence, bool(record["finished"]))
+    except (KeyError, TypeError, ValueError) as error:
+        raise StoreError(
+            f"investigations/{session_id}.json is damaged ({type(error).__name__}: {error}). It was left as it is: "
+            "repair it, or start another investigation."
+        ) from error
+
+
+def _evidence(stored: Json) -> Evidence:
+    evidence_id, category, summary, entity, source = _texts(stored, "id", "category", "summary", "entity", "source")
+    if category not in CATEGORIES:
+        raise ValueError("unknown category")
+    time, payload = _time(stored["timestamp"]), dict(stored["payload"])
+    return Evidence(evidence_id, time, category, summary, entity, source, payload, bool(stored["dated"]))
+
+
+def _texts(stored: Json, *names: str) -> list[str]:
+    for name in names:
+        if not isinstance(stored[name], str):
+            raise TypeError(f"{name} is not text")
+    return [stored[name] for name in names]
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(str.removesuffix(text, "Z") + "+00:00")

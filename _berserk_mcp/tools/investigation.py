@@ -1,0 +1,115 @@
+"""The four tools of an investigation. The assistant gathers evidence; the engine says what it points to."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from _berserk_mcp.core.context import Context
+from _berserk_mcp.core.results import Json, Result
+from _berserk_mcp.core.tools import READS_OWN_FILES, WRITES_OWN_FILES, WRITES_OWN_FILES_ONCE, Param, Tool, tool
+from _berserk_mcp.investigation import CATEGORIES
+
+if TYPE_CHECKING:
+    from _berserk_mcp.investigation.replies import Case
+    from _berserk_mcp.investigation_store import Session
+
+_TEXT = {"type": "string"}
+_SESSION = Param("session_id", required=True)
+_EVIDENCE = {
+    "type": "object",
+    "properties": {
+        "category": {"type": "string", "enum": list(CATEGORIES)},
+        "summary": {"type": "string", "description": "One fact or raw log line"},
+        "timestamp": {"type": "string", "description": "When it happened, ISO"},
+        "entity": {"type": "string", "description": "Service or host"},
+        "id": _TEXT,
+        "source": _TEXT,
+        "payload": {"type": "object"},
+    },
+    "required": ["category", "summary"],
+}
+_LEFT_OUT = (
+    "`omitted` counts what was left out to keep this short; the verdict uses all the evidence. "
+    "For the whole timeline, call get_investigation_status with offset=0, then with each next_offset."
+)
+
+
+@tool(
+    "Start an investigation",
+    "Open an incident investigation. Says what evidence to gather with your other tools and pass to submit_evidence.",
+    "investigation",
+    [
+        Param("question", "What went wrong", required=True),
+        Param("service"),
+        Param("time_window", type="object", shape={"properties": {"start": _TEXT, "end": _TEXT}}),
+        Param("goal"),
+    ],
+    annotations=WRITES_OWN_FILES,
+)
+def start_investigation(
+    ctx: Context, question: str, service: str | None, time_window: Json | None, goal: str | None
+) -> Result:
+    from _berserk_mcp import investigation_input, investigation_store
+    from _berserk_mcp.investigation import replies
+
+    incident = investigation_input.parse_incident(question, service, time_window, goal, ctx.now)
+    return _result(replies.started(_case(investigation_store.start(ctx, incident))))
+
+
+@tool(
+    "Submit evidence",
+    "Add findings to an investigation, healthy ones too. Returns ranked causes and what to gather next.",
+    "investigation",
+    [_SESSION, Param("evidence", type="array", required=True, shape={"items": _EVIDENCE})],
+    annotations=WRITES_OWN_FILES,
+)
+def submit_evidence(ctx: Context, session_id: str, evidence: list[Any]) -> Result:
+    from _berserk_mcp import investigation_store
+    from _berserk_mcp.investigation import engine, replies
+
+    session = investigation_store.submit(ctx, session_id, evidence)
+    before = engine.assess(session.incident, session.evidence[: -len(evidence)])
+    return _result(replies.submitted(_case(session), before.confidence.overall))
+
+
+@tool(
+    "Investigation status",
+    "An investigation's hypotheses, confidence, timeline and gaps.",
+    "investigation",
+    [_SESSION, Param("offset", "Page the timeline from 0", type="integer", bounds=(0, 10_000))],
+    annotations=READS_OWN_FILES,
+)
+def get_investigation_status(ctx: Context, session_id: str, offset: int | None) -> Result:
+    from _berserk_mcp import investigation_store
+    from _berserk_mcp.investigation import replies
+
+    return _result(replies.status(_case(investigation_store.load(ctx, session_id)), offset))
+
+
+@tool(
+    "Finish an investigation",
+    "Close an investigation: root cause, recommendations and a Markdown postmortem.",
+    "investigation",
+    [_SESSION],
+    annotations=WRITES_OWN_FILES_ONCE,
+)
+def finish_investigation(ctx: Context, session_id: str) -> Result:
+    from _berserk_mcp import investigation_store
+    from _berserk_mcp.investigation import replies
+
+    return _result(replies.finished(_case(investigation_store.finish(ctx, session_id))))
+
+
+def _case(session: Session) -> Case:
+    from _berserk_mcp.investigation import engine, replies
+
+    assessment = engine.assess(session.incident, session.evidence)
+    return replies.Case(session.id, session.incident, session.evidence, assessment, session.finished)
+
+
+def _result(reply: Json) -> Result:
+    cut = "omitted" in reply
+    return Result(reply, truncated=cut, notes=[_LEFT_OUT] if cut else [], as_json=True)
+
+
+TOOLS: tuple[Tool, ...] = (start_investigation, submit_evidence, get_investigation_status, finish_investigation)
