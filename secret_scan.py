@@ -333,4 +333,5 @@ class _Scan:
                 # Redacted here too, since this tool shows no value even when redaction is off.
                 key = redact(row["service"] or "")[0], finding.type
                 self.counts[key] += 1
-                self.first_seen[key] = min(row["timestamp"], self.first_seen.get(key, row["timestamp"]))
+                if row["timestamp"] < self.first_seen.setdefault(key, row["timestamp"]):
+                    self.first_seen[key] = row["timestamp"]

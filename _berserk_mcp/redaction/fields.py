@@ -7,7 +7,7 @@ from functools import cache
 from itertools import cycle
 from typing import NamedTuple
 
-from _berserk_mcp.redaction.names import Meaning, meaning_of
+from _berserk_mcp.redaction.names import Meaning, is_not_a_name, meaning_of
 from _berserk_mcp.redaction.values import JUDGED_LENGTH, compiled, is_filled, is_opaque, is_random, is_scrambled
 
 # Where a candidate starts and ends, and its type; no type if it proved harmless.
@@ -16,18 +16,25 @@ Candidate = tuple[int, int, "str | None"]
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _LONGEST_NAME = 64
 _BEFORE_KEY = ("api ", "access ", "secret ", "private ", "license ", "encryption ", "signing ", "master ")
-_QUOTE = r"""(?:\\{0,15}["'`]|&quot;|&\#34;|%22|\\u0022)"""
+_QUOTE = r"""(?:""(?=[\w:])|\\{0,15}["'`]|&quot;|&\#34;|%22|\\u0022)"""
 _COLOUR = r"(?:(?:\x1b|\\u001b)\[[\d;]{0,12}m){0,3}"
+_TAG_END = r"(?:>|&gt;|\\u003e)"
 _JOINT = rf"""(?x)
-    (?P<pair> {_QUOTE}?,?(?:\s|\\n){{1,40}}{_QUOTE}?[vV]alue{_QUOTE}?\ ?[:=]\ ?(?:\{{\ ?"stringValue":\ ?)?  # name, value
-      | {_QUOTE},{_QUOTE}[vV]alue{_QUOTE}:(?:\{{{_QUOTE}stringValue{_QUOTE}:)?
-      | </(?:name|key)>\s{{0,40}}<(?:value|string)> )
-  | (?P<element> (?:{_QUOTE}|(?:\ [\w:]{{1,40}}=\\?"[^"<>]{{0,200}}"){{0,4}})>(?:<!\[CDATA\[)?(?=[^<\s]) )
-  | (?P<assigned> {_COLOUR}{_QUOTE}?\]?(?::\ str)?[ \t]{{0,24}}(?:=>|:=|->|={{1,3}}|:(?!:)|：|%3[DA]|\\u003d)
-      (?:[ \t]{{0,24}}[|>][+-]?\r?\n)?[ \t]{{0,24}}{_COLOUR} )
-  | (?P<listed> {_QUOTE},\ ?(?=[bu]?{_QUOTE}) )                                        # ("name", "value")
-  | (?P<called> \((?={_QUOTE}) )                                                       # setName("value")
-  | (?P<spaced> [ \t]{{1,8}}(?:(?:(?:is|was|to|set|reset|changed|now|been|has|of|provided|given|used|value):?\ ){{1,4}})? )
+    # name: NAME, value: VALUE
+    (?P<pair> {_QUOTE}?(?:,|,?(?:\s|\\n){{1,40}}){_QUOTE}?[vV]alue{_QUOTE}?\ ?[:=]\ ?
+      (?:\{{\ ?{_QUOTE}stringValue{_QUOTE}:\ ?)? | </(?:name|key)>\s{{0,40}}<(?:value|string)> )
+    # <NAME>VALUE
+  | (?P<element> (?:{_QUOTE}|(?:\ [\w:]{{1,40}}=\\?"[^"<>]{{0,200}}"){{0,4}}){_TAG_END}
+      (?:\r?\n\s{{0,40}})?(?:<!\[CDATA\[)?(?=[^<\s]) )
+    # NAME=VALUE or NAME: VALUE, where YAML may put a tag or a line break first
+  | (?P<assigned> {_COLOUR}{_QUOTE}?(?:\]|%5D|:\ str)?[ \t]{{0,24}}(?:=>|:=|->|={{1,3}}|::\ |:(?!:)|：|%3[DA]|\\u003d)
+      (?:[ \t]{{0,24}}[|>][+-]?\r?\n|\ !![a-z]{{3,6}}\ )?[ \t]{{0,24}}{_COLOUR} )
+    # ("NAME", "VALUE")
+  | (?P<listed> {_QUOTE},\ ?(?=[bu]?{_QUOTE}) )
+    # setNAME("VALUE")
+  | (?P<called> \((?={_QUOTE}) )
+    # --NAME VALUE, or "the NAME is VALUE"
+  | (?P<spaced> [ \t]{{1,8}}(?:(?:is|was|to|set|reset|changed|now|been|has|of|provided|given|used|value):?\ ){{0,4}} )
 """
 # What a language prints around a string: b'..', Some(".."), ["..", SecretStr('..').
 _OPENING = rf"(?:(?:[A-Z]\w{{1,20}}\(|\[\]string\{{|\[\ ?|[buNE]){{0,2}}(?P<quote>{_QUOTE}))?"
@@ -36,9 +43,9 @@ _SCHEME = (
 )
 # A bare value may hold any punctuation, so it ends only where something else clearly begins.
 _BARE = r"""(?x:\S+?(?=
-    [)\]}>,;.]{0,8}(?:\s|$) | [&;,|](?:[A-Za-z_][a-z_]{2}|[A-Z_]{3}|id)[\w.-]{0,40}(?:\ [A-Za-z]{2,12})?= | ,"\w+":
+    [)\]}>,;.]{0,8}(?:\s|$) | [&;,|](?:[A-Za-z_][a-z_]{2}|[A-Z_]{3}|id)[\w.-]{0,40}= | ;[A-Za-z]{3,12}\ [A-Za-z]{2,12}=
   | [;)\]}]{0,4}\\{0,15}["'](?:[\s,;)\]}>]|/>|:\s|$) | \\{1,4}[nr](?:\\|\s|[\w.-]{1,60}[=:]|"|$) | </\w | \]\]>
-  | &quot; | &amp; | \\u0026 | %26\w{1,40}%3D | [，。；\x1b] | \\u001b ))"""
+  | ,"\w+": | &quot; | &amp; | \\u0026 | %26\w{1,40}%3D | [，。；\x1b] | \\u001b ))"""
 _IN_QUERY = r"""\S+?(?=&[\w.%\[\]-]{1,60}=|&amp;|\\u0026|[)\]}>,;.&:]{0,8}(?:\s|$)|\\{0,15}["'](?:\W|$))"""
 _YAML_PHRASE = r"[A-Za-z\d]{1,20}(?: [A-Za-z\d]{1,20}){2,11}(?=\r?\n|$)"
 _CONNECTION_SETTING = r"\{[^}\n]{1,200}\}(?=;|$)|[^;\s]{1,99}(?: [^;\s=]{1,40}){1,5}(?=;)"
@@ -113,10 +120,10 @@ def _values(text: str, name_start: int, name_end: int, meaning: Meaning, in_quer
     if meaning.type == "cookie" and field.syntax != "spaced" and compiled(_FIRST_COOKIE).match(text, start):
         yield from _cookies(text, start)
         return
-    if field.syntax == "element" and not compiled(r"<(?:\w+:)?$|=\\?[\"']$").search(before):
+    if field.syntax == "element" and not compiled(r"(?:<|&lt;|\\u003c)(?:\w+:)?$|=\\?[\"']$").search(before):
         return
     if scheme := compiled(_SCHEME).match(text, start):
-        start, meaning = scheme.end(), meaning._replace(accepts=is_opaque)
+        start, meaning = scheme.end(), meaning._replace(accepts=is_not_a_name)
     pattern = compiled(_IN_QUERY if in_query and not field.quote else _value_pattern(field))
     value = pattern.match(text, start, start + JUDGED_LENGTH)
     if not value or (not field.quote and _is_not_a_value(field, text, *value.span())):
@@ -130,7 +137,7 @@ def _value_pattern(field: _Field) -> str:
     if field.quote:
         return _quoted(field.quote)
     if field.syntax == "element" or field.joint.endswith(("<value>", "<string>")):
-        return r"[^\n]+?(?=</|\]\]>|\n|$)"
+        return r"[^\n]+?(?=(?:<|&lt;|\\u003c)\\?/|\]\]>|\r?\n|$)"
     if ": " in field.joint and field.before.rpartition("\n")[2].isspace():
         return f"{_YAML_PHRASE}|{_BARE}"
     if field.before.endswith(";") and field.syntax == "assigned":

@@ -6,24 +6,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from _berserk_mcp.redaction.values import compiled, is_filled, is_opaque, is_random
+from _berserk_mcp.redaction.values import compiled, is_filled, is_opaque, is_random, is_random_but_no_hash, is_scrambled
 
 # Every secret name holds one of these.
 HINTS = (
     *("pass", "pw", "psw", "psk", "secret", "token", "key", "auth", "cred", "cookie", "otp", "pin", "jwt", "_pat"),
-    *(
-        "session=",
-        "sessionid",
-        "phpsess",
-        "sid=",
-        "connect.sid",
-        "sig=",
-        "signature",
-        "code=",
-        "fa_code",
-        "verification",
-    ),
-    *("salt", "pepper", "kennwort", "senha", "contrase", "пароль", "密码", "密钥", "口令"),
+    *("session=", "sessionid", "phpsess", "sid=", "connect.sid", "sig=", "signature", "code=", "fa_code"),
+    *("verification", "salt", "pepper", "kennwort", "senha", "contrase", "пароль", "密码", "密钥", "口令"),
 )
 
 
@@ -41,7 +30,7 @@ def _is_code(value: str) -> bool:
     return value.isdigit() and 4 <= len(value) <= 10
 
 
-def _is_not_a_name(value: str) -> bool:
+def is_not_a_name(value: str) -> bool:
     """A bare "secret" may name one in a cluster or a vault, and a bare "token" may be a word that a parser met."""
     if is_opaque(value) or is_random(value.partition(" ")[0]):
         return True
@@ -57,10 +46,17 @@ _NOT_SECRET = (
     "page|paging|pagination|next|prev|continuation|cursor|sync|resume|idempotency|idempotence|cancel|cancellation|lock"
     "|fencing|change|request|correlation|trace|dedup|dedupe|deduplication|cache|partition|sort|range|hash|row|primary"
     "|foreign|routing|shard|object|s3|file|blob|storage|message|record|item|group|lookup|index|unique|issue|project"
-    "|public|pub|publishable|host|site|kms|redis|eos|bos|pad|stop|unexpected|first|last|start|end|socket"
+    "|public|pub|publishable|host|site|kms|redis|eos|bos|pad|stop|unexpected|first|last|start|end"
+    "|websocket"
 )
 _IN_A_SECRETS_NAME = r"\b(?:tls|certs?|secrets?|creds|credentials|token|password|keys?|config|auth)(?:-\w+)?$"
+_ABOUT = (
+    "ids?|uuid|jti|hash|digest|sha|md|checksum|fingerprint|thumbprint|prefix|suffix|hint|name|ref|arn|version|file|path"
+    "|dir|url|uri|endpoint|type|kind|algorithm|policy|at|by|expiry|owner|user|subject|family|service|server|manager"
+)
 _IS_A_FLAG = "has|is|use|using|with|require|allow|show|no|skip|max|min|num|total"
+
+_SOME_KEY = Meaning("api_key", is_random_but_no_hash)
 
 # Matched against the end of a name, with its words joined by "_". The first row to match wins.
 _MEANINGS: tuple[tuple[str, Meaning | None], ...] = (
@@ -76,11 +72,11 @@ _MEANINGS: tuple[tuple[str, Meaning | None], ...] = (
     ),
     ("(?:^|_)(?:pass|pw)", Meaning("password", is_opaque)),
     ("(?:^|_)(?:pin|t?otp)(?:_code)?|(?:mfa|2_?fa|verification)_code", Meaning("password", _is_code)),
-    ("^secret", Meaning("secret", _is_not_a_name)),
+    ("^secret", Meaning("secret", is_not_a_name)),
     ("secret|密钥", Meaning("secret", _is_token)),
     ("(?:private|priv)_?key", Meaning("private_key", _is_token)),
     (rf"(?:^|_)(?:{_KEY_USES})_?key|api_?keys?", Meaning("api_key", _is_token)),
-    ("^token", Meaning("token", _is_not_a_name)),
+    ("^token", Meaning("token", is_not_a_name)),
     ("token", Meaning("token", _is_token)),
     ("(?:^|_)jwt|(?:auth|authorization)_code", Meaning("token", is_opaque)),
     ("authori[sz]ation|authentication|(?:^|_)auth", Meaning("authorization", is_opaque)),
@@ -89,7 +85,11 @@ _MEANINGS: tuple[tuple[str, Meaning | None], ...] = (
     ("credentials?|(?:^|_)creds?|secrets|passwords", Meaning("secret", is_opaque)),
     ("(?:amz|goog)_signature|(?:^|_)(?:salt|pepper)|(?:vault|role)_secret_id", Meaning("secret", is_opaque)),
     ("_pat", Meaning("token", is_random)),
-    ("._key", Meaning("api_key", is_random)),
+    ("._key", _SOME_KEY),
+    # The last word may say whose secret it is (API_KEY_STRIPE), or that this is only something about it.
+    (rf"_(?:{_ABOUT})(?:_[a-z_]+)?", None),
+    ("password(?:_[a-z]+){1,2}", Meaning("password", is_scrambled)),
+    ("(?:secret|token|api_?key)(?:_[a-z]+){1,2}", Meaning("secret", is_random_but_no_hash)),
 )
 # Too common to mean anything, except in a URL's query.
 _IN_A_QUERY = frozenset(("key", "sig", "signature", "code", "sid", "session", "sessionid"))
@@ -107,6 +107,8 @@ def meaning_of(name: str, in_query: bool = False) -> Meaning | None:
         return Meaning("token", is_random)
     if not any(hint in lowered for hint in HINTS):
         return None
+    if compiled(r"[A-Z\d_]+_KEY").fullmatch(name) and meaning_of(lowered) == _SOME_KEY:
+        return _SOME_KEY._replace(accepts=is_random)  # In the environment it is no cache key, even if hexadecimal.
     words = compiled(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+").findall(name)
     joined = compiled(_SUFFIXES).sub("", "_".join(words).lower().replace("s_3", "s3"))
     return next((meaning for ending, meaning in _MEANINGS if compiled(f"(?:{ending})$").search(joined)), None)

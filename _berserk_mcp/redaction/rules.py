@@ -13,7 +13,7 @@ from _berserk_mcp.redaction.values import is_filled, is_opaque, is_random
 
 
 class Rule(NamedTuple):
-    """The pattern is tried on each line that holds a hint. Its last group to match, or else all of it, is the secret."""
+    """The pattern is tried on each line that holds a hint. The secret is its last group to match, or all of it."""
 
     type: str
     hints: tuple[str, ...]  # in lower case
@@ -167,6 +167,7 @@ SYNTAX = (
         ("aws4-hmac", "digest ", "oauth ", "signature "),
         rf'(?:AWS4-HMAC|Digest |OAuth |Signature ){_GAP}(?:[sS]ignature|response)=\\?"?([\w+/%=]{{16,}})',
     ),
+    Rule("password", ("auth(", "auth=("), rf"""[aA]uth=?\(['"][^'"\n]{{1,64}}['"], ?{_QUOTED}"""),
     Rule("token", ("vault login",), rf"vault login {_WORD}", is_random),
     Rule("password", ("basic ",), r"Basic ([A-Za-z0-9+/]{8,}={0,2})", values.is_basic_credential),
     Rule(

@@ -12,52 +12,61 @@ compiled = cache(re.compile)
 
 # A value is judged by its start, which keeps the cost of each candidate constant.
 JUDGED_LENGTH = 256
+_MOSTLY = 0.6
 
 _STAND_IN = r"""(?x)
-    [\W_]{0,5}$ | (.)\1*$ | \[REDACTED:
-  | .*?(?: \*{3} | [•●]{3} | [xX]{6} | \#{4} | (?i:redacted|placeholder) )           # masked
-  | [\w-]{0,12}(?:\.{3}|…)\w{1,6}$ | [\w-]{0,7}(?:\.{3}|…)$ | [\w-]{0,12}[-_]x{3,}$  # shortened
-  | <[A-Za-z][A-Za-z_ .:/-]*\d{0,4}[A-Za-z ]*(?:>|$) | &lt;[A-Za-z]                  # <your token>
-  | [\[(][A-Za-z_ -]+(?:\d{1,4}[a-z ]*)?(?:[\])]|$) | \[\d{1,4}(?:\ [a-z]+\]?)?$     # [FILTERED]
+    # Masked or shortened: ***, sk-...a1B2, [FILTERED], [16 chars]
+    [\W_]{0,5}$ | (.)\1*$ | .*?(?: \*{3} | [•●]{3} | [xX]{6} | \#{4} | (?i:redacted|placeholder) )
+  | [\w-]{0,12}(?:\.{3}|…)\w{1,6}$ | [\w-]{0,7}(?:\.{3}|…)$ | [\w-]{0,12}[-_]x{3,}$
+  | [\[(][A-Za-z_ -]+(?:\d{1,4}[a-z ]*)?(?:[\])]|$) | \[\d{1,4}(?:\ [a-z]+\]?)?$
+    # To be filled in: <your token>, YOUR_KEY_HERE
+  | <[A-Za-z][A-Za-z_ .:/-]*\d{0,4}[A-Za-z ]*(?:>|$) | &lt;[A-Za-z] | __[A-Z_]+__$
+  | (?i:your|insert|enter|replace|example|sample|dummy)(?:[-_ ][A-Za-z]+)+$ | [A-Za-z_-]+[-_](?i:here)$
+    # Variables and parameters: {{ name }}, ${NAME}, $(command), $NAME, %NAME%, %s, :name
   | [$\#%]?\{\{?\ ?[A-Za-z_.]*\d?(?:[}\ |]|:[-=?]|$) | \$\{\w[\w.:/-]*(?:\}|$) | \$\([a-zA-Z_]+(?:[ )]|$)
-  | \$(?:[A-Z_]+\d?|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|env:\w+|\d+)$ | %(?:\w+%|\(\w+\)?s?|[+\#]?[a-z])$ | [:@](?:[a-z_]+|p?\d+)$
-  | (?i:your|insert|enter|replace|example|sample|dummy)(?:[-_ ][A-Za-z]+)+$ | [A-Za-z_-]+[-_](?i:here)$ | __[A-Z_]+__$
-  | (?:~|\.{0,2})(?:/[a-z_.][a-z\d_.-]*){2}(?:/[\w.@+-]*)*$ | /(?:root|tmp|app|srv|opt|home|var|etc|data)$
-  | (?:~|\.{1,2})/[\w./-]+$ | /Users/ | [A-Za-z]:\\ | [\w./-]+\.(?:pem|key|json|ya?ml|txt|p12|jks|env)$  # files
+  | \$(?:[A-Z_]+\d?|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|env:\w+|\d+)$
+  | %(?:\w+%|\(\w+\)?s?|[+\#]?[a-z])$ | [:@](?:[a-z_]+|p?\d+)$
+    # Where it is kept: a file, a URL or an entry in a vault
+  | (?:/[a-z_.][a-z\d_.-]*){2}(?:/[\w.@+-]*)*$ | /(?:root|tmp|app|srv|opt|home|var|etc|data|mnt|run|usr|Users)(?:/|$)
+  | (?:~|\.{1,2})/[\w./-]+$ | [A-Za-z]:\\[\w\\ .-]*$ | [\w./-]+\.(?:pem|key|json|ya?ml|txt|p12|jks|env)$
   | [a-z][a-z\d+]*:// | arn:aws | (?:vault|env|file|ssm|secret|secretsmanager|secretref|keyring|ref): | projects/[\w-]+/
-  | (?:Optional|Union|Dict|List)\[ | (?:os|process|self|this|settings|config|cfg|env|request|req|secrets|var|args|params|System)\.[A-Za-z_.]+(?:[\[(]|$)
-  | [a-z]+(?:[._][a-z]+|[A-Z][a-z]+)*\((?:\)?$|["']|[a-z_.]+\)?$)                    # code
+    # Code, as in a traceback, and objects printed by class or address
+  | (?:os|process|self|this|settings|config|cfg|env|request|req|secrets|var|args|params|System)\.[A-Za-z_.]+(?:[\[(]|$)
+  | (?:Optional|Union|Dict|List)\[ | [a-z]+(?:[._][a-z]+|[A-Z][a-z]+)*\((?:\)?$|["']|[a-z_.]+\)?$)
   | (?:[a-z]+\.){2,}[A-Z][\w.$]*(?:@[\da-f]+|:)?$ | \[[BC]@[\da-f]+$ | (?:[A-Z][a-z]{2,})+(?:\{[\da-f]*$|@[\da-f]+$)
-  | 0x[\da-f]{1,16}$ | \d{4}-\d\d-\d\d(?:[T ]\d|$) | \d{1,4}(?:\.\d+)?(?:[a-z]{1,2}|%)$ | \d{1,3}$
+  | 0x[\da-f]{1,16}$
+    # Dates, measures and counts
+  | \d{4}-\d\d-\d\d(?:[T ]\d|$) | \d{1,4}(?:\.\d+)?(?:[a-z]{1,2}|%)$ | \d{1,3}$
 """
 
 _NUMBER_OR_NAME = r"""(?x)
-    \(?[\d.,:/-]{1,19}$ | -{0,2}[a-z]+\d{0,4}(?:[-_./:][a-z]*\d{0,4})+$ | _*[A-Z]+\d{0,3}(?:_[A-Z]*\d{0,3})+$ | [^!-~]{2}
+    \(?[\d.,:/-]{1,19}$ | -{0,2}[a-z]+\d{0,4}(?:[-_./:][a-z]*\d{0,4})+$
+  | _*[A-Z]+\d{0,3}(?:[_-][A-Z]*\d{0,3})+$ | [^!-~]{2}
 """
 
-_STATUS_TEXT = """
+# Words that report on a credential. A value made of words, one of them among these, is a message.
+_REPORTING_TEXT = """
     null nil none undefined true false yes no on off empty blank unset set unknown n/a nan ok eof
     required optional missing invalid valid expired incorrect wrong correct present absent provided configured
     enabled disabled hidden masked filtered removed omitted scrubbed sensitive encrypted hashed protected obfuscated
     changed updated rotated revoked refreshed accepted rejected denied failed failure error success mismatch reset
     verified created deleted loaded found matched skipped pending active unchanged default auto unavailable timeout
     unauthorized forbidden malformed string str bytes text varchar secretstr object bearer basic include omit
-    same-origin not-set not_set notset changeme change_me change-me changeit todo tbd xxx example
+    same-origin not-set not_set notset changeme change_me change-me changeit todo tbd xxx example requested succeeded
+    completed is are was were be been not must should cannot too least please
 """
-_PROSE_TEXT = """
-    a an the is are was were be been not no must should cannot can could may will has have had does did do to of in
-    for from with too at least and or this that your please see than by value field option options flag argument parameter
-"""
-_STATUSES = frozenset(_STATUS_TEXT.split())
-_PROSE = _STATUSES | frozenset(_PROSE_TEXT.split())
+_REPORTING = frozenset(_REPORTING_TEXT.split())
+# What follows "--password" in a sentence about that option.
+_FILLERS = frozenset(("and", "the", "for", "with", "value", "option", "options", "flag", "argument", "parameter"))
 
 
 def is_filled(value: str) -> bool:
     """Whether the value may be a credential at all. This is enough where the context leaves no doubt."""
     value = value[:JUDGED_LENGTH].strip()
     words = value.rstrip(".!,:").split()
-    is_prose = any(word.lower() in _PROSE for word in words) and all(len(word) < 8 or _is_wordy(word) for word in words)
-    return len(value) >= 3 and not is_prose and not compiled(_STAND_IN).match(value)
+    if any(word.lower() in _REPORTING for word in words) and all(len(word) < 8 or _is_wordy(word) for word in words):
+        return False
+    return len(value) >= 3 and value not in _FILLERS and not compiled(_STAND_IN).match(value)
 
 
 def is_opaque(value: str) -> bool:
@@ -70,19 +79,18 @@ def is_opaque(value: str) -> bool:
 
 def is_scrambled(value: str) -> bool:
     """Opaque, and not just words with a digit among them."""
-    return is_opaque(value) and _share_in_words(value[:JUDGED_LENGTH]) < 0.6
+    return is_opaque(value) and _share_in_words(value[:JUDGED_LENGTH]) < _MOSTLY
 
 
 def is_random(value: str) -> bool:
     """Whether the value holds a long machine-made run. This is needed where the context is only a hint."""
     runs = compiled(r"[A-Za-z\d+/%_-]{16,}").findall(value[:JUDGED_LENGTH])
-    return any(not run.isdigit() and _share_in_words(run) < 0.6 and not is_uuid(run) for run in runs) and is_opaque(
-        value
-    )
+    is_id = compiled(r"(?i)\d+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}").fullmatch
+    return any(not is_id(run) and _share_in_words(run) < _MOSTLY for run in runs) and is_opaque(value)
 
 
-def is_uuid(value: str) -> bool:
-    return bool(compiled(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}").fullmatch(value))
+def is_random_but_no_hash(value: str) -> bool:
+    return is_random(value) and not compiled(r"(?i)(?:[a-z]+[-_/:])*[\da-f-]+").fullmatch(value[:JUDGED_LENGTH])
 
 
 def is_basic_credential(value: str) -> bool:
@@ -97,13 +105,9 @@ def is_basic_credential(value: str) -> bool:
 
 
 def has_high_entropy(value: str) -> bool:
-    """At least 4 bits a character. Hexadecimal ids and hashes stay just below that."""
+    """At least 4 bits a character."""
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
-    return (
-        bits >= 4
-        and is_random(value)
-        and not compiled(r"(?i)(?:[a-z]+[-_/])*[\da-f-]+").fullmatch(value[:JUDGED_LENGTH])
-    )
+    return bits >= 4 and is_random_but_no_hash(value)
 
 
 def is_card_number(value: str) -> bool:

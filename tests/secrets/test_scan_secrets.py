@@ -1,11 +1,16 @@
 """scan_secrets, over the real backend."""
 
+import itertools
 import json
 import sys
 from random import Random
 
 import pytest
 
+from _berserk_mcp.core.context import Context, Services
+from _berserk_mcp.core.runner import Runner
+from _berserk_mcp.core.settings import Source, read_settings
+from secret_scan import TOOLS, redact_data
 from support.credentials import fill, leaks, shaped
 from support.otlp import Telemetry, iso
 
@@ -112,3 +117,18 @@ def test_the_demo_has_credentials_to_find(product):
         ("payments", "aws_key"),
         ("notifications", "password"),
     }
+
+
+def test_a_scan_that_runs_out_of_time_says_where_to_go_on(product, tmp_path):
+    data = Telemetry()
+    for at in range(4100):
+        data.log("web", at, f"key {AWS_KEY}" if at == 4050 else "hello")
+    path = data.write(tmp_path / "t.jsonl")
+    settings = read_settings(product.env, Source(paths=(str(path),)))
+    minutes = itertools.count(10**18, 60 * 10**9)
+    ctx = Context(Services(settings, Runner(settings, 0), redact_data, clock=lambda: next(minutes)))
+    result = TOOLS[0].call(ctx, {})
+    assert (result.fields["verdict"], result.fields["records_read"]) == ("incomplete", 4000)
+    assert f"since={iso(4000)}" in result.notes[0]
+    rest = product.on(path).call("scan_secrets", since=iso(4000))
+    assert (rest["records_read"], found(rest)) == (100, {("web", "aws_key"): (1, iso(4050))})
