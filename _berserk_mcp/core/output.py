@@ -175,7 +175,7 @@ def _render(output: Output, most_bytes: float) -> str:
     for name, rows in tables.items():
         total, count = len(rows) + output.left_out.get(name, 0), max(0, len(drawn[name]) - 1)
         was_cut |= count < total
-        noun = "row" if name == "rows" and total == 1 else _cell(name)
+        noun = _cell(name).removesuffix("s") if total == 1 and not name.endswith("ies") else _cell(name)
         counts.append(f"{count} of {total} {noun}" if count < total else f"{total} {noun}")
         body += [f"{_cell(name)}:"] * (name != "rows" and bool(rows)) + drawn[name]
     if was_cut or (data["truncated"] and not below):

@@ -13,7 +13,7 @@ MOST_SERVICES = 5000
 def services_in(ctx: Context, window: Window) -> list[str]:
     """The services that sent anything, busiest first."""
     pipeline = f"| summarize records = count() by service = {SERVICE} | sort by records desc"
-    return [row["service"] for row in ctx.query(pipeline, window, MOST_SERVICES).rows]
+    return [row["service"] for row in ctx.query(pipeline, window, MOST_SERVICES).rows if row["service"]]
 
 
 def explain_no_data(ctx: Context, window: Window) -> str | None:
@@ -36,7 +36,7 @@ def explain_unknown_service(ctx: Context, window: Window, service: str) -> str |
     if service in known:
         return None
     if not known:
-        return explain_no_data(ctx, window)
+        return explain_no_data(ctx, window) or "Nothing in this window has a service.name."
     missing = f"No service named {shown(service)} sent anything in this window."
     if close := nearest(service, known):
         return f"{missing} Did you mean {' or '.join(map(shown, close))}?"

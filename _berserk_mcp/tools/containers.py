@@ -78,12 +78,12 @@ def _usage(
     pipeline = f"""
         | where {one_of("metric_name", [*factors, *filter(None, [ceiling])])} and isnotnull(value)
         | summarize mean = avg(todouble(value)), peak = max(todouble(value))
-            by container = {CONTAINER}, pod = {POD}, host = {HOST}, namespace = tostring(resource['k8s.namespace.name']),
-            metric = tostring(metric_name), mode = tostring(attributes['cpu.mode'])
+            by container = {CONTAINER}, pod = {POD}, host = {HOST}, metric = tostring(metric_name),
+            namespace = tostring(resource['k8s.namespace.name']), mode = tostring(attributes['cpu.mode'])
         | sort by mean desc
     """
     table = ctx.query(pipeline, window, _MOST_SERIES)
-    series: dict[tuple[str, ...], dict[str, list[Row]]] = {}
+    series: dict[tuple[str, str, str, str], dict[str, list[Row]]] = {}
     for row in table.rows:
         if row["mean"] is not None:
             place = row["container"], row["pod"], row["host"], row["namespace"]

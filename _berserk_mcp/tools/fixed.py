@@ -36,7 +36,7 @@ def listing(
         why = "No rows came back, but the query did not finish. Narrow the window." if truncated else None
         return Result({"rows": []}, window, truncated, [why or why_empty(ctx, window)])
     truncated, rows = truncated or len(rows) > (limit or len(rows)), rows[:limit]
-    cut = f"Only the {len(rows)} {kept} are listed. For others, narrow the window with since and until."
+    cut = f"There are more than these, which are the {kept}. For others, narrow the window with since and until."
     return Result({"rows": rows}, window, truncated, [*[cut] * truncated, *notes], widths=widths or {})
 
 
@@ -65,6 +65,9 @@ def fixed_query(
     def run(ctx: Context, window: Window) -> Result:
         table = ctx.query(kql, window, limit)
         rows = without_blank(table.rows, *optional)
+        for row in rows:
+            if row.get("service") == "":
+                row["service"] = "(no service.name)"
         return listing(ctx, window, rows, if_empty, limit, table.truncated, kept, notes, widths)
 
     return Tool(name, title, description, group, run, since=since)

@@ -76,11 +76,14 @@ def _spike(row: Row, minutes: int) -> Row:
 def soc_new_services(ctx: Context, window: Window) -> Result:
     pipeline = f"""
         | summarize first_seen = min(timestamp), last_seen = max(timestamp), events = count() by service = {SERVICE}
+        | where isnotempty(service)
         | sort by first_seen desc, service asc
     """
     table = ctx.query(pipeline, window, MOST_SERVICES)
     if not table.rows:
-        return listing(ctx, window, [], because("Nothing arrived in this window."), truncated=table.truncated)
+        return listing(
+            ctx, window, [], because("Nothing in this window has a service.name."), truncated=table.truncated
+        )
     extent = ctx.extent()
     start = extent.since if extent else window.since - max(_LOOK_BACK, window.length)
     known: set[str] = set()
@@ -93,7 +96,7 @@ def soc_new_services(ctx: Context, window: Window) -> Result:
         basis = f"New means absent from {Instant(start)} until the window began."
     else:
         earliest, latest = table.rows[-1]["first_seen"], max(row["last_seen"] for row in table.rows)
-        settled = Instant(earliest + max(5 * MINUTE, (latest - earliest) // 10))
+        settled = between(earliest + max(5 * MINUTE, (latest - earliest) // 10), latest).since
         rows = [row for row in table.rows if row["first_seen"] > settled]
         basis = (
             f"No data precedes this window, so what was there before is unknown. New here means first seen after "

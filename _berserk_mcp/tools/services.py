@@ -38,7 +38,7 @@ _SILENCE = 10 * MINUTE
 def logs_for_service(ctx: Context, window: Window, service: str) -> Result:
     found, truncated = _newest(ctx, window, f"{service_is(service)} and {IS_LOG}", 50)
     rows = [_pick(row, "timestamp", "severity_text", "body", "log_event_id") for row in found]
-    return listing(ctx, window, rows, _why_no_logs(service), None, truncated, "newest", widths={"body": 500})
+    return listing(ctx, window, rows, _why_no_logs(service), None, truncated, "newest", widths={"body": 300})
 
 
 @tool(
