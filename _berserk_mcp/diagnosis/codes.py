@@ -26,8 +26,8 @@ _ANNOUNCED = (
     "|(?i:error) [0-9]{4}(?::| [(][0-9A-Z]{5})"
 )
 # Order numbers and one-time passwords look like these too.
-DOUBTFUL = f"{LIKELY_CODE}|{_CODE_KEY}(?:-?[1-9][0-9]{{0,5}}|[A-Z][A-Z0-9_-]{{2,}}|[a-z]+_[a-z_]+)"
-is_doubtful = re.compile(DOUBTFUL).fullmatch
+DOUBTFUL = (LIKELY_CODE, _CODE_KEY + "(?:-?[1-9][0-9]{0,5}|[A-Z][A-Z0-9_-]{2,}|[a-z]+_[a-z_]+)")
+is_doubtful = re.compile("|".join(DOUBTFUL)).fullmatch
 _ANY_CUE = f"{_CODE_CUE}|{_STATUS_CUE}|returned|error|code|exit|signal|mysql|grpc"
 _read_announced = re.compile(rf'(?i:{_ANY_CUE})[" =:(]+(-?\w[\w-]*)|([45]\d\d) ').match
 _WORDY_CODE = re.compile(r"(?<![A-Za-z0-9_])(?:[A-Z][A-Z_]{3,}|(?:OOM|[A-Z][a-z]+){2,})(?![A-Za-z0-9_])")

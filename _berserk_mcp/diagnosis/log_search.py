@@ -24,8 +24,8 @@ from .templates import UNCLASSIFIED
 DEFAULT_LINES, DEFAULT_PATTERNS, MOST_HOT_SPOTS = 50, 7, 4
 # Past this many hits, no answer shows more than a small part of them.
 MANY_HITS = 1000
-# Warnings and errors are always grouped exactly. Of more quieter lines than this, about half as many are sampled.
-MOST_QUIET_LINES = 12_000
+# Warnings and errors are always grouped exactly. Past this many quieter lines, those are sampled.
+MOST_QUIET_LINES, SAMPLE = 30_000, 10_000
 # A prime number of milliseconds, so that the sample falls in step with no timer.
 _SAMPLE_PERIOD = 617
 _MOST_TALLIES = 100_000
@@ -93,8 +93,8 @@ def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -
     quiet = sum(lines for level, lines in counts.by("level").items() if level not in _TROUBLE)
     conditions = filters.conditions()
     if sampling := quiet > MOST_QUIET_LINES:
-        microseconds = max(1, _SAMPLE_PERIOD * 1000 * MOST_QUIET_LINES // 2 // quiet)
-        in_sample = f"timestamp < bin(timestamp, {_SAMPLE_PERIOD}ms) + {microseconds / 1000}ms"
+        microseconds = max(1, _SAMPLE_PERIOD * 1000 * SAMPLE // quiet)
+        in_sample = f"timestamp < bin(timestamp, {_SAMPLE_PERIOD}ms) + {microseconds / 1000:.3f}ms"
         conditions.append(f"({IS_WARNING_OR_WORSE} or {in_sample})")
     found = find_patterns(ctx, window, " and ".join(conditions) or "true", bucket_seconds=counts.width)
     exact = [pattern for pattern in found.patterns if pattern.level in _TROUBLE or not sampling]

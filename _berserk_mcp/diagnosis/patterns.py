@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from string import digits
 from typing import Literal, NamedTuple
 
 from ..core.context import Context
@@ -40,6 +41,8 @@ _QUOTED_MESSAGE = f"""extract('(?:msg|message|error|err)"?[=:] ?"([A-Za-z ]*)', 
 _STAND_IN = "ERROR_CODE_0"
 # One statement with more different "codes" than this is printing ids.
 _MOST_CODES = 25
+_MOST_SPELLED_OUT = 100
+_LIKELY_WORD = re.compile(rf"\b(?:{LIKELY_CODE})\b", re.ASCII)
 
 
 class Pattern(NamedTuple):
@@ -77,19 +80,21 @@ def find_patterns(
     line as the `example` costs more, and does not go with `bucket_seconds`.
     """
 
-    def ask(doubtful_codes: list[str]) -> Table:
-        return ctx.query(_pipeline(where, doubtful_codes, bucket_seconds, by or {}, example), window, MOST_GROUPS)
-
-    table = ask([codes.DOUBTFUL])
-    labels = _labels(ctx, table.rows)
-    doubtful = [
-        (row["mention"], code) for row, (_, code) in zip(table.rows, labels) if codes.is_doubtful(row["mention"] or "")
-    ]
-    confirmed = [mention for mention, code in doubtful if code == codes.code_of(mention)]
-    if len(confirmed) < len(doubtful):
-        # Some were order numbers or the like. They split the groups, and hid any code that came later in the line.
-        table = ask(list(dict.fromkeys(confirmed))[:100])
+    forms, spelled_out = list(codes.DOUBTFUL), list[str]()
+    while True:
+        pipeline = _pipeline(where, forms + spelled_out, bucket_seconds, by or {}, example)
+        table = ctx.query(pipeline, window, MOST_GROUPS)
         labels = _labels(ctx, table.rows)
+        ids = {
+            row["mention"] for row, (_, code) in zip(table.rows, labels) if code != codes.code_of(row["mention"] or "")
+        }
+        spoiled = [form for form in forms if any(re.fullmatch(form, each or "") for each in ids)]
+        if not spoiled:
+            break
+        # Ids split the groups and hide a code later in the line. Ask again, for just the codes of that form.
+        for form in spoiled:
+            forms.remove(form)
+            spelled_out += _commonest_of_form(form, table.rows, ids)
     members = defaultdict(list)
     for row, (template, code) in zip(table.rows, labels):
         members[template, level_of(row), code, row["service"] if per_service else ""].append(row)
@@ -176,6 +181,19 @@ def _labels(ctx: Context, rows: list[Row]) -> list[tuple[str, str | None]]:
     return labels
 
 
+def _commonest_of_form(form: str, rows: list[Row], ids: set[str]) -> list[str]:
+    """The words of a form that the groups hold, less those that begin like one of the ids."""
+    stems = {each.rstrip(digits) for each in ids if each}
+    words: Counter[str] = Counter()
+    for row in rows:
+        for word in set(re.findall(rf"\b(?:{form})\b", f"{row['mention']} {message_of(row['event_key'])}", re.ASCII)):
+            words[word] += row["lines"]
+    kept = {row["mention"] for row in rows} - ids
+    return [word for word, _ in words.most_common() if word in kept or word.rstrip(digits) not in stems][
+        :_MOST_SPELLED_OUT
+    ]
+
+
 def _harmless(row: Row, redacted_example: str, mention: str) -> str:
     """The mention, unless it is part of a secret."""
     was_redacted = mention in headline(message_of(row["event_key"])) and mention not in redacted_example
@@ -184,7 +202,7 @@ def _harmless(row: Row, redacted_example: str, mention: str) -> str:
 
 def _prepared(example: str, mention: str) -> str:
     """An example that shows the group's code, and no other code-like word that may vary within the group."""
-    example = re.sub(rf"\b(?:{LIKELY_CODE})\b", lambda word: word[0] if word[0] in mention else "0", example)
+    example = _LIKELY_WORD.sub(lambda word: word[0] if word[0] in mention else "0", example)
     if not mention or is_likely_code(mention):
         return example
     return example.replace(mention, mention.replace(codes.code_of(mention), _STAND_IN, 1), 1)

@@ -147,8 +147,9 @@ def change(lines_by_start: Mapping[int, int], starts: Sequence[int]) -> str | No
     if len(counts) < MIN_BUCKETS or not any(counts):
         return None
     first = next(index for index, count in enumerate(counts) if count)
-    total = sum(counts)
+    surges = max(counts) >= threshold(baseline(counts))
     # Were its lines spread evenly, this is the chance that none would come before its first bucket.
-    if first > 1 and (1 - (first - 1) / len(counts)) ** total < 0.001:
+    chance = (1 - (first - 1) / len(counts)) ** sum(counts) if first > 1 else 1
+    if chance < (0.1 if surges else 0.001):
         return "new"
-    return "surging" if max(counts) >= threshold(baseline(counts)) else None
+    return "surging" if surges else None

@@ -91,11 +91,16 @@ class Token(NamedTuple):
 
 
 class Masks(dict[str, str]):
-    """Each atom's masked form, worked out once."""
+    """The masked form of each piece between blanks, worked out once."""
 
-    def __missing__(self, atom: str) -> str:
-        self[atom] = masked = SLOT if _is_value(atom) and not _is_kept_despite_digits(atom) else atom
+    def __missing__(self, piece: str) -> str:
+        self[piece] = masked = SLOT if piece.isdecimal() else ATOM.sub(_masked_atom, piece)
         return masked
+
+
+def _masked_atom(match: re.Match[str]) -> str:
+    atom = match[0]
+    return SLOT if atom.isdecimal() or (_is_value(atom) and not _is_kept_despite_digits(atom)) else atom
 
 
 def headline(message: str) -> str:
@@ -110,9 +115,7 @@ def headline(message: str) -> str:
 
 
 def mask(message: str, masks: Masks) -> str:
-    parts = ATOM.split(headline(message))
-    parts[1::2] = map(masks.__getitem__, parts[1::2])
-    return "".join(parts)
+    return " ".join(map(masks.__getitem__, headline(message).split(" ")))
 
 
 def tokens(masked: str) -> list[Token]:
@@ -127,6 +130,8 @@ def tokens(masked: str) -> list[Token]:
             found[-1] = found[-1]._replace(end=position)
         elif _is_quoted_name(masked, start, position) and not (found and _is_telling_key(found[-1].word)):
             found.append(Token(SLOT, start, position))
+        elif found and found[-1].word in ("to", "from") and masked.startswith(f":{SLOT}", position):
+            found.append(Token(SLOT, start, position))  # a host with its port
         elif value := _assigned_value(masked, word, position):
             found += [Token(word if word == SLOT else word + "=", start, position), value]
             position = value.end
