@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from support.credentials import fill, leaks, private_key, shaped
+from support.loopback import OpenAI
 from support.otlp import Telemetry, iso
 from support.product import Product
 
@@ -88,7 +89,7 @@ def test_no_tool_returns_a_planted_secret(planted):
     product, secrets = planted
     sent = shaped(Random(2))[1][1]
     ids, redacting, leaked = defaultdict(set), set(), {}
-    with product.with_env(BERSERK_MCP_REDACT="redact").serve() as server:
+    with OpenAI("no idea") as model, product.with_env(BERSERK_MCP_REDACT="redact", **model.env).serve() as server:
         for name, tool in server.tools().items():
             for arguments in calls(tool["inputSchema"], ids, sent):
                 answer = repr(server.request("tools/call", {"name": name, "arguments": arguments}))
@@ -100,6 +101,7 @@ def test_no_tool_returns_a_planted_secret(planted):
                     if leaks(secret, answer):
                         leaked[name] = secret, answer[max(0, answer.find(secret[:8]) - 80) :][:160]
     assert leaked == {}
+    assert [secret for secret in secrets if leaks(secret, repr(model.prompts))] == []
     assert redacting >= {"search", "logs_for_service", "trace_analyze", "discover_schema", "get_log_detail"}
 
 

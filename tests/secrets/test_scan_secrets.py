@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import sys
 from random import Random
 
 import pytest
@@ -12,6 +11,7 @@ from _berserk_mcp.core.runner import Runner
 from _berserk_mcp.core.settings import Source, read_settings
 from secret_scan import TOOLS, redact_data
 from support.credentials import fill, leaks, shaped
+from support.fake_bzrk import needs_scripts, reply, with_bzrk
 from support.otlp import Telemetry, iso
 
 AWS_KEY = shaped(Random(1))[0][1]
@@ -71,44 +71,30 @@ def test_a_record_too_large_to_scan_keeps_the_window_from_being_clean(product, t
     assert (result["verdict"], result["truncated"], result["rows"]) == ("incomplete", True, [])
 
 
-def reply(columns, rows):
-    schema = {"name": "PrimaryResult", "columns": [{"name": name, "type": code} for name, code in columns.items()]}
-    return json.dumps({"Tables": [{"schema": schema, "rows": rows}]})
-
-
-def with_bzrk(product, tmp_path, stdout, stderr="", status=0):
-    script = tmp_path / "bzrk"
-    body = f"import sys\nprint({stdout!r})\nprint({stderr!r}, file=sys.stderr)\nsys.exit({status})\n"
-    script.write_text(f"#!{sys.executable}\n{body}")
-    script.chmod(0o700)
-    return product.with_env(BZRK_BIN=script, BERSERK_MCP_REDACT="off")
-
-
-COLUMNS = {"timestamp": 6, "service": 5, "body": 9, "attributes": 9, "span_name": 9, "events": 9, "bag": 5}
-needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for bzrk is a #! script")
+COLUMNS = {"timestamp": 6, "service": 5, "body": 9, "attributes": 9, "span_name": 9, "events": 9, "bag": 5}.items()
 
 
 @needs_scripts
 @pytest.mark.parametrize(
     "answer",
     [
-        {"stdout": reply({"body": 5}, [[TOKEN]])[:-9]},
-        {"stdout": reply({"body": 5}, [[TOKEN]])},
-        {"stdout": reply(COLUMNS, [[None, "web", TOKEN, None, None, None, None]])},
-        {"stdout": "", "stderr": f"cannot decode {TOKEN}", "status": 1},
+        {"output": reply([[TOKEN]], [("body", 5)])[:-9]},
+        {"output": reply([[TOKEN]], [("body", 5)])},
+        {"output": reply([[None, "web", TOKEN, None, None, None, None]], COLUMNS)},
+        {"before": f"sys.exit('cannot decode {TOKEN}')"},
     ],
     ids=["cut off", "other columns", "no time", "failure"],
 )
-def test_a_reply_that_cannot_be_decoded_fails_and_is_not_echoed(product, tmp_path, answer):
-    error = with_bzrk(product, tmp_path, **answer).error("scan_secrets")
+def test_a_reply_that_cannot_be_decoded_fails_and_is_not_echoed(product, answer):
+    error = with_bzrk(product.with_env(BERSERK_MCP_REDACT="off"), **answer).error("scan_secrets")
     assert error.startswith("secret scan failed")
     assert not leaks(TOKEN, error)
 
 
 @needs_scripts
-def test_a_partial_reply_is_not_clean(product, tmp_path):
-    partial = reply(COLUMNS, [[10**18, "web", "hello", None, None, None, None]])
-    result = with_bzrk(product, tmp_path, partial, status=3).call("scan_secrets")
+def test_a_partial_reply_is_not_clean(product):
+    partial = reply([[10**18, "web", "hello", None, None, None, None]], COLUMNS)
+    result = with_bzrk(product, output=partial, status=3).call("scan_secrets")
     assert (result["verdict"], result["records_read"], result["complete"]) == ("incomplete", 1, False)
 
 
