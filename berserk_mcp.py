@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import BinaryIO, NoReturn, TextIO
 
+import agent_analytics
 import secret_scan
 from _berserk_mcp import __version__
 from _berserk_mcp.command_line import parse_arguments, read_pairs
@@ -32,6 +33,7 @@ from _berserk_mcp.protocol.envelopes import INVALID_PARAMS, MAX_REQUEST_BYTES, R
 from _berserk_mcp.protocol.methods import Progress
 from _berserk_mcp.protocol.pool import Pool
 from _berserk_mcp.tools import (
+    claude,
     cluster,
     containers,
     errors,
@@ -61,6 +63,8 @@ TOOLS: tuple[Tool, ...] = (
     *logs.TOOLS,
     *investigation.TOOLS,
     *secret_scan.TOOLS,
+    *claude.TOOLS,
+    *agent_analytics.TOOLS,
 )  # fmt: skip
 
 
@@ -192,6 +196,8 @@ def _command(server: _Server, flags: Namespace) -> Callable[[Context], Result]:
         if name not in server.tools:
             raise UsageError(f"{server.explain_missing(name)} The tools are: {', '.join(server.tools)}.")
         return lambda ctx: server.tools[name].call(ctx, arguments)
+    if flags.mode == "agent_report":
+        return lambda ctx: agent_analytics.agent_report(ctx, flags.since, flags.until)
     if flags.mode == "set_hermes_url":
         from _berserk_mcp.llm.ladder import set_hermes_url
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from _berserk_mcp.local.formats import otlp
+from _berserk_mcp.local.formats import otlp, transcripts
 from _berserk_mcp.local.formats.records import Json, Origin, Record
 
 
@@ -16,6 +16,7 @@ class Dialect(NamedTuple):
 
 DIALECTS = {
     "otlp": Dialect(otlp.claims, otlp.records),
+    "claude-code": Dialect(transcripts.claims, transcripts.records),
 }
 # What reading an object of the wrong shape raises. Such an object is kept as unclassified text.
 MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)

@@ -1,0 +1,86 @@
+"""Tool calls from a forwarder's rows, which carry no id that ties a result to its call."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+
+from .model import Call, Event, Failure, Session
+from .toolbox import EDITS, ON_FILES
+
+_PATH = re.compile(r"(?<![\w~-])[\w~-]*(?:[/\\]|\.(?=\w))[\w./\\~-]*")
+_WORD = re.compile(r"[^\W_]+")
+_FRAMING = frozenset({"tool", "use", "name", "input", "file", "path"})  # words that a body may hold for any call
+
+
+def add_forwarded_calls(session: Session, rows: list[Event]) -> list[Call]:
+    """The calls in one session's rows, which are in order. Prompts and failures of no call go to the session."""
+    calls: list[Call] = []
+    waiting: list[Call] = []
+    for from_user, group in groupby(rows, key=lambda row: row.from_user):
+        run = list(group)
+        if not from_user:
+            for row in run:
+                made = _calls(row)
+                calls += made
+                if not row.failed:
+                    waiting += made
+                elif made:
+                    made[-1].answer(row)
+                else:
+                    session.other_failures.append(Failure(row))
+            continue
+        place = _first_answered(waiting, len(run))
+        for row in run:
+            if row.tools:  # a result that names its tool
+                recent = range(min(place, max(0, len(waiting) - 1)), len(waiting))
+                named = next((index for index in recent if waiting[index].tool in _names(row)), None)
+                made = _calls(row) if named is None else [waiting.pop(named)]
+                calls += made if named is None else []
+                for call in made[-1:]:
+                    call.answer(row)
+            elif place < len(waiting):
+                waiting.pop(place).answer(row)
+            elif row.failed:
+                session.other_failures.append(Failure(row))
+            else:
+                session.prompts.append((row.time, row.sequence))
+    return calls
+
+
+def _first_answered(waiting: list[Call], results: int) -> int:
+    """Results answer the latest calls, as a subagent's come before its parent's, and one reply's calls in order."""
+    place = max(0, len(waiting) - results)
+    while place and waiting[place].message_id and waiting[place - 1].message_id == waiting[place].message_id:
+        place -= 1
+    return place
+
+
+def _names(row: Event) -> list[str]:
+    return [name.strip() for name in row.tools.split(",") if name.strip()]
+
+
+def _calls(row: Event) -> list[Call]:
+    tools = _names(row)
+    on_files = [place for place, tool in enumerate(tools) if tool in ON_FILES]
+    files = [name.strip() for name in row.files.split(",") if name.strip()]
+    if on_files and not files:
+        files = _PATH.findall(row.label)[: len(on_files)]
+    calls = []
+    for place, tool in enumerate(tools):
+        own = [] if place not in on_files else [files[on_files.index(place)]] if len(files) == len(on_files) else files
+        signature = f"{tool} {place} {own} {row.characters} {row.label}" if _shows_input(row, tool, own) else ""
+        call = Call(row, tool, tuple(own), signature)
+        if tool not in call.label:
+            call.label = f"{tool} {call.label}"
+        calls.append(call)
+    return calls
+
+
+def _shows_input(row: Event, tool: str, files: list[str]) -> bool:
+    """A body may only name the tool, or an edit's file. Then equal bodies do not mean equal calls."""
+    said = row.label
+    for name in (*files, *_names(row)):
+        said = said.replace(name, " ")
+    words = set(_WORD.findall(said.lower())) - _FRAMING
+    return len(words) > 1 if tool in EDITS else bool(words or files)

@@ -1,0 +1,134 @@
+"""What happened in a session, whichever source told of it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+TRANSCRIPT, FORWARDER, NATIVE = "transcript", "forwarder", "native"
+UNNAMED_AGENT = "sidechain"  # older transcripts mark a subagent's lines without saying which one wrote them
+NO_MODEL = "<synthetic>"  # on lines that Claude Code wrote itself
+
+
+class Usage(NamedTuple):
+    """Tokens. None is a figure that the source does not give."""
+
+    input: int | None = None
+    output: int | None = None
+    cache_creation: int | None = None
+    cache_read: int | None = None
+
+    def largest(self, other: Usage) -> Usage:
+        if self == other:
+            return self
+        return Usage(*(b if a is None else a if b is None else max(a, b) for a, b in zip(self, other)))
+
+
+NO_USAGE = Usage()
+
+
+class Event(NamedTuple):
+    """One stored record. Text that it lacks is empty."""
+
+    source: str
+    time: int
+    sequence: int  # orders records that share a time
+    session: str
+    type: str
+    role: str
+    model: str
+    usage: Usage
+    request_id: str
+    tools: str  # comma-joined
+    call_id: str
+    digest: str  # of the call's whole input
+    files: str
+    label: str  # the call in words
+    failed: bool
+    text: str
+    characters: int = 0
+    agent: str = ""
+    project: str = ""
+    uuid: str = ""
+    part: int = 0  # a transcript line makes one record for each of its calls or results
+    message_id: str = ""
+    duration: int = 0
+
+    @property
+    def from_user(self) -> bool:
+        """A prompt or a tool's result."""
+        return self.type in ("user", "tool_result") or self.role == "user"
+
+
+class Occurrence:
+    """Something that several records, and several sources, may each tell of."""
+
+    __slots__ = ("agent", "ended", "sequence", "session", "source", "time")
+
+    def __init__(self, event: Event) -> None:
+        self.source, self.session, self.agent = event.source, event.session, event.agent
+        self.time, self.sequence = event.time, event.sequence
+        self.ended = event.time
+
+
+class Request(Occurrence):
+    """One reply of a model."""
+
+    __slots__ = ("message_id", "model", "request_id", "usage")
+
+    def __init__(self, event: Event) -> None:
+        super().__init__(event)
+        self.message_id, self.request_id = event.message_id, event.request_id
+        self.model, self.usage = event.model, event.usage
+
+
+class Failure(Occurrence):
+    __slots__ = ("text", "tool", "type")
+
+    def __init__(self, event: Event, tool: str = "") -> None:
+        super().__init__(event)
+        self.type, self.tool, self.text = event.type, tool, event.text
+
+
+class Call(Occurrence):
+    """One use of a tool."""
+
+    __slots__ = ("answered", "authors", "failure", "files", "label", "message_id", "prompts", "signature", "tool")
+
+    def __init__(self, event: Event, tool: str, files: tuple[str, ...], signature: str) -> None:
+        super().__init__(event)
+        self.tool, self.files = tool, files
+        self.signature = signature  # equal for equal calls; empty if the source does not show the input
+        self.label, self.message_id = event.label or tool, event.message_id
+        self.failure: Failure | None = None
+        self.answered = False
+        self.prompts = 0  # how often the user had spoken before it
+        self.authors = 1  # how many agents could have made it, where the source does not say which did
+
+    def answer(self, result: Event) -> None:
+        if result.failed and not self.failure:
+            self.failure = Failure(result, self.tool)
+        if not self.answered:
+            self.answered, self.ended = True, max(self.time, result.time)
+
+
+class Session:
+    def __init__(self, name: str, time: int) -> None:
+        self.name = name
+        self.first = self.last = time
+        self.project = ""
+        self.records: dict[str, int] = {}  # by source
+        self.characters = 0
+        self.requests: list[Request] = []
+        self.calls: list[Call] = []  # in order
+        self.other_failures: list[Failure] = []  # of the API, or of a call that lies before the window
+        self.prompts: list[tuple[int, int]] = []  # time and sequence
+
+    @property
+    def events(self) -> int:
+        """Native events retell what lines tell, so the fuller account stands."""
+        native = self.records.get(NATIVE, 0)
+        return max(native, sum(self.records.values()) - native)
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [call.failure for call in self.calls if call.failure] + self.other_failures

@@ -1,0 +1,90 @@
+"""Claude Code's transcripts, as the rows that a forwarder would send, with the ids that a forwarder leaves out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
+
+_RESOURCE = {"service.name": "claude-code"}
+_TURNS = ("user", "assistant")
+_BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot", "queue-operation": "sessionId"}
+_TOKENS = {
+    "input_tokens": "claude.tokens_input",
+    "output_tokens": "claude.tokens_output",
+    "cache_creation_input_tokens": "claude.tokens_cache_creation",
+    "cache_read_input_tokens": "claude.tokens_cache_read",
+}
+
+
+def claims(entry: Json) -> bool:
+    kind = entry.get("type")
+    if kind in _TURNS:
+        return "sessionId" in entry and isinstance(entry.get("message"), dict)
+    return isinstance(kind, str) and kind in _BOOKKEEPING and _BOOKKEEPING[kind] in entry
+
+
+def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
+    """A record for each call or result on the line, and one for what else it says. Bookkeeping gives none."""
+    from _berserk_mcp.agents.model import UNNAMED_AGENT  # here, since most loads meet no transcript
+
+    if entry.get("type") not in (*_TURNS, "system"):
+        return
+    message = entry.get("message") or {}
+    usage = message.get("usage") or {}
+    shared = {
+        "claude.line": line,
+        # Hooks and reminders are written as the user's lines, though no one typed them.
+        "claude.type": "system" if entry.get("isMeta") else entry["type"],
+        "claude.session_id": entry.get("sessionId"),
+        "claude.agent_id": (entry.get("agentId") or UNNAMED_AGENT) if entry.get("isSidechain") else None,
+        "claude.project": str(entry.get("cwd") or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or None,
+        "claude.uuid": entry.get("uuid"),
+        "claude.message_role": None if entry.get("isMeta") else message.get("role"),
+        "claude.message_model": message.get("model"),
+        "claude.message_id": message.get("id"),
+        "claude.request_id": entry.get("requestId"),
+        "claude.error": "true" if entry.get("isApiErrorMessage") else None,
+        **{name: usage.get(key) for key, name in _TOKENS.items()},
+    }
+    time = origin.calendar.of_value(entry.get("timestamp"))
+    for part, (body, own) in enumerate(_parts(message.get("content", entry.get("content")))):
+        merged = {**shared, **own, "claude.part": part or None}
+        attributes = {name: value for name, value in merged.items() if value is not None}
+        stream = origin.stream("ERROR" if "claude.error" in attributes else "INFO", _RESOURCE)
+        yield Record(time, stream, line, body, compact(attributes))
+
+
+def _parts(content: Any) -> list[tuple[str, Json]]:
+    from _berserk_mcp.agents.inputs import read_input
+
+    calls: list[tuple[str, Json]] = []
+    results: list[tuple[str, Json]] = []
+    words = []
+    for block in content if isinstance(content, list) else [content]:
+        kind = block.get("type") if isinstance(block, dict) else None
+        if kind == "tool_use":
+            name = str(block.get("name") or "unknown")
+            given = read_input(name, block.get("input"))
+            own = {"claude.tool_names": name, "claude.tool_use_id": block.get("id")}
+            own.update({"claude.input_digest": given.digest, "claude.file_targets": given.file or None})
+            calls.append((given.text, own))
+        elif kind == "tool_result":
+            own = {"claude.tool_use_id": block.get("tool_use_id")}
+            own["claude.error"] = "true" if block.get("is_error") in (True, "true") else None
+            results.append((_text(block.get("content")), own))
+        elif text := _text(block):
+            words.append(text)
+    if results:  # words beside a result are no prompt, so they get no record of their own
+        return [("\n".join([results[0][0], *words]), results[0][1]), *results[1:]]
+    return [("\n".join(words), {}), *calls] if words or not calls else calls
+
+
+def _text(content: Any) -> str:
+    """Images and other blocks without words give nothing."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_text, content)))
+    if isinstance(content, dict):
+        return _text(content.get("text") or content.get("thinking"))
+    return content if isinstance(content, str) else ""

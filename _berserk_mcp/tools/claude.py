@@ -1,0 +1,194 @@
+"""What Claude Code did. The tools that judge it are in agent_analytics.py."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from ..core.context import Context
+from ..core.errors import shown
+from ..core.results import Json, Result
+from ..core.tools import Param, tool
+from ..core.windows import HOUR, Instant, Window, between
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from ..agents.model import Event
+    from ..agents.reading import Activity
+
+_RECENT, _ERRORS, _MATCHES = 60, 40, 40
+_LEAD = 100  # characters shown before a match
+_EARLIER = "To see earlier ones, set until to the last row's time."
+
+
+def activity_in(ctx: Context, window: Window) -> Activity:
+    from ..agents.reading import read_activity
+
+    return read_activity(ctx, window)
+
+
+def answer(
+    ctx: Context,
+    window: Window,
+    activity: Activity,
+    fields: Json,
+    notes: Sequence[str] = (),
+    widths: Mapping[str, int] | None = None,
+) -> Result:
+    """A result drawn from all the activity in a window."""
+    if not activity.sessions:
+        notes = [_why_empty(ctx, window, "No Claude Code session is in this window.")]
+    return Result(fields, window, activity.cut_short, notes, activity.warnings, widths or {})
+
+
+def _why_empty(ctx: Context, window: Window, otherwise: str) -> str:
+    from ..agents.reading import explain_no_activity
+
+    return explain_no_activity(ctx, window) or otherwise
+
+
+@tool(
+    "Claude Code: latest events", "The newest Claude Code events: prompts, replies, tool calls.", "claude", since="1h"
+)
+def claude_recent(ctx: Context, window: Window) -> Result:
+    from ..agents.reading import read_newest
+
+    events, more = read_newest(ctx, window, _RECENT)
+    rows = [
+        {
+            "ts": Instant(event.time),
+            "typ": event.type,
+            "role": event.role,
+            "model": event.model,
+            "tools": event.tools,
+            "err": event.failed,
+            "session": event.session,
+        }
+        for event in events
+    ]
+    notes = [f"These are the newest {len(rows)}. {_EARLIER}"] * more
+    return Result({"rows": rows}, window, more, notes if rows else [_why_empty(ctx, window, "Nothing was read.")])
+
+
+@tool(
+    "Claude Code: sessions",
+    "Claude Code sessions, latest first, with their turns, tool calls and errors.",
+    "claude",
+    since="6h",
+)
+def claude_sessions(ctx: Context, window: Window) -> Result:
+    activity = activity_in(ctx, window)
+    rows = [
+        {
+            "session": session.name,
+            "events": session.events,
+            "first": Instant(session.first),
+            "last": Instant(session.last),
+            "assistant_turns": len(session.requests),
+            "tool_turns": len(session.calls),
+            "errors": len(session.failures),
+            "project": session.project,
+            "sources": "+".join(sorted(session.records)),
+        }
+        for session in sorted(activity.sessions, key=lambda session: (-session.last, session.name))
+    ]
+    note = "assistant_turns counts replies and tool_turns tool calls. Subagents count in their parent's session."
+    return answer(ctx, window, activity, {"rows": rows}, [note])
+
+
+@tool("Claude Code: tool use", "How often Claude Code used each tool, and how often it failed.", "claude", since="6h")
+def claude_tools(ctx: Context, window: Window) -> Result:
+    activity = activity_in(ctx, window)
+    calls = [call for session in activity.sessions for call in session.calls]
+    uses, errors = Counter(call.tool for call in calls), Counter(call.tool for call in calls if call.failure)
+    rows = [
+        {"tool": name, "uses": uses[name], "errors": errors[name]}
+        for name in sorted(uses, key=lambda name: (-uses[name], name))
+    ]
+    return answer(ctx, window, activity, {"rows": rows}, [] if rows else ["Claude Code ran, but called no tool."])
+
+
+@tool(
+    "Claude Code: failures",
+    "Claude Code's failed tool calls and API errors, newest first, with the tool that failed.",
+    "claude",
+    since="6h",
+)
+def claude_errors(ctx: Context, window: Window) -> Result:
+    activity = activity_in(ctx, window)
+    unnamed = any(failure.type == "user" for session in activity.sessions for failure in session.other_failures)
+    # A result in the window may answer a call made before it.
+    wider = (
+        activity_in(ctx, between(window.since - HOUR, window.until)) if unnamed and not window.all_data else activity
+    )
+    found = [(call.failure, call.label) for each in wider.sessions for call in each.calls if call.failure]
+    found += [(failure, "") for each in wider.sessions for failure in each.other_failures]
+    found = [pair for pair in found if pair[0].time >= window.since]
+    found.sort(key=lambda pair: (pair[0].time, pair[0].sequence), reverse=True)
+    rows = [
+        {
+            "ts": Instant(failure.time),
+            "typ": failure.type,
+            "tools": failure.tool,
+            "body": failure.text,
+            "call": label,
+            "session": failure.session,
+        }
+        for failure, label in found[:_ERRORS]
+    ]
+    more = len(found) > len(rows)
+    notes = [f"These are the newest {len(rows)} of {len(found)}. {_EARLIER}"] * more
+    notes += ["Claude Code ran in this window, and nothing failed."] * (not rows and not activity.cut_short)
+    result = answer(ctx, window, activity, {"errors": len(found), "rows": rows}, notes, {"body": 220, "call": 80})
+    return result._replace(truncated=more or activity.cut_short or wider.cut_short)
+
+
+@tool(
+    "Claude Code: search",
+    "Find text in Claude Code's prompts, replies, tool inputs and results.",
+    "claude",
+    [Param("term", "Plain text, any case", required=True)],
+    since="6h",
+)
+def claude_search(ctx: Context, window: Window, term: str) -> Result:
+    from ..agents.reading import read_newest
+
+    events, more = read_newest(ctx, window, _MATCHES, term)
+    rows = [
+        {
+            "ts": Instant(event.time),
+            "typ": event.type,
+            "model": event.model,
+            "tools": event.tools,
+            "body": _from_match(ctx, event, term),
+            "session": event.session,
+        }
+        for event in events
+    ]
+    notes = [f"These are the newest {len(rows)} matches. {_EARLIER}"] * more
+    if not rows:
+        nothing = (
+            f"No Claude Code record holds {shown(term)}. Try a shorter text. Native events carry text only with "
+            "OTEL_LOG_USER_PROMPTS=1 and OTEL_LOG_TOOL_DETAILS=1."
+        )
+        notes = [_why_empty(ctx, window, nothing)]
+    return Result({"rows": rows}, window, more, notes, widths={"body": 240})
+
+
+def _from_match(ctx: Context, event: Event, term: str) -> str:
+    """The record's text, from a little before the match if that lies far in."""
+    text = event.text if event.label in event.text else f"{event.label}\n{event.text}".strip()
+    pattern = re.compile(re.escape(term), re.IGNORECASE)
+    found = pattern.search(text)
+    text = text[: (found.end() if found else 0) + 2000]
+    if found and found.start() > 2 * _LEAD:
+        # What marks a secret may lie in the part that is cut off, so redaction cannot wait for the output.
+        clean = text if ctx.settings.redact == "off" else ctx.redact(text)
+        if (found := pattern.search(clean)) and found.start() > _LEAD:
+            return "…" + clean[found.start() - _LEAD :]
+    return text
+
+
+TOOLS = (claude_recent, claude_sessions, claude_tools, claude_errors, claude_search)
