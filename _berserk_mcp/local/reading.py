@@ -103,7 +103,7 @@ class Reading:
         while data := file.read(max(STEP_BYTES, len(source.held))):
             source.offset, source.edge = file.offset, (source.edge + data[-EDGE_BYTES:].hex())[-2 * EDGE_BYTES :]
             if text := source.held + decoder.lines(data):
-                reader = reader or _reader(source, text, origin)
+                reader = reader or _reader(source, text + decoder.rest(), origin)
                 records, source.held = reader.read(text, source.line, final=False)
                 source.line += text.count("\n") - source.held.count("\n")
                 source.last_time = self._write(source, records, source.settled, file)

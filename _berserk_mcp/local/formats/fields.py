@@ -80,7 +80,7 @@ def parse_logfmt(text: str) -> Json | None:
         return None
     fields: Json = {}
     words = []
-    pair = compiled(r"""([^\s="]+)=("(?:[^"\\]|\\.)*"|'[^']*'(?!\S)|\S*)|(\S+)""")
+    pair = compiled(r"""([^\s="]+)=("[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'(?!\S)|\S*)|(\S+)""")
     for key, value, word in pair.findall(text):
         if word:
             words.append(word)
@@ -170,7 +170,9 @@ def _make_plan(keys: tuple[str, ...]) -> _Plan:
     if "host" in named and not named.keys().isdisjoint(("method", "requestmethod", "request", "path", "uri")):
         roles["host.name"].remove(named["host"])  # the site that was asked for, not the machine
     roles["time"] += [key for name, key in named.items() if name.startswith("timestamp") and key not in roles["time"]]
-    split = next(((named[a], named[b]) for a, b in (("date", "time"), ("日期", "时间")) if {a, b} <= named.keys()), None)
+    split = next(
+        ((named[a], named[b]) for a, b in (("date", "time"), ("日期", "时间")) if {a, b} <= named.keys()), None
+    )
     return _Plan(roles, [(role, roles[role]) for role in _RESOURCE if roles[role]], named, split)
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from _berserk_mcp.local.formats.fields import parse_object, typed
 from _berserk_mcp.local.formats.levels import SYSLOG, level_of_status, severity_number
 from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
-from _berserk_mcp.local.formats.times import stamp_pattern
+from _berserk_mcp.local.formats.times import from_epoch, stamp_pattern
 from _berserk_mcp.local.formats.wording import LEVEL, compiled, implied_level
 
 
 class Form(NamedTuple):
-    """The groups level, pri, mark, status, host, service, data and message have a meaning; others are attributes."""
+    """Groups other than epoch, level, pri, mark, host, service, data and message become attributes."""
 
     clue: str  # a cheap pattern, so that the full one is compiled only for a file that may need it
     stamp: str | None  # the kind of time that STAMP stands for
@@ -29,7 +29,7 @@ _SYSLOG_SENDER = (
     rf"(?!{LEVEL}:)(?P<service>[\w/(%.][^\s\[:]{{0,80}})(?:\[(?P<pid>[^\]\s]+)\])?(?: \([^)]*\))?(?: <(?P<mark>\w+)>)?"
     r":(?: |$)(?P<message>.*)"
 )
-_QUOTED = r'(?:[^"\\]|\\.)*'
+_QUOTED = r'[^"\\]*(?:\\.[^"\\]*)*'
 FORMS = {
     "access": Form(
         r'\S+ \S+ .{0,200}\[\d\d/\w{3}/\d{4}[^\]]*\] "',
@@ -47,7 +47,10 @@ FORMS = {
     ),
     "syslog": Form(r"(?:<\d+>)?[A-Z][a-z]{2} ", "syslog", rf"(?:{_PRI})?STAMP{_SYSLOG_SENDER}", weak=True),
     "syslog-iso": Form(
-        r"(?:<\d+>)?\d{4}-\d\d-\d\dT\S+ (?:\S+ ){0,2}\S+:(?: |$)", "iso", rf"(?:{_PRI})?STAMP{_SYSLOG_SENDER}", weak=True
+        r"(?:<\d+>)?\d{4}-\d\d-\d\dT\S+ (?:\S+ ){0,2}\S+:(?: |$)",
+        "iso",
+        rf"(?:{_PRI})?STAMP{_SYSLOG_SENDER}",
+        weak=True,
     ),
     "glog": Form(r"[IWEF]\d{4}", "glog", r"(?P<level>[IWEF])STAMP +(?P<pid>\w+) (?P<caller>[^\]]+)\] ?(?P<message>.*)"),
     "logcat": Form(
@@ -67,11 +70,17 @@ FORMS = {
         r"|WARNING|NOTICE|INFO|DEBUG\d?):  |(?=(?P<part>DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION):  ))(?P<message>.*)",
         weak=True,
     ),
+    "mongodb": Form(
+        r"\d{4}-\S+ [DIWEF]\d? +[A-Z_-]+ +\[",
+        "iso",
+        r"STAMP (?P<level>\w+) +(?P<component>\S+) +\[(?P<thread>[^\]]*)\] (?P<message>.*)",
+    ),
     "dotnet": Form(
         r"(?:trce|dbug|info|warn|fail|crit): \S+\[",
         None,
         r"(?P<level>\w+): (?P<logger>[^\s\[]+)\[(?P<event_id>-?\d+)\] ?(?P<message>.*)",
     ),
+    "zap": Form(r"1\.\d+e\+09\t", None, r"(?P<epoch>\S+)\t(?P<level>\w+)\t(?P<message>.*)"),
     "audit": Form(
         r"(?:node=\S+ )?type=\w+ msg=audit\(",
         "epoch",
@@ -108,6 +117,8 @@ class FormParser:
         if self._form.stamp and match["minute"]:
             time = self._origin.calendar.of_match(self._form.stamp, match)
         fields: Json = {key: text for key, text in match.groupdict().items() if text and key not in _STAMP_GROUPS}
+        if epoch := fields.pop("epoch", None):
+            time = from_epoch(float(epoch))
         message = fields.pop("message", "")
         level = _stated_level(fields) or _inner_level(message)
         resource = {f"{key}.name": name for key in ("service", "host") if (name := fields.pop(key, "-")) != "-"}

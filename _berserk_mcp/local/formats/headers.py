@@ -29,15 +29,16 @@ from _berserk_mcp.local.formats.wording import (
 
 # What may stand before the time in any file: an opening bracket, a level, bracketed fields, a syslog priority.
 _LEAD_IN = (
-    rf'(?:[\[(<"【]|(?: ?(?:{CAPITAL_LEVEL}|[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug|[Ff]atal)\b[ \t:|,-]{{0,8}}'
-    r"|\[[^\]]{0,60}\][ \t:|-]{0,8}|[A-Z], |<\d{1,3}>){1,4}?[\[(<]?)??"
+    rf'(?:|[\[(<"【]|(?: ?(?:{CAPITAL_LEVEL}|[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug|[Ff]atal)\b[ \t:|,-]{{0,8}}'
+    r"|\[[^\]]{0,60}\][ \t:|-]{0,8}|[A-Z], |\[[A-Z] |<\d{1,3}>){1,4}?[\[(<]?)"
 )
 _GLUED = r"(?:\S{0,80}?[\[(<|=,;\"]|[A-Za-z]\S{0,80}?[A-Za-z]:)??"
 _MAX_WORDS_BEFORE_TIME = 8
 _LOOSE_KINDS = ("no-year", "no-date", "epoch", "all-packed")  # these also turn up in what is no header
-_SEPARATOR = r"(?:[ \t]|(?:-{1,3}|[:>!])(?=[ \t]|$)|\|)*"
+# An empty last alternative does the work of `?`, in half the time.
+_SEPARATOR = r"[ \t|]*(?:(?:-{1,3}|[:>!])(?![^ \t])[ \t|]*(?:[:-](?![^ \t])[ \t]*|)|)"
 _AFTER_STAMP = r"[\])>】\":,;]?"
-_AFTER_LEVEL = r"(?:/[\w-]+\]| *[\])>}】\"])?[:,;]?"
+_AFTER_LEVEL = r"(?:/[\w-]+\]| *[\])>}】\"]|)[:,;]?"
 _FIELDS = {
     "bracket": BRACKETED + r":?(?=[ \t\[]|$)",
     "parenthesis": r"\([^()]{1,80}\)(?= )|<[\d.]+>",
@@ -70,7 +71,9 @@ def learn_shape(rows: list[str]) -> tuple[Shape, int] | None:
     support: Counter[tuple[str, int]] = Counter()
     for kind in (kind for kind in KINDS if kind != "glog"):
         # The minute alone compiles far quicker than a whole stamp.
-        finder = compiled(rf"(?<![^\s\[(<|=,;\":>【])(?<!\d:){KINDS[kind]}" + (r":\d" if kind[:3] == "no-" else ""))
+        finder = compiled(
+            rf"(?<![^\s\[(<|=,;\":>【])(?<!\d:){KINDS[kind]}" + (r"(?::\d| ?[AP]M)" if kind[:3] == "no-" else "")
+        )
         for row in rows:
             if match := finder.search(row, 0, 200):
                 before = row[: match.start()]
@@ -164,13 +167,13 @@ class HeaderParser:
         self._described: dict[tuple[str, str], _Description] = {}
         self._minute = self._after = ""
         self._minute_start: int | None = None
-        fields = "".join(f"(?:{_field(name)}" for name in shape.fields) + ")?" * len(shape.fields)
+        fields = "".join(f"(?:{_field(name)}" for name in shape.fields) + "|)" * len(shape.fields)
         self._level = level_pattern(8 if shape.reach is None else 40)
         if shape.stamp is None:
             start, head = "()" * 5, _ungrouped(_level_first(shape.any_case)) + fields
         else:
             start = f"({_before_time(shape.words_before)}){stamp_pattern(shape.stamp)}{_AFTER_STAMP}"
-            head = fields if shape.reach is None else f"(?:{_ungrouped(self._level)}{_AFTER_LEVEL}{fields})?"
+            head = fields if shape.reach is None else f"(?:{_ungrouped(self._level)}{_AFTER_LEVEL}{fields}|)"
         self._match = compiled(f"{start}({head}{_SEPARATOR})(.*)").match
 
     def parse(self, row: str, line: int) -> Record | None:
@@ -181,10 +184,14 @@ class HeaderParser:
         if minute != self._minute or after != self._after:
             self._minute, self._after = minute, after
             self._minute_start = self._origin.calendar.minute(self._shape.stamp or "", minute, after)
-        time = None if self._minute_start is None else self._minute_start + within_minute(second, fraction)
+        time = self._minute_start
+        if time is not None:
+            time += within_minute(second, fraction)
         stream, attributes, start, resource, ids = self._described.get((before, head)) or self._describe(before, head)
         message = start + message
-        record = Record(time, stream or self._origin.stream(implied_level(message), resource), line, message, attributes)
+        record = Record(
+            time, stream or self._origin.stream(implied_level(message), resource), line, message, attributes
+        )
         if ids:
             record.trace_id, record.span_id = ids
         return record
@@ -213,7 +220,8 @@ class HeaderParser:
             if shape.reach is not None and _words(gap) <= shape.reach:
                 is_level = shape.any_case or is_marked(gap, level, after) or opens_message(gap, level, after)
             else:
-                is_level = opens_message(gap, level, after) or (levelled and level.isupper() and is_enclosed(gap, after))
+                nearby = shape.reach is not None and _words(gap) <= shape.reach + 2
+                is_level = opens_message(gap, level, after) or (nearby and is_enclosed(gap, after))
             if is_level and (shape.any_case or is_marked(gap, level, after)):
                 return level, f"{before} {gap} {head[match.end() :]}", ""
             if levelled:
@@ -235,7 +243,7 @@ def _name_fields(text: str) -> tuple[Json, dict[str, str], tuple[str | None, str
         ids, text = (clean_id(match[2]), clean_id(match[3])), text.replace(match[0], "")
     others = []
     for token in compiled(rf"{BRACKETED}|[^\s|\[\]]+").findall(text):
-        value = token.strip("[](){}<>:,;.#\"- ")
+        value = token.strip('[](){}<>:,;.#"- ')
         if pair := compiled(r"(service|app|host|pid|client)(?:name)?[= ](\S+)").fullmatch(value):
             role = {"service": "service.name", "app": "service.name", "host": "host.name"}.get(pair[1])
             (resource if role else attributes)[role or pair[1]] = pair[2]

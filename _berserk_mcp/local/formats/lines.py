@@ -17,6 +17,7 @@ Parser = Callable[[str, int], "Record | None"]
 
 SAMPLE_ROWS = 200
 _MAX_BANNER_LINES = 100
+_LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |\W?' + LEVEL
 # Lines of a stack trace, in the languages that do not indent all of theirs.
 _TRACE = (
     r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"
@@ -29,8 +30,10 @@ _TRACE = (
 def learn(rows: list[str]) -> Json:
     """Which headers a file has, from a sample of its rows."""
     rows = [row if row[0] == "{" else row[:2000] for row in rows if row and _may_start(row)]
+    rows = rows[_banner_length(rows) :]
     rows = rows[:: 1 + len(rows) // SAMPLE_ROWS]  # spread out, since a program's first lines are not its usual ones
-    weak = {name for name, form in FORMS.items() if form.weak and sum(fits(name, r) for r in rows) <= len(rows) / 2}
+    timed = list(filter(_has_clock, rows))
+    weak = {name for name, form in FORMS.items() if form.weak and sum(fits(name, r) for r in timed) <= len(timed) / 2}
     kinds = [_fixed_kind(row, weak) for row in rows]
     support = Counter(filter(None, kinds))
     rest = [row for row, kind in zip(rows, kinds) if kind is None]
@@ -41,7 +44,7 @@ def learn(rows: list[str]) -> Json:
         shapes.append(stamped[0])
         support["stamped"] = stamped[1]
     shapes += [Shape(FORMS[name].stamp) for name in support if name in FORMS and FORMS[name].weak]
-    level_first, levels = learn_level_first([row for row in rest if not _has_stamp(row, shapes)])
+    level_first, levels = learn_level_first([row for row in rest if not (shapes and _has_clock(row))])
     two_lines = "stamped" in support and shapes[0].reach is None and len(levels) >= 0.8 * support["stamped"]
     # Among lines with times, ERROR: may open a line of an exception's text. A second logger would also say INFO.
     routine = sum((severity_number(level) or 0) < WARN for level in levels)
@@ -58,6 +61,13 @@ def learn(rows: list[str]) -> Json:
     }
 
 
+def _banner_length(rows: list[str]) -> int:
+    """How many rows stand above the first with a time, a level or fields, if the rows from there on are mostly such."""
+    logged = [bool(compiled(_LOGGED).match(row)) for row in rows[: 2 * _MAX_BANNER_LINES]]
+    length = logged.index(True) if True in logged[:_MAX_BANNER_LINES] else 0
+    return length if sum(logged) > (len(logged) - length) / 2 else 0
+
+
 def _may_start(row: str) -> bool:
     return not compiled(_TRACE).match(row) or bool(compiled(rf" {LEVEL}").match(row))
 
@@ -69,8 +79,8 @@ def _fixed_kind(row: str, excluded: Container[str]) -> str | None:
     return form or ("logfmt" if parse_logfmt(row) else None)
 
 
-def _has_stamp(row: str, shapes: list[Shape]) -> bool:
-    return bool(shapes) and compiled(r".{0,80}\d:\d\d:\d\d").match(row) is not None
+def _has_clock(row: str) -> bool:
+    return compiled(r".{0,80}\d:\d\d:\d\d").match(row) is not None
 
 
 class Lines:
@@ -88,12 +98,14 @@ class Lines:
         if "race" in text or "RACE" in text:
             add_trace_ids(records)
         held_from = records[-1].line if records else line + len(rows)
-        if line == 1 and self._parsers and (first := _fold_banner(records)) and first.line == held_from:
-            held_from = 1
+        if line == 1 and self._parsers:
+            _fold_banner(records)
+            only_banner = len(rows) < _MAX_BANNER_LINES and all(r.attributes is UNCLASSIFIED for r in records)
+            held_from = 1 if len(records) == 1 or only_banner else held_from
         held = "\n".join(rows[held_from - line :])
         if final or len(held) > MAX_RECORD:
             return records, ""
-        return records[:-1], held
+        return records[:-1] if held_from > line else [], held
 
     def records(self, rows: Iterable[tuple[int, str]], apart: Container[int]) -> list[Record]:
         """Group numbered rows into records. Those in `apart` are known not to have been written with the one before."""
@@ -195,16 +207,14 @@ def _continue(records: list[Record], more: list[str]) -> None:
     more.clear()
 
 
-def _fold_banner(records: list[Record]) -> Record | None:
-    """Move the text above the first header into an attribute of the first record, and return that record."""
+def _fold_banner(records: list[Record]) -> None:
+    """Move the text above the first header into an attribute of the first record."""
     count = next((index for index, record in enumerate(records) if record.attributes is not UNCLASSIFIED), 0)
     banner = "\n".join(record.body or "" for record in records[:count])
     is_trace = compiled(r"(?m)^\s+(?:at |File \")|^Traceback|^goroutine |^\{\"").search(banner)
-    if not count or is_trace or banner.count("\n") >= _MAX_BANNER_LINES:
-        return None
-    del records[:count]
-    with_attribute(records[0], "log.banner", banner)
-    return records[0]
+    if count and not is_trace and banner.count("\n") < _MAX_BANNER_LINES:
+        del records[:count]
+        with_attribute(records[0], "log.banner", banner)
 
 
 def add_trace_ids(records: Iterable[Record]) -> None:

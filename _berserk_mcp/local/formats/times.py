@@ -21,11 +21,12 @@ _MONTH = (
     r"(?P<name>(?i:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?))\.?"
 )
-_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
+_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? |)"
 _CLOCK = r"(?P<hour>\d\d?):(?P<min>\d\d?)"
 # Each kind of stamp up to its minute. The more telling come first.
 KINDS = {
-    "iso": _WEEKDAY + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:,;-]|,?[ \t]{1,2}| [-|] |\] ?\[)"
+    "iso": _WEEKDAY
+    + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:,;-]|,?[ \t]{1,2}| [-|] |\] ?\[)"
     r"(?P<hour>\d\d?)[:.-](?P<min>\d\d?)",
     "day-name": rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}}|\d\d),?[: ] ?{_CLOCK}",
     "name-day": rf"{_WEEKDAY}{_MONTH}[ /-] ?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?P<year>\d{{4}}),?[ :](?:at |@ )?{_CLOCK}",
@@ -41,9 +42,10 @@ KINDS = {
     "epoch": r"(?P<epoch>1\d{9})",
 }
 _SECONDS = {
-    "iso": r"(?:[:.-](?P<second>\d\d?))?",
+    "iso": r"(?:[:.-](?P<second>\d\d?)|)",
     "all-packed": r"(?P<second>[0-5]\d)",
     "epoch": r"(?P<second>)",
+    "no-date": r"(?::(?P<second>\d\d?)|(?= ?[AP]M\b))",
     **dict.fromkeys(("day-name", "name-day", "numbers"), r"(?::(?P<second>\d\d?))?"),
 }
 # Hours east of UTC. A name that stands for several zones has its most common meaning, unless it is the reader's own.
@@ -57,8 +59,8 @@ _ZONES = {
 _AMBIGUOUS_ZONES = ("CST", "IST", "AST")
 _OFFSET = r"[+-](?:[01]\d:?[0-5]\d|[01]\d(?![\w:.-]))(?!\d)"
 _ZONE_NAME = rf"(?:{'|'.join(_ZONES)}|(?:Africa|America|Asia|Australia|Europe|Pacific|Etc)/[\w/-]+)(?![A-Za-z0-9])"
-_ZONE = rf"(?: ?(?:GMT|UTC)?{_OFFSET}(?: {_ZONE_NAME})?|z\b| ?{_ZONE_NAME})?"
-_HALF_DAY = r"(?:[ \u202f]?[AaPp][Mm]\b)?"
+_ZONE = rf"(?: ?(?:(?:GMT|UTC|){_OFFSET}(?: {_ZONE_NAME}|)|(?!INFO|DEBUG){_ZONE_NAME})|z\b|)"
+_HALF_DAY = r"(?:[ \u202f]?[AaPp][Mm]\b|)"
 _TRAILING_YEAR = r"(?: (?:19|20)\d\d(?![\w.:/-]))?"
 
 
@@ -75,6 +77,8 @@ def stamp_pattern(kind: str) -> str:
 
 def within_minute(second: str | None, fraction: str) -> int:
     """The nanoseconds that a stamp's second and fraction add to its minute."""
+    if len(fraction) == 4 and second:  # milliseconds, as in most logs
+        return int(second + fraction[1:]) * 1_000_000
     if fraction[:1] == ":" and len(fraction) < 4:  # after a colon it counts milliseconds, and may lack its zeros
         return int(second or 0) * SECOND + int(fraction[1:]) * 1_000_000
     return int((second or "") + fraction.lstrip(".,:")[:9].ljust(9, "0"))

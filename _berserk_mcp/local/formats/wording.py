@@ -7,15 +7,15 @@ from functools import cache
 
 from _berserk_mcp.local.formats.levels import FIELD_ONLY, SYSLOG, WORDS, level_of_status
 
-_PROSE = sorted(WORDS.keys() - FIELD_ONLY, key=len, reverse=True)
+_PROSE = sorted(WORDS.keys() - FIELD_ONLY, key=lambda word: (word not in ("info", "debug"), word))  # commonest first
 CAPITAL_LEVEL = "|".join(word.upper() for word in (*_PROSE, "log", "success", "config"))
 # A level word, standing by itself: not part of a name (`error_log`, `app.error.Handler`), a path or a pair (`err=nil`).
 LEVEL = (
     rf"(?:(?<![\w=])(?<!\w-)(?:{CAPITAL_LEVEL})(?![\w=]|[-.]\w)"
     rf"|(?:(?<![\w=./-])|(?<=level=)|(?<=lvl=))(?i:{'|'.join(_PROSE)}|trace[1-8])(?![\w=/]|[-.]\w)"
-    r"|(?<=\[)(?:[DIWEFCT]|Note|System)(?=\])|(?<= )[DIWE](?=! | \| ))"
+    r"|(?<=\[)(?:[DIWEFCT](?=\]| \d| $)|(?:Note|System)(?=\]))|(?<= )[DIWEFCN](?=! | \| ))"
 )
-BRACKETED = r"\[[^\[\]]{0,300}(?:\[[^\[\]]{0,100}\][^\[\]]{0,100})?\]"
+BRACKETED = r"\[[^\[\]]{0,300}(?:\]|\[[^\[\]]{0,100}\][^\[\]]{0,100}\])"
 
 # Words that are a level at the start of a message even with nothing to mark them.
 _OPENERS = frozenset({"error", "warning", "warn", "fatal"})
@@ -32,7 +32,7 @@ _STATUSES = (
 
 def level_pattern(words_before: int) -> str:
     """Matches up to the end of the first level word, with the groups `gap` and `level`."""
-    return rf"(?P<gap>\W*(?:\w+\W+){{0,{words_before}}}?)(?P<level>{LEVEL})"
+    return rf"(?P<gap>\W*(?:\w+\W+){{0,{words_before}}}?)(?=\w)(?P<level>{LEVEL})"
 
 
 @cache
@@ -61,8 +61,10 @@ def opens_message(before: str, level: str, after: str) -> bool:
     words = [word for word in words if not compiled(r"[\W\dTZ]+|UTC|[AP]M|PHP|npm").fullmatch(word)]
     if not is_marked(before, level, after):
         return not words and level.lower() in _OPENERS
-    if is_enclosed(before, after) and level.isupper() and len(words) <= 2:
-        return True
+    if (is_enclosed(before, after) and level.isupper() and len(words) <= 2) or (
+        before[-2:] == "  " and len(words) == 1
+    ):
+        return True  # in a field or a column of its own
     # A name or an id may stand between a header's time and its level; the words of a sentence may not.
     stamped = compiled(r"\d:\d\d:\d\d").search(before) is not None and level.isupper()
     return all(compiled(r".*[:=\[]|[\da-f-]{16,}").fullmatch(word) for word in words) or (stamped and len(words) <= 2)

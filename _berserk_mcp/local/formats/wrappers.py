@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import dropwhile
 from typing import NamedTuple
 
 from _berserk_mcp.local.formats import lines
@@ -77,15 +78,17 @@ _WRAPPERS: dict[str, Callable[[str], _Piece | None]] = {
 def learn(rows: list[str]) -> Json | None:
     rows = [row for row in rows if row.strip()][: lines.SAMPLE_ROWS]
     for name, unwrap in _WRAPPERS.items():
-        pieces = [piece for row in rows if (piece := unwrap(row))]
-        if len(pieces) > len(rows) / 2 and (name != "timestamps" or _wraps_a_log(pieces, len(rows))):
+        tried = list(dropwhile(lambda piece: piece is None, map(unwrap, rows)))  # the tool may print a banner first
+        pieces = list(filter(None, tried))
+        mostly = len(pieces) > max(0.6 * len(tried), 0.2 * len(rows))
+        if mostly and (name != "timestamps" or _wraps_a_log(pieces, len(tried))):
             return {"family": "wrapped", "wrapper": name, "containers": {}}
     return None
 
 
 def _wraps_a_log(pieces: list[_Piece], rows: int) -> bool:
     """Tell `docker logs -t` from a logger that begins its own lines with such a time."""
-    own_header = compiled(r'\{"|\w+=\S+ .*\w=|[IWEF]\d{4} |[^"]{0,60}\d:\d\d:\d\d')
+    own_header = compiled(r'\{"|(?:\w+=\S+ )*(?:level|lvl|time|ts|msg)=|[IWEF]\d{4} |[^"]{0,60}\d:\d\d:\d\d')
     if len(pieces) < 0.9 * rows:
         return False
     if all(compiled(r".{19}\.\d{9}").match(piece.stamp or "") for piece in pieces):
