@@ -135,7 +135,7 @@ class Summary(Scope):
         return [
             (
                 f"percentile_{implied_name(node.args[0])}_" + f"{rank:g}".replace(".", "_"),
-                self.output(Value(f"kql_collect_Percentile({value.sql}, {rank})", value.type)),
+                self.output(_typed(f"kql_collect_Percentile({value.sql}, {rank})", "same", [value])),
             )
             for rank in map(_rank, args[1:])
         ]
@@ -149,7 +149,7 @@ class Summary(Scope):
         if node.args[0].name != "$raw" or not fields.keys() >= set(needed):
             raise KqlError("The first argument must be $raw, with no project or summarize before it.")
         parts = [*(fields[name].sql for name in needed), *(str(_rank(arg)) for arg in args[1:])]
-        return self.output(Value(f"{ROW}kql_otel_{function}({', '.join(parts)})", type))
+        return self.output(_typed(f"kql_otel_{function}({', '.join(parts)})", type, args))
 
     def finish(self) -> None:
         relation, select = self.relation, self.relation.select

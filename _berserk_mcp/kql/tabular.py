@@ -60,11 +60,11 @@ def _source(parser: Parser, query: Query) -> Relation:
     return relation
 
 
-def add_filter(relation: Relation, node: Node) -> None:
+def _add_filter(relation: Relation, node: Node) -> None:
     """Keep each side of an `and` apart, so that the table can treat each in the cheapest way."""
     if (node.kind, node.name) == ("operator", "and"):
         for side in node.args:
-            add_filter(relation, side)
+            _add_filter(relation, side)
         return
     relation.close_if_limited()
     with At(node.position):
@@ -72,7 +72,10 @@ def add_filter(relation: Relation, node: Node) -> None:
 
 
 def _where(parser: Parser, relation: Relation) -> None:
-    add_filter(relation, parser.expression())
+    condition = parser.expression()
+    if not parser.at_operator_end():  # said first, as `where a = 1` would else be told that `a` is no bool
+        raise parser.unexpected("an operator or '|'")
+    _add_filter(relation, condition)
 
 
 def _computed(parser: Parser, relation: Relation) -> list[tuple[Node, Value]]:
