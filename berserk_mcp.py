@@ -16,6 +16,8 @@ from functools import partial
 from typing import BinaryIO, NoReturn, TextIO
 
 import agent_analytics
+import ingestion_advisor
+import parser_factory
 import secret_scan
 from _berserk_mcp import __version__
 from _berserk_mcp.command_line import parse_arguments, read_pairs
@@ -36,11 +38,13 @@ from _berserk_mcp.tools import (
     claude,
     cluster,
     containers,
+    discovery,
     errors,
     explore,
     hosts,
     inventory,
     investigation,
+    learning,
     logs,
     novelty,
     services,
@@ -62,6 +66,10 @@ TOOLS: tuple[Tool, ...] = (
     *explore.TOOLS,
     *logs.TOOLS,
     *investigation.TOOLS,
+    *learning.TOOLS,
+    *discovery.TOOLS,
+    *parser_factory.TOOLS,
+    *ingestion_advisor.TOOLS,
     *secret_scan.TOOLS,
     *claude.TOOLS,
     *agent_analytics.TOOLS,
@@ -198,6 +206,9 @@ def _command(server: _Server, flags: Namespace) -> Callable[[Context], Result]:
         return lambda ctx: server.tools[name].call(ctx, arguments)
     if flags.mode == "agent_report":
         return lambda ctx: agent_analytics.agent_report(ctx, flags.since, flags.until)
+    if flags.mode == "worker":
+        max_jobs = 3 if flags.max_jobs is None else flags.max_jobs
+        return lambda ctx: parser_factory.run_worker(ctx, bool(flags.auto_queue), bool(flags.check_drift), max_jobs)
     if flags.mode == "set_hermes_url":
         from _berserk_mcp.llm.ladder import set_hermes_url
 

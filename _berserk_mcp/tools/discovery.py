@@ -1,0 +1,90 @@
+"""Finding sources that have no queries yet, and queueing them for the parser factory."""
+
+from __future__ import annotations
+
+from ..core.context import Context
+from ..core.errors import ToolError, shown
+from ..core.results import Result
+from ..core.settings import ROLES
+from ..core.tools import READS_OWN_FILES, WRITES, WRITES_OWN_FILES_ONCE, Param, tool
+from ..core.windows import DAY, HOUR, Window
+
+SUBJECT_PARAMS = (
+    Param("service", "Exact name; give this or metric"),
+    Param("metric"),
+    Param("role_hint", "Lane that the queries are for", choices=ROLES),
+)
+
+
+@tool(
+    "Request discovery",
+    "QUEUE a service or metric that no tool or saved query covers, so that queries get written for it later.",
+    "discovery",
+    [*SUBJECT_PARAMS, Param("requested_by", default="manual")],
+    since="1h",
+    annotations=WRITES_OWN_FILES_ONCE,
+)
+def request_discovery(
+    ctx: Context, window: Window, service: str | None, metric: str | None, role_hint: str | None, requested_by: str
+) -> Result:
+    from ..extension import jobs, saved, subjects
+
+    subject = subjects.chosen(service, metric)
+    if not ctx.query(f"| where {subject.scope} | take 1 | project timestamp", window).rows:
+        raise ToolError(f"Not queued. {subjects.explain_absence(ctx, window, subject)}")
+    with jobs.queue_store(ctx.settings).edit() as queue:
+        waiting = jobs.pending(queue, subject)
+        if not waiting:
+            job = jobs.enqueue(ctx, queue, subject, ctx.redact(requested_by)[:100], role_hint or "")
+            if job is None:
+                raise ToolError(f"Not queued: {jobs.MOST_JOBS} jobs are pending, the limit. Call run_discovery_worker.")
+            if (age := ctx.now - window.since) > DAY and not window.all_data:  # or the worker would not find it
+                job["since"] = saved.since_text(age + -age % HOUR)
+    said = f"The {subject.kind} {shown(subject.name)} {'was queued already' if waiting else 'is queued'}."
+    fields = {"message": said, "queued": not waiting, "pending_jobs": len(jobs.pending(queue))}
+    return Result(fields, window, notes=["A worker will write its queries. To do that now, call run_discovery_worker."])
+
+
+@tool(
+    "Discovery jobs",
+    "The discovery jobs: pending, done, or needing a person.",
+    "discovery",
+    annotations=READS_OWN_FILES,
+)
+def discovery_status(ctx: Context) -> Result:
+    from ..extension import jobs
+
+    queue = jobs.queue_store(ctx.settings).read()
+    groups = {status: [job for job in queue if job["status"] == status] for status in (jobs.NEEDS_HUMAN, jobs.PENDING)}
+    finished = [job for job in reversed(queue) if job["status"] not in groups]
+    columns = ("source", "kind", "status", "role_hint", "requested_by", "ts")
+    rows = [
+        {**{column: job.get(column) for column in columns}, "outcome": jobs.outcome_text(job)}
+        for job in (*groups[jobs.NEEDS_HUMAN], *groups[jobs.PENDING], *finished)
+    ]
+    stuck, waiting = map(len, groups.values())
+    notes = ["There are no jobs. Add one with request_discovery."] * (not rows)
+    notes += ["run_discovery_worker takes the pending ones."] * bool(waiting)
+    notes += ["Once the cause of a failure is fixed, queue it again with request_discovery."] * bool(stuck)
+    message = f"Pending: {waiting}. Needing a person: {stuck}. Done: {len(finished)}."
+    return Result({"message": message, "rows": rows}, notes=notes, widths={"outcome": 400})
+
+
+@tool(
+    "Detect new sources",
+    "Services and metrics that are not in the stored baseline, which it updates. The first call only records it.",
+    "discovery",
+    [
+        Param("auto_queue", "Queue new services for discovery", "boolean", default=False),
+        Param("check_drift", "Also find new keys on known services", "boolean", default=False),
+    ],
+    since="24h",
+    annotations=WRITES,
+)
+def detect_new_sources(ctx: Context, window: Window, auto_queue: bool, check_drift: bool) -> Result:
+    from ..extension.baseline import detect
+
+    return detect(ctx, window, auto_queue, check_drift)
+
+
+TOOLS = (request_discovery, discovery_status, detect_new_sources)
