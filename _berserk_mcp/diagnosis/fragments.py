@@ -10,7 +10,7 @@ from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, shown
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE, service_is, time_literal
 from ..core.results import Json, Result
-from ..core.windows import ALL_TIME, SECOND, Instant, Window, between
+from ..core.windows import ALL_TIME, SECOND, Window, between
 from .event_ids import WHOLE_BODY, address_of, at_microsecond, event_id, fetch, record, record_columns
 from .fitting import ROOM, answer, as_many_as_fit, shortened, size
 from .patterns import CUT_SHORT, Pattern, described, find_patterns
@@ -53,15 +53,15 @@ def fragment(ctx: Context, fragment_id: str, before: int, after: int, service: s
         note = "The target is where the trouble starts. Ask with its log_event_id for the lines of any level around it."
     else:
         candidates = _sized(ctx, _neighbours(ctx, window, scope, spot.since, None), None, 0)
-        note = "The hot spot holds no warning or error. " + (
-            "These are the lines nearest to its start." if candidates else "Nothing was logged around it either."
+        note = "No warning or error stands out in the hot spot. " + (
+            "These are the lines nearest to its start." if candidates else "Nothing at all was logged in or around it."
         )
     records = as_many_as_fit(candidates, ROOM - size(fields) - len(found.kql))
     notes = [note]
-    if truncated := len(records) < fields["count"]:
+    if truncated := fields["count"] > (len(records) if onset else 0):
         notes.append(
-            f"{len(records)} records and {len(patterns)} of {len(ranked)} patterns stand for {fields['count']} "
-            "warnings and errors. For more, use search_logs with this window and response_mode=detail."
+            f"There are {fields['count']} warnings and errors, in {len(ranked)} patterns. "
+            "For more of them, use search_logs with this window and response_mode=detail."
         )
     fields = {"fragment_id": fragment_id, **fields, "records": _in_order(records), "query": found.kql}
     return answer(fields, window, notes, [CUT_SHORT] * found.truncated, truncated or found.truncated)
@@ -109,26 +109,33 @@ def _hot_spot_of(fragment_id: str) -> Window:
     return between(start * SECOND, (start + int(match[2])) * SECOND)
 
 
+def _inside(pattern: Pattern) -> int:
+    return sum(group["lines"] for group in pattern.groups if group["inside"])
+
+
 def _excess(pattern: Pattern, spot: Window, window: Window) -> float:
-    """How many more lines the hot spot has than the context would lead one to expect."""
-    inside = sum(group["lines"] for group in pattern.groups if group["inside"])
-    context = window.length - spot.length
-    expected = (pattern.lines - inside) * spot.length / context if context and inside else 0
-    return float(inside - expected)
+    """How many more lines the hot spot has than its context predicts. A stray line or two there predicts nothing."""
+    inside = _inside(pattern)
+    around = max(pattern.lines - inside - 2, 0)
+    return inside - around * spot.length / (window.length - spot.length) if inside and around else inside
 
 
 def _onset(ranked: list[Pattern], spot: Window, window: Window) -> tuple[Pattern, str] | None:
-    """The earliest of the patterns that make the spot hot, errors before warnings, and its first line there."""
-    present = [pattern for pattern in ranked if any(group["inside"] for group in pattern.groups)]
-    if not present:
+    """The earliest of the patterns that make the spot hot, errors before warnings, and the id of its first line."""
+    excesses = [(pattern, _excess(pattern, spot, window)) for pattern in ranked if _inside(pattern)]
+    risen = [(pattern, excess) for pattern, excess in excesses if excess >= _inside(pattern) / 3]
+    if sum(excess for _, excess in risen) < 2:
         return None
-    least = _excess(present[0], spot, window) / 20
-    notable = [pattern for pattern in present if _excess(pattern, spot, window) >= least] or present
-    notable = [pattern for pattern in notable if pattern.level == "error"] or notable
-    pattern, group = min(
-        ((pattern, group) for pattern in notable for group in pattern.groups if group["inside"]),
-        key=lambda pair: Instant(pair[1]["first_seen"]),
-    )
+    most = max(excess for _, excess in risen)
+    notable = [(pattern, excess) for pattern, excess in risen if excess >= min(most, max(most / 20, 3))]
+    starts = [
+        (pattern, group)
+        for pattern, excess in notable
+        for group in pattern.groups
+        # A burst may begin just before its first anomalous bucket. A pattern that is always there does not begin.
+        if group["inside"] or excess >= 0.9 * _inside(pattern)
+    ]
+    pattern, group = min(starts, key=lambda start: (start[0].level != "error", start[1]["first_seen"]))
     return pattern, event_id(group["event_key"])
 
 

@@ -97,6 +97,11 @@ def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -
         in_sample = f"timestamp < bin(timestamp, {_SAMPLE_PERIOD}ms) + {microseconds / 1000:.3f}ms"
         conditions.append(f"({IS_WARNING_OR_WORSE} or {in_sample})")
     found = find_patterns(ctx, window, " and ".join(conditions) or "true", bucket_seconds=counts.width)
+    if found.truncated and quiet:
+        # Countless kinds of access line must not push out one rare error.
+        where = " and ".join([*filters.conditions(), IS_WARNING_OR_WORSE])
+        troubles = find_patterns(ctx, window, where, bucket_seconds=counts.width).patterns
+        found = found._replace(patterns=troubles + [each for each in found.patterns if each.level not in _TROUBLE])
     exact = [pattern for pattern in found.patterns if pattern.level in _TROUBLE or not sampling]
     sampled = [pattern for pattern in found.patterns if pattern.level not in _TROUBLE and sampling]
     buckets = _screened(window, counts, exact)

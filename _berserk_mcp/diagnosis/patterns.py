@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from ..core.context import Context
 from ..core.queries import BODY, ERROR_WORDS, IS_LOG, SERVICE, WARNING_WORDS, level_name
-from ..core.replies import Row, Table
+from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import DAY, SECOND, Instant, Window
 from . import codes
@@ -22,10 +22,10 @@ from .event_ids import EVENT_KEY, event_id, from_ticks, message_of
 from .shapes import LIKELY_CODE, SLOT, headline, is_likely_code
 from .templates import assign, biz_context
 
-MOST_GROUPS = 2000
+MOST_GROUPS = 5000
 LEVEL_KEYS = "level_text = tostring(severity_text), level_number = toint(severity_number)"
 CUT_SHORT = (
-    f"The lines fall into more than {MOST_GROUPS} groups, so rare patterns are missing and counts may be low. "
+    f"Not all groups of lines came back (the limit is {MOST_GROUPS}), so patterns are missing and counts may be low. "
     "Narrow the window, or filter by service."
 )
 

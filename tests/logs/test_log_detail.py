@@ -34,11 +34,26 @@ def test_a_silence_shows_the_last_lines_before_it(product, tmp_path):
     logs = Telemetry()
     for n in [*range(500), *range(800, 1500)]:
         logs.log("api", n / 10, f"tick {n}")
+    for second in range(1, 150, 4):
+        logs.log("cron", second, "certificate expires soon", "WARN")
     with product.on(logs.write(tmp_path / "api.jsonl")).serve() as server:
         (spot,) = server.json("search_logs")["anomalous_buckets"]
         fragment = server.json("get_log_detail", fragment_id=spot["fragment_id"], after_seconds=0)
     assert (spot["reasons"], spot["since"], spot["until"]) == (["silence"], iso(50), iso(80))
-    assert fragment["records"][-1]["message"] == "tick 499"
+    assert "tick 499" in [record["message"] for record in fragment["records"]]
+    assert not any(record.get("target") for record in fragment["records"]) and "stands out" in fragment["notes"][0]
+
+
+def test_the_target_is_a_bursts_first_line_even_before_its_first_anomalous_bucket(in_process, tmp_path):
+    logs = Telemetry()
+    for second in range(200):
+        logs.log("api", second, "cache miss on a hot key", "ERROR")
+    for n in range(60):
+        logs.log("api", 99.7 + n / 6, f"write {n} refused", "ERROR")
+    call, _ = in_process(logs.write(tmp_path / "api.jsonl"))
+    (spot,) = call("search_logs")["anomalous_buckets"]
+    assert spot["since"] == iso(100)
+    assert target_of(call("get_log_detail", fragment_id=spot["fragment_id"]))["message"] == "write 0 refused"
 
 
 def test_an_event_comes_with_its_neighbours_within_the_seconds_asked(server):

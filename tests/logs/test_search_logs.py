@@ -132,24 +132,28 @@ def test_a_timeout_advises_a_narrower_window(shop):
 
 def test_ids_that_look_like_codes_make_one_pattern(in_process, tmp_path):
     logs = Telemetry()
-    for n in range(2100):
+    for n in range(5100):
         logs.log("shop", n / 10, f"item SKU_{1000 + n} not reserved: PAY_40{n % 2}", "ERROR")
         logs.log("shop", n / 10, f"sent login code: {500000 + n}")
     summary = in_process(logs.write(tmp_path / "ids.jsonl"))[0]("search_logs")
     assert [(each["template"], each["count"]) for each in summary["patterns"]] == [
-        ("item <*> not reserved: PAY_400", 1050),
-        ("item <*> not reserved: PAY_401", 1050),
-        ("sent login code: <*>", 2100),
+        ("item <*> not reserved: PAY_400", 2550),
+        ("item <*> not reserved: PAY_401", 2550),
+        ("sent login code: <*>", 5100),
     ]
-    assert counted(summary) == {"PAY_400": 1050, "PAY_401": 1050} and summary["warnings"] == []
+    assert counted(summary) == {"PAY_400": 2550, "PAY_401": 2550} and summary["warnings"] == []
 
 
-def test_too_many_groups_are_said_to_be_cut(in_process, tmp_path):
+def test_too_many_groups_are_said_to_be_cut_and_hide_no_error(in_process, tmp_path):
     logs, rng = Telemetry(), random.Random(2)
-    for n in range(2100):
-        logs.log("shop", n / 10, f"no such user {''.join(rng.choices('ghjkmpqrvwxz', k=9))}", "ERROR")
+    for n in range(5100):
+        message = f"no such page {''.join(rng.choices('ghjkmpqrvwxz', k=9))}"
+        logs.log("shop", n / 10, message)
+        logs.log("shop", n / 10, message)
+    logs.log("shop", 7, "disk full", "ERROR")
     summary = in_process(logs.write(tmp_path / "names.jsonl"))[0]("search_logs")
-    assert summary["hits"] == 2100 and summary["truncated"] and "counts may be low" in summary["warnings"][0]
+    assert summary["hits"] == 10_201 and summary["truncated"] and "counts may be low" in summary["warnings"][0]
+    assert [each["template"] for each in summary["patterns"]] == ["disk full", "no such page <*>"]
 
 
 def test_quoted_messages_stay_apart_if_the_backend_masks_quoted_text(in_process, tmp_path):
