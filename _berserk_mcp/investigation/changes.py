@@ -13,7 +13,7 @@ from _berserk_mcp.investigation.chronology import CHANGE_CATEGORIES, Chronology,
 from _berserk_mcp.investigation.findings import Finding, name_parts
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.signals import HEALTHY, REVERT, RULED_OUT, Reading
+from _berserk_mcp.investigation.signals import ACTION, HEALTHY, REVERT, RULED_OUT, Reading
 
 ROLLBACK_HELPED = "undoing it ended the trouble"
 ROLLBACK_FAILED = "undoing it did not help"
@@ -24,6 +24,7 @@ _TIMING = ((timedelta(minutes=30), 1.0), (timedelta(hours=2), 0.7), (timedelta(h
 _LONG_AGO = 0.12
 _UNTIMED = 0.65
 _ONE_ROLLOUT = timedelta(minutes=30)
+_SETTLES = timedelta(minutes=5)
 _AGE = re.compile(
     r"(\d{1,3}|two|three|four|five|six|several|a) ?(hour|day|week|month|小时|天|周)s? ?(?:ago|earlier|old|前)"
 )
@@ -109,7 +110,7 @@ def _is_undoing(observation: Observation, chronology: Chronology) -> bool:
     item, reading = observation
     if item.dated and chronology.onset and item.time <= chronology.onset:
         return False
-    return bool(reading.remedies) or reading.recovered
+    return bool(reading.remedies.keys() - {ACTION}) or reading.recovered
 
 
 def _time_of(item: Evidence) -> datetime:
@@ -148,12 +149,21 @@ def _relation(change: Change, incident: Incident, involved: set[str], suspected:
 def _rollbacks(chronology: Chronology, changes: Sequence[Change]) -> Iterator[Finding]:
     in_order = sorted(changes, key=lambda change: change.item.time)
     times = [change.item.time for change in in_order]
+    changed_before = {
+        (each.item.category, each.item.entity): each.cause
+        for each in in_order
+        if chronology.onset and timedelta(0) <= chronology.onset - each.time <= _TIMING[1][0]
+    }
     for position, (item, reading) in enumerate(chronology.observations):
         if REVERT not in reading.remedies or not _is_undoing(Observation(item, reading), chronology):
+            is_later = item.dated and chronology.onset and item.time > chronology.onset + _SETTLES
+            cause = changed_before.get((item.category, item.entity))
+            if cause and is_later and (outcome_of(ACTION, position, chronology) or (False,))[0]:
+                yield Finding(cause, STRONG, item, "changing it again ended the trouble", _TOPIC_OF[cause])
             continue
         end = bisect_right(times, item.time) if item.dated else len(times)
         cause = _undone(item, reading, in_order[max(0, end - 20) : end])
-        outcome = outcome_of(REVERT, position, chronology.observations)
+        outcome = outcome_of(REVERT, position, chronology)
         if outcome is None:
             yield Finding(cause, HINT, item, "it was undone, with no outcome reported", _TOPIC_OF[cause])
             continue

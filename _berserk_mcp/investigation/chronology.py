@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.signals import Reading, read_evidence
+from _berserk_mcp.investigation.signals import ACTION, Reading, read_evidence
 
 CHANGE_CATEGORIES = ("deployment_events", "configuration_changes")
 _SYMPTOM_CATEGORIES = ("alert_events", "application_logs", "metrics", "trace_events")
@@ -32,6 +32,7 @@ class Chronology(NamedTuple):
     duplicates: list[tuple[Evidence, Evidence]]  # a copy and its original
     first_symptom: Evidence | None
     onset: datetime | None
+    suffering: frozenset[str]  # the entities seen in trouble
 
 
 def arrange(incident: Incident, evidence: Sequence[Evidence]) -> Chronology:
@@ -44,7 +45,8 @@ def arrange(incident: Incident, evidence: Sequence[Evidence]) -> Chronology:
             originals[key] = item
     observations = [Observation(item, read_evidence(item, incident.service)) for item in originals.values()]
     first = _first_symptom(incident, observations)
-    return Chronology(observations, duplicates, first, began(first) if first else None)
+    suffering = frozenset([incident.service, *(item.entity for item, reading in observations if reading.trouble)])
+    return Chronology(observations, duplicates, first, began(first) if first else None, suffering)
 
 
 def began(item: Evidence) -> datetime:
@@ -57,22 +59,25 @@ def began(item: Evidence) -> datetime:
     return item.time
 
 
-def outcome_of(remedy: str, position: int, observations: Sequence[Observation]) -> tuple[bool, Evidence] | None:
+def outcome_of(remedy: str, position: int, chronology: Chronology) -> tuple[bool, Evidence] | None:
     """Whether a remedy helped, and the evidence that says so: its own, or what was seen next."""
+    observations, suffering = chronology.observations, chronology.suffering
     item, reading = observations[position]
-    said = reading.remedies[remedy]
+    said = reading.remedies.get(remedy)
     if said is not None:
         return said, item
     ongoing = None
     for later, seen in observations[position + 1 : position + 1 + _MOST_FOLLOWERS]:
         if not (item.dated and later.dated) or later.time - item.time > _FOLLOW_UP:
             break
-        if seen.remedies and remedy not in seen.remedies:
-            break  # whatever happens next may be the other remedy's doing
         is_symptom = later.category in _SYMPTOM_CATEGORIES
+        if seen.remedies and not is_symptom and not (remedy in seen.remedies and remedy != ACTION):
+            break  # whatever happens next may be the other remedy's doing
         if seen.persists and not seen.recovered:
             return False, later
-        if seen.recovered or (seen.calm and is_symptom and not seen.signals):
+        # What is measured after a remedy is there to show its outcome. A healthy neighbour shows nothing.
+        is_outcome = later.category in ("metrics", "alert_events") and (not later.entity or later.entity in suffering)
+        if seen.recovered or (is_outcome and not seen.trouble):
             return (False, ongoing) if ongoing else (True, later)
         if seen.trouble and is_symptom and later.time - item.time > _TAKES_EFFECT:
             ongoing = ongoing or later

@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 from _berserk_mcp.investigation.causes import CONFIG, DEPLOY, FLAG
 from _berserk_mcp.investigation.chronology import CHANGE_CATEGORIES, Chronology, outcome_of
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, STRONG
+from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.signals import HEALTHY, REVERT
+from _berserk_mcp.investigation.signals import ACTION, HEALTHY, REVERT
 from _berserk_mcp.investigation.vocabulary import TOPICS
 
 CHANGE_CAUSES = (DEPLOY, CONFIG, FLAG)
 _IN_A_CHANGE_NOTE = 0.8  # a change's note says what it meant to do, which is not yet an observation
+_AIM_GUESSED = 0.55
+_CALLEE_IN_TROUBLE = 1.6
+_ABOUT_A_SERVICE = ("application_logs", "alert_events", "metrics", "trace_events", "human_context", "custom")
 _GENERIC_NAME_PARTS = frozenset(("api", "svc", "service", "app", "server", "prod", "production", "deployment", "web"))
 
 
@@ -38,13 +41,15 @@ def observed(chronology: Chronology) -> Iterator[Finding]:
     recovery = next(
         (i.time for i, r in chronology.observations if r.recovered and last_trouble and i.time > last_trouble), None
     )
+    shown = {each.topic for _, read in chronology.observations for each in read.signals if each.weight >= ENOUGH}
+    idle = {name for name, topic in TOPICS.items() if topic.needs and topic.needs not in shown}
     for item, reading in chronology.observations:
         is_change = item.category in CHANGE_CATEGORIES
         # Good health before the trouble or after its end clears nothing.
         beside_the_point = item.dated and bool(
             (chronology.onset and item.time < chronology.onset) or (recovery and item.time >= recovery)
         )
-        for signal in reading.signals:
+        for signal in (signal for signal in reading.signals if signal.topic not in idle):
             weight = signal.weight
             if signal.cause in CHANGE_CAUSES and (is_change or REVERT in reading.remedies):
                 if signal.topic not in reading.denied and not STRONG < weight:
@@ -62,29 +67,36 @@ def observed(chronology: Chronology) -> Iterator[Finding]:
 def remedied(chronology: Chronology) -> Iterator[Finding]:
     """A remedy that worked points at what it was aimed at."""
     for position, (item, reading) in enumerate(chronology.observations):
-        if item.dated and chronology.onset and item.time < chronology.onset:
+        if item.dated and chronology.onset and item.time <= chronology.onset:
             continue
-        for name in sorted(reading.remedies.keys() - {REVERT}):
+        aims = {name: name for name in reading.remedies if name in TOPICS}
+        is_response = ACTION in reading.remedies or item.category in CHANGE_CATEGORIES
+        if is_response and not aims and REVERT not in reading.remedies:
+            aims = dict.fromkeys(reading.named, ACTION)
+        for name, remedy in sorted(aims.items()):
             topic = TOPICS[name]
-            if topic.cause in CHANGE_CAUSES or not (outcome := outcome_of(name, position, chronology.observations)):
+            if topic.cause in CHANGE_CAUSES or not (outcome := outcome_of(remedy, position, chronology)):
                 continue
             if outcome[0]:
                 # Restarting a pod or a host cures many ills.
                 weight = min(STRONG, topic.faulty) if name in ("pod", "machine", "image") else STRONG
+                weight *= _AIM_GUESSED if remedy == ACTION else 1
                 yield Finding(topic.cause, weight, item, "a remedy aimed at it worked", name)
-            else:
+            elif remedy != ACTION:
                 yield Finding(topic.cause, HEALTHY, item, "a remedy aimed at it did not help", name)
 
 
 def troubled_callees(incident: Incident, chronology: Chronology) -> Iterator[Finding]:
-    """Another service is in trouble, and the investigated one names it in its own complaints."""
+    """The investigated service names another in its complaints, and evidence about that one is not reassuring."""
     own = name_parts(incident.service)
+    worrying = [(item, read) for item, read in chronology.observations if read.trouble or not read.calm]
     complaints: set[str] = set()
-    for item, reading in chronology.observations:
-        if reading.trouble and (name_parts(item.entity) == own or item.category == "trace_events"):
+    for item, _ in worrying:
+        if item.category in ("application_logs", "trace_events", "metrics") and name_parts(item.entity) == own:
             complaints |= name_parts(item.summary)
-    for item, reading in chronology.observations:
+    for item, reading in worrying:
         name = name_parts(item.entity)
-        is_service = item.category in ("application_logs", "alert_events", "metrics", "trace_events")
-        if own and name and reading.trouble and is_service and not own <= name and name <= complaints:
-            yield Finding("dependency-failure", 1.6, item, f"{item.entity} is called, and is in trouble", "callee")
+        is_traced = item.category == "trace_events" and reading.trouble
+        if item.category in _ABOUT_A_SERVICE and own and name and not own <= name and (name <= complaints or is_traced):
+            weight = _CALLEE_IN_TROUBLE if reading.trouble else HINT
+            yield Finding("dependency-failure", weight, item, f"trouble at {item.entity}, which is called", "callee")

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from _berserk_mcp.investigation.causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN
 from _berserk_mcp.investigation.changes import ROLLBACK_FAILED, ROLLBACK_HELPED
 from _berserk_mcp.investigation.findings import CHANGE_CAUSES, Finding
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, STRONG
+from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT
 from _berserk_mcp.investigation.signals import RULED_OUT
 
 MOST_SHOWN = 6
 _USUAL_SUSPECTS = (DEPLOY, "dependency-failure", "resource-exhaustion", CONFIG)
 _PRIOR = 0.2
-_HINTS_AT_MOST = 0.9 * ENOUGH  # no number of hints makes a case
+_HINTS_ALONE = 0.85  # so that it takes hints from three categories to pass unknown
 _ACROSS_CATEGORIES = (1.0, 0.7, 0.5, 0.35, 0.25)
 _WITHIN_A_CATEGORY = (1.0, 0.35, 0.15)
 _SYMPTOM_LOSES = 0.7
@@ -106,7 +106,7 @@ def _build(cause: str, findings: Sequence[Finding]) -> _Case:
 
     strength = _total(support)
     if peak < ENOUGH:
-        strength = min(strength, _HINTS_AT_MOST)
+        strength = strength * _HINTS_ALONE if peak >= HINT else min(strength, HINT)
     # One healthy host says little about another, and a decisive finding survives a check that saw nothing.
     entities = {each.item.entity for each in support}
     doubts = [each._replace(weight=-each.weight * (1 if each.item.entity in entities else 0.6)) for each in against]
@@ -154,7 +154,13 @@ def _explains(cause: _Case, effect: _Case) -> float:
     forward = effect.cause in CAUSES[cause.cause].produces
     backward = cause.cause in CAUSES[effect.cause].produces
     lead = effect.first_seen - cause.first_seen if cause.first_seen and effect.first_seen else timedelta(0)
-    if cause is effect or not (forward or (cause.proven and not backward and effect.cause not in CHANGE_CAUSES)):
+    if cause.proven or effect.proven:
+        # A rollback that worked is an experiment. Only a well-attested account of why it worked outranks it.
+        change, other = (cause, effect) if cause.proven else (effect, cause)
+        refines = change.cause in CAUSES[other.cause].produces and other.strength > DECISIVE
+        if not (cause.proven and effect.proven):
+            return float(refines if effect.proven else not refines)
+    if cause is effect or not forward:
         return 0
     if forward and backward:  # either may produce the other, so the earlier one did; at a tie, the stronger
         ahead = lead > _SAME_MOMENT or (lead >= -_SAME_MOMENT and cause.strength > effect.strength)
@@ -163,8 +169,6 @@ def _explains(cause: _Case, effect: _Case) -> float:
     credibility = min(1.0, max(0.0, (cause.strength - ENOUGH) / (DECISIVE - ENOUGH)))
     if cause.cause in CHANGE_CAUSES and not cause.proven:
         credibility *= 0.6  # changes precede most incidents, including those that they did not cause
-    elif effect.proven and cause.strength < STRONG + 0.3:
-        return 0
     return credibility * (1 if lead >= -_SAME_MOMENT or effect.cause in CHANGE_CAUSES else _FOUND_LATER)
 
 

@@ -60,6 +60,10 @@ class Passage:
     def sounds_healthy(self) -> bool:
         return bool(self._clearer or self.ruled_out) or any(self._health_words())
 
+    def denies_trouble(self) -> bool:
+        openers = {clause.start for clause in self.text.clauses}
+        return any(span.start in openers and span.end in self._denier for span in self.spans("$no"))
+
     def quote(self, spans: Sequence[Span]) -> str:
         pieces = (self.text.words[span.start : span.end] for span in sorted(spans) if span.end > span.start)
         return " … ".join(("" if not words[0].isascii() else " ").join(words) for words in pieces)

@@ -13,12 +13,14 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import Any, NamedTuple
 
-from _berserk_mcp.investigation.text import Text, stem, stems_of, words_of
+from _berserk_mcp.investigation.text import Text, stem, stems_of
 
 SOON = 5  # words between the two sides of ~
 NEAR = 14  # words between the two sides of &
+_LONGEST_WORD = 24
 
 
 class Span(NamedTuple):
@@ -48,18 +50,18 @@ class Lexicon:
     def __init__(self, lists: Mapping[str, str]) -> None:
         self._lists = lists
         self._trie: dict[str, Any] = {}
+        self._expanded: dict[str, list[tuple[str, ...]]] = {}
         self._known: set[str] = set()
 
     def add(self, term: str) -> None:
         if term in self._known:
             return
         self._known.add(term)
-        for phrase in self._expand(term):
-            for stems in _spellings(phrase):
-                node = self._trie
-                for word in stems:
-                    node = node.setdefault(word, {})
-                node.setdefault("", set()).add(term)
+        for stems in self._expand(term):
+            node = self._trie
+            for word in stems:
+                node = node.setdefault(word, {})
+            node.setdefault("", set()).add(term)
 
     def scan(self, text: Text) -> dict[Span, set[str]]:
         """The terms found at each place, in order of place."""
@@ -75,17 +77,27 @@ class Lexicon:
                         places[Span(start, index + 1)] = node[""]
         return places
 
-    def _expand(self, term: str) -> Iterator[str]:
-        for option in re.split(r"\|(?![^{]*})", term):
-            if group := re.search(r"{([^{}]*)}", option):
-                hole, fillings = group, group[1].split("|")
-            elif name := re.search(r"\$([\w-]+)", option):
-                hole, fillings = name, _entries(self._lists[name[1]])
+    def _expand(self, term: str) -> list[tuple[str, ...]]:
+        if term not in self._expanded:
+            self._expanded[term] = [stems for option in _options(term) for stems in self._spell(option)]
+        return self._expanded[term]
+
+    def _spell(self, option: str) -> Iterator[tuple[str, ...]]:
+        choices = []
+        for piece in re.findall(r"{[^{}]*}|\$[\w-]+|[^{$]+", option):
+            if piece[0] == "{":
+                choices.append(self._expand(piece[1:-1]) + [()] * piece.endswith("|}"))
+            elif piece[0] == "$":
+                choices.append(self._expand("|".join(_entries(self._lists[piece[1:]]))))
             else:
-                yield option
-                continue
-            for filling in fillings:
-                yield from self._expand(f"{option[: hole.start()]} {filling} {option[hole.end() :]}")
+                choices.append([stems_of(piece)])
+        yield from filter(None, (sum(parts, ()) for parts in product(*choices)))
+        # "not able" must not find "notable".
+        if "$" not in option and option.isascii() and not option.startswith(("no ", "not ")):
+            written = [piece.strip("{}").split("|") for piece in re.findall(r"{[^{}]*}|[^{]+", option)]
+            for joined in ("".join(parts).replace(" ", "") for parts in product(*written)):
+                if joined.isalpha() and len(joined) <= _LONGEST_WORD:
+                    yield (stem(joined),)
 
 
 def matches(rule: Rule, found: Found, text: Text) -> Iterator[list[Span]]:
@@ -123,10 +135,5 @@ def _entries(source: str) -> list[str]:
     return [entry.strip() for entry in re.split(r"[,\n]", source) if entry.strip()]
 
 
-def _spellings(phrase: str) -> Iterator[tuple[str, ...]]:
-    stems = stems_of(phrase)
-    if stems:
-        yield stems
-    # "not able" must not find "notable".
-    if 1 < len(stems) <= 4 and phrase.isascii() and stems[0] not in ("no", "not") and all(map(str.isalpha, stems)):
-        yield (stem("".join(words_of(phrase))),)
+def _options(term: str) -> list[str]:
+    return [option.strip() for option in re.split(r"\|(?![^{]*})", term)]

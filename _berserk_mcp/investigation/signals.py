@@ -9,20 +9,23 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, STRONG, Gauge
-from _berserk_mcp.investigation.measures import Measure, flatten, is_number, judge, measure_fields, measure_words
+from _berserk_mcp.investigation import gauges
+from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
+from _berserk_mcp.investigation.measures import flatten
 from _berserk_mcp.investigation.model import Evidence
 from _berserk_mcp.investigation.passage import Passage
 from _berserk_mcp.investigation.phrases import Found, Rule, Span, matches
 from _berserk_mcp.investigation.vocabulary import TOPICS, vocabulary
 
-REVERT = "revert"  # among remedies, beside the topics' names
+# Among remedies, beside the topics' names: undoing a change, and an action whose aim we cannot tell.
+REVERT = "revert"
+ACTION = "action"
 HEALTHY = -1.5
 RULED_OUT = -3.0
 _HEDGED = 0.4
 _IMPLIED = 0.8  # the subject comes from the entity or the category, not from the words
-_ROUTINE = 0.25
-_CUES = ("routine", "elsewhere", "cosmetic", "widespread", "unchanged")
+_DISCOUNTS = {"routine": 0.25, "brief": 0.5}
+_CUES = ("routine", "brief", "elsewhere", "cosmetic", "widespread", "unchanged")
 # Payload fields that say where or what, and nothing about its state.
 _LABELS = re.compile(
     r"(.* )?(region|az|zone|datacenter|customers?|tenant|account|api|endpoint|route|path|operation|service|host|node|"
@@ -81,7 +84,7 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     named = {name for name in TOPICS if "$" + name in passage.found and passage.asserted("$" + name)}
 
     metric = next((str(value) for key, value in leaves if key in ("metric", "metric_name", "name")), summary)
-    verdicts = [*_gauges_in_words(passage), *_gauges_in_fields(leaves, metric)]
+    verdicts = [*gauges.in_words(passage), *gauges.in_fields(leaves, metric)]
     specific = [*_phrase_signals(passage, found), *_gauge_signals(verdicts)]
     specific += _strain_signals(specific, named | implied)
     signals = _strongest([*specific, *_subject_signals(passage, found, implied, specific)])
@@ -91,14 +94,19 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     cues = frozenset(cue for cue in _CUES if any(not passage.is_denied([span]) for span in passage.spans("$" + cue)))
     if any(passage.text.clause_of[span.start] == 0 for span in passage.spans("$nothing-changed")):
         cues |= {"nothing-changed"}
-    if "routine" in cues:
-        signals = {key: signal._replace(weight=signal.weight * _ROUTINE) for key, signal in signals.items()}
+    discount = min((share for cue, share in _DISCOUNTS.items() if cue in cues), default=1)
+    signals = {key: each._replace(weight=min(each.weight * discount, each.weight)) for key, each in signals.items()}
     symptoms = [bad for topic, _, _, bad in verdicts if not topic]
     recovered, persists = bool(_recoveries(passage)), bool(passage.spans("$persists"))
     complains = bool(passage.asserted("$fault") or passage.asserted("$alarm")) and (not symptoms or any(symptoms))
     trouble = complains or any(symptoms) or any(signal.weight >= STRONG for signal in signals.values())
-    calm = not trouble and (bool(symptoms) or passage.sounds_healthy() or bool(passage.spans("$no")))
+    cleared = any(signal.weight < 0 for signal in signals.values())
+    calm = not trouble and (bool(symptoms) or cleared or passage.sounds_healthy() or passage.denies_trouble())
     trouble |= category == "alert_events" and not calm
+    if not (calm or recovered) and all(signal.weight < ENOUGH for signal in signals.values()):
+        # People report what looked wrong, even in words that we do not know.
+        for topic in (topic for topic in TOPICS.values() if topic.category == category):
+            signals[topic.name] = Signal(topic.cause, HINT * discount, category, topic.name)
     return Reading(
         signals=tuple(sorted(signals.values(), key=lambda signal: (-signal.weight, signal))),
         remedies=_remedies(passage),
@@ -174,52 +182,7 @@ def _subject_signals(
             yield Signal(topic.cause, HEALTHY, "healthy", topic.name)
 
 
-_Verdict = tuple[str, Gauge, str, bool]  # topic, gauge, the words or field, whether it is bad
-
-
-def _gauges_in_words(passage: Passage) -> Iterator[_Verdict]:
-    gauges, text = vocabulary().gauges, passage.text
-    present = [(span, term) for term in passage.found if term in gauges for span in passage.found[term]]
-    starts = {span.start for span, _ in present}
-    for span, term in present:
-        number = text.clause_of[span.start]
-        clause, end = text.clauses[number], span.end
-        seen_number = False
-        while end < min(clause.stop, span.end + 12) and not (end in starts and seen_number):
-            seen_number |= is_number(text.stems[end])
-            end += 1
-        start = span.end
-        if end == clause.stop and text.endings[number] == "," and seen_number:  # "9k, up from 1k"
-            following = text.stems[end : end + 5]
-            end += len(following) if "from" in following[:2] or following[:1] in (["baselin"], ["normally"]) else 0
-        if not seen_number:  # "98% CPU", "41 of 300 connections"
-            start, end = max(clause.start, span.start - 4), span.start
-            if starts.intersection(range(max(clause.start, start - 2), end)):
-                continue
-        spare = text.stems[max(clause.start, span.start - 1) : span.start] if start == span.end else []
-        measure = measure_words([*spare, *text.stems[start:end]])
-        if not passage.is_denied([span]):
-            yield from _verdicts(term, measure, passage.quote([Span(min(start, span.start), max(end, span.end))]))
-
-
-def _gauges_in_fields(leaves: list[tuple[str, Any]], metric: str) -> Iterator[_Verdict]:
-    for name, measure in measure_fields(leaves, metric[:200]):
-        for term in _gauges_named(name):
-            yield from _verdicts(term, measure, f"{name.strip()[:60]} = {measure.value:g}")
-
-
-@lru_cache(maxsize=2_000)
-def _gauges_named(name: str) -> tuple[str, ...]:
-    return tuple(term for term in Passage(name).found if term in vocabulary().gauges)
-
-
-def _verdicts(term: str, measure: Measure, phrase: str) -> Iterator[_Verdict]:
-    for topic, gauge in vocabulary().gauges[term]:
-        if (bad := judge(gauge, measure)) is not None:
-            yield topic.name if topic else "", gauge, phrase, bad
-
-
-def _gauge_signals(verdicts: list[_Verdict]) -> Iterator[Signal]:
+def _gauge_signals(verdicts: list[gauges.Verdict]) -> Iterator[Signal]:
     roomy = {topic for topic, gauge, _, bad in verdicts if gauge.quantity == "share" and not bad}
     for topic, gauge, phrase, bad in verdicts:
         if topic and not (bad and gauge.quantity == "growth" and topic in roomy):  # CPU going from 5% to 20% is idle
@@ -267,6 +230,7 @@ def _recoveries(passage: Passage) -> list[Span]:
 def _remedies(passage: Passage) -> dict[str, bool | None]:
     entries = vocabulary().entries
     tried = {REVERT: span for span in passage.spans("$revert") if not passage.is_denied([span])}
+    tried |= {ACTION: span for span in passage.spans("$action")[:1] if not passage.is_denied([span])}
     if passage.spans("$flag") and passage.spans("$off"):
         tried.setdefault(REVERT, passage.spans("$off")[0])
     for entry in (entry for term in passage.found for entry in entries.get(term, ()) if not entry.weight):
@@ -275,6 +239,12 @@ def _remedies(passage: Passage) -> dict[str, bool | None]:
                 tried[entry.topic] = max(tried.get(entry.topic, spans[0]), spans[0])
     outcomes = [(span, True) for span in _recoveries(passage)] + [(span, False) for span in passage.spans("$persists")]
     outcomes.sort()
+    if not outcomes and tried and (passage.sounds_healthy() or passage.spans("$promptly")):
+        # "Added nodes; latency normal" and "killed it, p99 was 90ms within a minute".
+        last = max(tried.values())
+        quiet = not any(span.start >= last.end + 3 for span in passage.asserted("$fault"))
+        said = [span for span in (*passage.spans("$healthy"), *passage.spans("$promptly")) if span.start > last.end]
+        outcomes = [(span, True) for span in said if quiet]
     return {name: _outcome(passage, at, outcomes) for name, at in tried.items() if not passage.is_hedged(at)}
 
 

@@ -69,6 +69,7 @@ _STEMS = {
     "lost": "lose",
     "froze": "freeze",
     "frozen": "freeze",
+    "shown": "show",
     "threw": "throw",
     "thrown": "throw",
 }
@@ -103,6 +104,7 @@ def words_of(text: str) -> list[str]:
     return [word.strip() for word in _TOKEN.findall(_CAMEL_HUMP.sub(" ", text))]
 
 
+@lru_cache(maxsize=20_000)
 def stems_of(text: str) -> tuple[str, ...]:
     return tuple(stem(word) for word in words_of(text) if word.lower() not in _FILLERS)
 

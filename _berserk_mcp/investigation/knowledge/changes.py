@@ -157,6 +157,7 @@ TOPICS = (
         subjects="waf, GuardDuty, ids alert, edr, siem, falco, security {team|alert}, vulnerability, cve, bot, scraper",
         named=HINT,
         faulty=HINT,
+        category="security_events",
         decisive="""
             attack, attacker, DDoS, denial of service, {syn|udp|http} flood, botnet, credential stuffing, brute force
             password spray, {sql|command|code} injection, xss, remote code execution, exploit, malware, ransomware
@@ -165,15 +166,23 @@ TOPICS = (
             {data|security} breach, account takeover, privilege escalation, break in attempt, break into, stolen
             {unauthorized|unauthorised} {access|login|user|party|person|activity}, impossible travel, jndi ldap
             leak|exposed|commit ~ credential|api key|access key|password|secret, {key|credential|password} leaked
-            union select, lateral movement, command and control, deface, trojan, rootkit
-            攻击, 入侵, 撞库, 暴力破解, 挖矿, 勒索, 木马, 恶意, 黑客, 盗, sql 注入, {密钥|凭证|数据} 泄露, 后门
+            union select, lateral movement, command and control, deface, trojan, rootkit, 攻击, 入侵, 撞库, 暴力破解
+            挖矿, 勒索, 木马, 恶意, 黑客, 盗, sql 注入, {密钥|凭证|数据} 泄露, 后门, tor exit
         """,
         strong="""
             suspicious, tor exit, port scan, abuse, abusive, 可疑
             unknown|unfamiliar|unusual|unrecognized|foreign ~ ip|country|location|asn|process|binary|ssh key|actor
             login|sign in|logon & thousands of|distinct|many|different ~ ip|address|account|username|country
             {unusual|unexpected|large} {outbound|egress}, new ~ admin {user|account}|access key & nobody|unknown
+            StopLogging, DeleteTrail, AttachUserPolicy
+            {nobody|no one} ~ create|recognize|recognise|own|authorize ~ user|key|account|instance|role|that
+            repo|repository|bucket ~ public && key|secret|token|credential, key|account|credential && unused for|dormant
+            gb outbound, {never|not} seen before & ip|country|asn|user agent, pastebin, spoofed
+            {ntp|dns|memcached|udp} {amplification|reflection}, residential proxy, enumeration, {etc passwd|etc shadow}
         """,
-        fixes="block ~ ip|asn|source|range, revoke ~ key|credential|session, scrubbing, captcha, quarantine, 封禁",
+        fixes="""
+            block ~ ip|asn|source|range, revoke ~ key|credential|session, scrubbing, captcha, quarantine, 封禁
+            disable|delete|rotate ~ key|user|account, {waf|firewall} rule ~ add|block, under attack mode
+        """,
     ),
 )

@@ -9,30 +9,39 @@ TOPICS = (
         subjects="""
             database, db, postgres, PostgreSQL, pg, MySQL, MariaDB, mongo, MongoDB, oracle, sql server, mssql, rds
             aurora, cassandra, DynamoDB, cockroach, ClickHouse, spanner, vitess, PgBouncer, ProxySQL, jdbc, hikari
-            {connection|conn|db} pool, 数据库, 连接池, 主库, 从库
+            {connection|conn|db} pool, 数据库, 连接池, 主库, 从库, sql, psycopg, psycopg2, ActiveRecord, sqlalchemy
+            innodb, writer instance
         """,
         faulty=1.6,
         category="database_events",
-        strained_by=("cpu",),
+        strained_by=("cpu", "throughput"),
         decisive="""
             too many {connection|client}, remaining connection slots, max client conn, ProvisionedThroughputExceeded
             {connection|conn|db|database} pool & $full, 连接池|连接数 & $full, $database & connection & $full
-            connection & pool & $slow|wait, QueuePool limit, connection not available ~ request time out
-            $cannot {acquire|obtain|checkout|borrow} ~ connection, wait ~ {for|} {free|idle|available} connection
-            run out of {database|db|} connection, max connections & $full|reach|hit|exceed, ORA {00018|00020|12516}
+            connection & pool & $slow|wait, QueuePool limit, $cannot {acquire|obtain|checkout|borrow} ~ connection
+            wait ~ {for|} {free|idle|available} connection, run out of {database|db|} connection
+            max connections & $full|reach|hit|exceed, ORA {00018|00020|12516}
             $database ~ overload|saturate|saturation|max out|overwhelm|at capacity|out of {headroom|capacity}|过载
             connection leak, PoolTimeout, ConnectionPoolTimeoutException, SQLTransientConnectionException
             transaction id wraparound, query wait timeout, 获取 ~ 连接 ~ 超时|失败
+            connection not available && request time out, $cannot ~ connection ~ from pool
         """,
         strong="""
-            $database & $full, slow query, long running query, statement timeout, query ~ pile up|queue up, 慢 {查询|sql}
-            pool {exhausted|exhaustion|empty|full}, no {free|idle|available} connection, idle 0 && wait|waiting|pending
-            $database & cpu|load|connection|iops & $rising, {full table|sequential|seq} scan, hot {partition|shard}
-            {heavy|expensive|runaway|analytics|unindexed} query, WaitQueueTimeoutError, pool timeout, 全表扫描
+            $database & $full, slow query, long running query, statement timeout, query ~ pile up|queue up
+            慢 {查询|sql}, pool {exhausted|exhaustion|empty|full}, no {free|idle|available} connection
+            idle 0 && wait|waiting|pending, $database & cpu|load|connection|iops & $rising
+            {full table|sequential|seq} scan, hot {partition|shard}, {heavy|expensive|runaway|analytics|unindexed} query
+            WaitQueueTimeoutError, pool timeout, 全表扫描, {full|seq} scan, {time|latency} ~ inside|in ~ $database|query
+            $database span & $slow|%, buffer {hit|pool} & $falling|to, active session & $rising, canceling statement
         """,
         hints="{replication|replica} lag, autovacuum, temp file, 主从 延迟",
-        fixes="kill|cancel ~ query, raise|increase|enlarge ~ pool|max connections, add ~ read replica, resize ~ $database",
+        fixes="""
+            kill|cancel ~ query, raise|increase|enlarge ~ pool|max connections, add ~ read replica, resize ~ $database
+            kill|terminate|cancel|stop|pause ~ export|report|batch|job|backfill, {bigger|larger} instance
+            instance class, add ~ index
+        """,
         gauges=(
+            Gauge("threads running, active {query|backend}, average active sessions", "value", 150, 10),
             Gauge("connection, conn, pool, active session, threads connected, 连接数, 连接池", "share", 0.9, 0.7, 2.5),
             Gauge("$database {cpu|load|connection}, pool {wait|pending|waiting}, threads running", "growth", 2.5, 1.3),
         ),
@@ -55,7 +64,9 @@ TOPICS = (
             thread ~ blocked, wait ~ each other, transaction & block|wait, synchronized {block|method}, 长事务, 未提交
         """,
         hints="alter table, for update, create index",
-        fixes="pg {terminate|cancel} backend, kill|terminate|cancel ~ transaction|session|blocker|migration|pid",
+        fixes="""
+            pg {terminate|cancel} backend, kill|terminate|cancel ~ transaction|blocker|migration|pid|alter|holder
+        """,
         gauges=(Gauge("deadlock, lock {wait|waiter}, blocked {session|query|thread}", "value", 3, 0, 2.5),),
     ),
     Topic(
@@ -82,16 +93,19 @@ TOPICS = (
     Topic(
         "records",
         "data-corruption",
-        subjects="checksum, crc, {data|referential} integrity, integrity check, consistency check, reconciliation, 对账",
+        subjects="""
+            checksum, {data|referential} integrity, integrity check, consistency check, reconciliation, 对账
+        """,
         named=HINT,
         faulty=2.5,
         decisive="""
-            corrupt, corruption, {checksum|crc|hash} {mismatch|failure|failed|error}, garbled, mojibake, bit {rot|flip}
-            invalid page {in block|header}, page verification failed, torn {page|write}, disk image malformed
+            corrupt, corruption, garbled, mojibake, bit {rot|flip}, invalid page {in block|header}
+            page verification failed, torn {page|write}, disk image malformed
             damaged|mangled|scrambled|garbage|inconsistent|truncated ~ data|record|row|file|index|page|table|value
             data|record|row|file|index|page|table|balance ~ damaged|mangled|scrambled|garbage|inconsistent
-            missing chunk number, marked as crashed, ORA 01578, data inconsistency, orphan {row|record}
-            损坏, 脏数据, 数据 {不一致|错乱}, 乱码, 校验和
+            missing chunk number, marked as crashed, ORA 01578, data inconsistency, orphan {row|record}, 损坏, 脏数据
+            数据 {不一致|错乱}, 乱码, 校验和, {checksum|crc|crc32|hash} {mismatch|check failed}
+            checksum {failure|failed|error}
         """,
         strong="""
             {wrong|incorrect|invalid|bad|impossible|negative} {data|record|row|balance|total|amount}, data loss
@@ -121,7 +135,9 @@ TOPICS = (
             queue {depth|length|size} & $rising, queue ~ $rising|stuck|$full, dead letter, dlq, redeliver, redelivery
             oldest message, $cannot publish, publisher blocked, backlog & $rising, no consumer
         """,
-        hints="backlog, queue, partition, rebalance",
+        hints="""
+            backlog, partition, rebalance
+        """,
         fixes="skip ~ message|offset, add|scale ~ consumer, reassign ~ partition, purge ~ queue",
         gauges=(
             Gauge("consumer lag, queue {depth|length}, backlog, messages {ready|visible}, unacked", "value", 5000, 100),
@@ -143,12 +159,14 @@ TOPICS = (
             raid|array & degraded|rebuild, {disk|drive|volume|ssd} {failure|failed|failing|die|dead|fault|detached}
             {failed|failing|faulty|dead|bad} {disk|drive|ssd}, smart {error|warning|failure}, stale {nfs|} file handle
             multi attach error, $cannot {mount|attach|detach}, $volume ~ $down|degraded|impaired|detach|stuck
-            burst {balance|credit} & $full|0|$falling, iops & throttle|$full, slow {ops|osd}, nfs server ~ not respond
+            burst {balance|credit} & $full|0|$falling, slow {ops|osd}, nfs server ~ not respond
             {disk|io|i o|storage|volume|fsync} {read|write|} latency & $rising|$slow, disk|$volume|io|i o|fsync ~ slow
             磁盘|硬盘|存储|云盘 & 故障|损坏|只读|坏道, io {错误|异常}, 坏盘
         """,
         strong="io wait & $rising|$full, fsync|fdatasync & take|$slow, blocked for more than, slow {disk|io}, d state",
-        hints="io wait, iops, fsync",
+        hints="""
+            io wait, fsync
+        """,
         fixes="replace|swap ~ disk|drive|volume, remount, reattach, migrate|move ~ volume, raise|increase ~ iops",
         gauges=(
             Gauge("io wait", "share", 0.3, 0.1),
@@ -156,6 +174,15 @@ TOPICS = (
             Gauge("disk {io|read|write}, diskio, {disk|io} {queue|time}", "growth", 4, 1.3, 1.5),
             Gauge("burst {balance|credit}", "share", 0.05, 0.4, 3.0),
         ),
+    ),
+    Topic(
+        "throughput",
+        "storage-failure",
+        subjects="iops, disk {queue|throughput}, io {queue|credit}",
+        named=HINT,
+        faulty=1.5,
+        strong="iops|disk throughput & throttle|ceiling|cap|$full",
+        gauges=(Gauge("iops", "share", 0.9, 0.6),),
     ),
     Topic(
         "failover",

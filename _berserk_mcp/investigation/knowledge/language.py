@@ -22,8 +22,9 @@ WORDS = {
         full, fill up, filled, exhaust, exhaustion, saturate, saturation, max out, maxed, overload, overwhelm, pegged
         deplete, depletion, starve, starvation, run {out|low|dry}, used up, swamp, overflow, pressure, 100 %
         {at|hit|reach|over|exceed|near} {limit|capacity|max|maximum|ceiling|cap}, limit {reached|exceeded|hit}
-        {not|never} keep up, can not {cope|handle}, not enough, insufficient, too {many|high}, no {headroom|room}
-        满, 耗尽, 用尽, 用完, 不足, 过载, 饱和, 上限, 溢出, 过高, 爆
+        {not|never} keep up, can not {cope|handle}, not enough, insufficient, too {many|high}, no {headroom|room}, 满
+        耗尽, 用尽, 用完, 不足, 过载, 饱和, 上限, 溢出, 过高, 爆, pinned
+        {at|hit} {provisioned|hard|connection} {ceiling|limit|cap}, 见底, 打满
     """,
     "rising": """
         rise, climb, grow, growth, increase, spike, surge, jump, soar, double, triple, quadruple, skyrocket, explode
@@ -38,6 +39,7 @@ WORDS = {
     "errors": """
         error, err, fail, failure, exception, panic, fatal, traceback, {4|5}xx, {500|502|503|504}s
         {http|status|return|with|code} {500|502|503|504}, 失败, 报错, 异常, 错误
+        {499|500|502|503|504} {rate|ratio|error|response}, to {500|502|503|504}
     """,
     "fault": """
         $down, $slow, $full, $wrong, $errors, $cannot, break, degrade, degradation, impair, impairment, unhealthy
@@ -49,14 +51,16 @@ WORDS = {
     # Trouble that marks an onset, beside $fault.
     "alarm": """
         firing, fired, paged, alarm, burn, breach, complain, complaint, restart loop, blank page, 告警, 报警, 投诉
-        {latency|p50|p90|p95|p99|response time} {above|over|exceed|rise|jump}
+        {latency|p50|p90|p95|p99|response time} {above|over|exceed|rise|jump}, sev, shed load, load shedding
     """,
     "healthy": """
         fine, healthy, normal, normally, ok, okay, good, valid, stable, steady, flat, unchanged, green, nominal, clean
         correct, correctly, successfully, succeed, pass, operational, reachable, quiet, unaffected, intact, in sync
         as {usual|expected}, at baseline, within {limit|range|bounds|slo|baseline|budget}, {has|plenty of} headroom
         unremarkable, negligible, {not|never} {change|move}, same as {usual|yesterday|before|last week}, typical
-        check out, {all|still} up, none, 正常, 健康, 平稳, 稳定, 持平, 充足, 良好, 无变化, 没有变化, 未变, 无异常, 有效期内
+        check out, {all|still} up, none, 正常, 健康, 平稳, 稳定, 持平, 充足, 良好, 无变化, 没有变化, 未变, 无异常
+        有效期内, idle and healthy, nothing {unusual|odd|abnormal|of note|notable|wrong}, where it normally, boring
+        like {any|every} other, same as last
     """,
     "ruled-out": """
         rule out, {not|never} {cause|culprit|problem|issue|reason|to blame|at fault|involved|affected|related|factor}
@@ -76,9 +80,9 @@ WORDS = {
         导致, 因为, 之后, 所以
     """,
     "hedge": """
-        maybe, perhaps, possibly, might, may, suspect, suspicion, guess, theory, hunch, wonder, whether, think, thought
-        speculate, unconfirmed, probably, assume, blame, rumor, rumour, last {month|year|time}
-        可能, 怀疑, 也许, 疑似, 猜测, 是否
+        maybe, perhaps, possibly, might, may, suspect, suspicion, guess, theory, hunch, wonder, whether, speculate
+        unconfirmed, probably, assume, blame, rumor, rumour, last {month|year|time}, 可能, 怀疑, 也许, 疑似, 猜测, 是否
+        {i|we|someone|they|people} think, first thought, initially
     """,
     "routine": """
         known {issue|noise|noisy|flake|warning}, {long|longstanding} standing, longstanding, chronic, pre existing
@@ -93,13 +97,17 @@ WORDS = {
         {error|failure|alert|timeout|symptom|problem|issue|5xx|it} {go away|end}, all clear, drained, resume
         {healthy|normal|fine|ok|green|work|succeed|flow|%|stable} again, fixed {it|issue|problem|error|everything}
         {stop|clear|end|cure|solve} {error|failure|problem|issue|outage|it}, helped, 恢复, 消失, 回落, 解决, 好转
+        $errors {stop|clear|gone|cease|disappear|vanish|go away|over}, back {at|within}
+        {start|begin} {fall|drain|recover|succeed}, caught up, catch up again, 平稳 下来, 不再
     """,
     "persists": """
         no {effect|improvement|difference|help|relief|luck|better|recovery}, nothing changed, to no avail, persist
         {not|never} {help|fix|recover|improve|clear|stop|mitigate|resolve it|change anything|make difference}
         still {$fault|high|elevated|see|at|firing|throw|return|happen|there|above}, continue, same {error|failure}
         {error|failure|rate|latency|symptom|5xx} {unchanged|remain|same}, keep {fail|crash|climb|rise}, changed nothing
-        {made|make} {it|things} worse, 无效果, 没有效果, 未恢复, 没有恢复, 仍, 依旧, 依然, 没用, 无改善, 没有改善, 未解决
+        {made|make} {it|things} worse, 无效果, 没有效果, 未恢复, 没有恢复, 仍, 依旧, 依然, 没用, 无改善, 没有改善
+        未解决, still {fail|down|$slow|bad|around|over|near|stuck|red}, no change {in|after}
+        {no|not any} {better|different}, not budge, come back after, {error|failure|problem} {return|recur}, anyway
     """,
     "repair": """
         restart, reboot, replace, fix, repair, restore, renew, flush, bypass, recycle, bounce, recreate, correcting
@@ -107,7 +115,10 @@ WORDS = {
     """,
     "revert": """
         roll back, rollback, revert, undo, undid, undone, back out, {roll|set|switch|put|change} {it|them|} back
-        {redeploy|restore|back to} {previous|old|prior|last good|earlier|original}, downgrade, 回滚, 回退, 撤销, 还原, 改回
+        {redeploy|restore|back to} {previous|old|prior|last good|earlier|original}, downgrade, 回滚, 回退, 撤销, 还原
+        改回, restore to {rev|revision|version|build|previous|prior|original}, put back
+        reset to {previous|old|original}, {re|} pinned to {previous|old}, abort {rollout|canary|deploy}
+        {rollout|canary} abort, re enable
     """,
     "off": "{turn|switch|toggle|flip|flag|set} {it|flag|back|to|} off, disable, kill switch, 关闭, 关掉",
     "changed": """
@@ -135,6 +146,22 @@ WORDS = {
         nothing {change|deploy|ship|release|roll out|go out}, {change|deploy|release|code} freeze
         {没有|无} {任何|} {配置|} {发布|变更|上线|改动}
     """,
+    "audience": """
+        user, caller, client, visitor, customer, session, listener, viewer, player, device, shopper, subscriber
+    """,
+    "brief": """
+        blip, brief, briefly, momentary, transient, hiccup, self {heal|recover}, auto {resolved|recover}
+        cleared {itself|by itself|on own}, {no|none} {loss|error|more|} since, 短暂, 瞬时
+    """,
+    "promptly": """
+        within, immediately, right {after|away}, straight away, at once, instantly, {minute|second} later, 立即, 随即
+        马上
+    """,
+    "action": """
+        $repair, mitigation, mitigate, workaround, kill, terminate, drain, resize, move to, raise, lower, disable, pause
+        scaled, added, removed, stopped, cancel, swap, switch to, pin, capped, cleaned, rotated, upgraded to, 扩容, 切换
+        暂停, 关闭, 清理, 调大
+    """,
     # What may follow a word of health that describes what came before it: "DNS fine on all hosts", not "healthy host".
     "after-health": """
         on, in, at, for, from, across, throughout, during, and, with, when, while, too, so, as, all, per, now, since
@@ -148,18 +175,30 @@ WORDS = {
         {wall|around} clock, {page|buffer|build|layer|dns} cache, red flag, {gift|tax|birth} certificate, 200 ok
         {social|ad|card} network, {traffic|request|call|order|log|query|message|sales|transaction|retry|write} volume
         {rollout|ramp|enabled|flag|traffic|rolled out|on|%} {to|at|for} 100 %, {response|next|page} token
+        {run|disk|io|accept|wait} queue, {exit|tor exit} node
     """,
     "idiom-start": """
         down {from|to}, error budget, drop in, full {table|scan|text|gc|rollout|traffic|page|list|day|hour|outage}
         release {lock|connection|memory}, lock file, issue {new|token|certificate|refund}, volume of, node {js|modules}
         {host|server} {header|error}, image {upload|resize|processing}, steady {rise|climb|growth|increase}, fail over
-        dead letter, token bucket, 满足, 不断, 不少, 未来, 无论, 不同
+        dead letter, token bucket, 满足, 不断, 不少, 未来, 无论, 不同, crc error
     """,
 }
 
 # Numbers that say whether users are hurting, whatever the cause.
 SYMPTOMS = (
-    Gauge("{error|failure|5xx} {rate|ratio|pct|%}, 5xx, error, 错误率, 失败率", "share", 0.02, 0.01),
-    Gauge("success {rate|ratio}, availability, 成功率", "share", 0.95, 0.99),
-    Gauge("latency, p50, p90, p95, p99, response time, duration, error, 延迟, 耗时", "growth", 1.5, 0.7),
+    Gauge(
+        "{error|failure|5xx} {rate|ratio|pct|%}, 5xx, error, {404|500|502|503|504} {rate|ratio|share}, 错误率, 失败率",
+        "share",
+        0.02,
+        0.01,
+    ),
+    Gauge("success, availability, 成功率", "share", 0.95, 0.99),
+    Gauge(
+        "latency, p50, p90, p95, p99, response time, duration, span, error {rate|ratio|count}, 5xx, 延迟, 耗时",
+        "growth",
+        1.5,
+        0.7,
+    ),
+    Gauge("latency, p90, p95, p99, response time", "seconds", 2, 0.3),
 )

@@ -10,22 +10,29 @@ TOPICS = (
             network, networking, firewall, bgp, ospf, vpn, vpc, subnet, vlan, security group, nacl, iptables, nic, mtu
             {route|routing} table, {nat|transit} gateway, peering, {core|tor|rack|spine|leaf} switch, switch port
             uplink, backbone, fiber, fibre, isp, packet, traceroute, mtr, ping, connectivity, direct connect, tunnel
-            {core|border} router, 网络, 防火墙, 交换机, 路由器, 专线, 光缆, 链路, 网卡, 安全组
+            {core|border} router, 网络, 防火墙, 交换机, 路由器, 专线, 光缆, 链路, 网卡, 安全组, sw, ecmp, optic
+            transceiver, NetOps, wan, interconnect, lacp, arp
         """,
         named=0.5,
         category="network_events",
         decisive="""
-            packet {loss|drop}, {drop|lose|discard} ~ packet, packet ~ drop|lose|discard, network {partition|outage|split}
-            no route to host, {network|destination host|host} unreachable, black hole, route {leak|flap}, routing loop
-            bgp & down|flap|withdraw|withdrawn|reset|expired, route|prefix ~ withdraw|withdrawn|withdrawal
-            link|interface|port|uplink|tunnel ~ down|flap, fiber|fibre|cable & cut|severed|damaged, broadcast storm
+            packet {loss|drop}, {drop|lose|discard} ~ packet, packet ~ drop|lose|discard
+            network {partition|outage|split}, no route to host, {network|destination host|host} unreachable, black hole
+            route {leak|flap}, routing loop, bgp & down|flap|withdraw|withdrawn|reset|expired
+            route|prefix ~ withdraw|withdrawn|withdrawal, link|interface|port|uplink|tunnel ~ down|flap
+            fiber|fibre|cable & cut|severed|damaged, broadcast storm
             firewall|security group|acl|nacl|iptables|network policy & block|drop|deny|reject, mtu & mismatch|exceed
-            fragmentation needed, asymmetric routing, spanning tree, {crc|fcs} error & port|interface|link|switch
-            NoRouteToHostException, 丢包, 网络 {中断|分区|抖动|不通|故障}, 光缆 ~ 断, 防火墙 & 拦截|阻断, 路由 ~ 黑洞|撤销
+            fragmentation needed, asymmetric routing, spanning tree, NoRouteToHostException, 丢包
+            网络 {中断|分区|抖动|不通|故障}, 光缆 ~ 断, 防火墙 & 拦截|阻断, 路由 ~ 黑洞|撤销
+            {crc|fcs|input|frame} error && $network|port|interface|link|rx, loss & hop|path
+            {rx|optical|light} {power|level} && $errors|low|dbm
         """,
         strong="""
-            retransmit, retransmission, {missing|wrong|deleted|bad} route, conntrack & $full, congestion, jitter & $network
-            can not {reach|talk to} each other, bandwidth|link & $full, syn ~ no {ack|reply|response}, 重传
+            retransmit, retransmission, {missing|wrong|deleted|bad} route, conntrack & $full, congestion
+            jitter & $network, can not {reach|talk to} each other, bandwidth|link & $full, syn ~ no {ack|reply|response}
+            重传, {crc|fcs} error, hold timer expired
+            {cross|inter} {az|zone|region|dc|site} {traffic|link|call} & $fault
+            large|big ~ packet|payload|response && small && hang|stall|$slow
         """,
         hints="connection reset, {connect|connection|i o|dial} time out, broken pipe, socket hang up, unreachable",
         fixes="reroute, restore ~ route|link|rule, replace ~ cable|optic|switch|transceiver, drain|shut ~ link|port",
@@ -141,12 +148,15 @@ TOPICS = (
         """,
         strong="""
             circuit {breaker|} ~ open|trip, breaker ~ open|trip, CallNotPermittedException, 熔断, 调用 & $fault
-            {call|request|rpc|span} {to|into} & $fault|503|500|504, $errors|$slow ~ calling, $errors|503|500 ~ from ~ service
-            {child|client|deepest|leaf} span & $fault|%, {time|latency} ~ spent ~ in|wait, wait {on|for} ~ service|api
+            {call|request|rpc|span} {to|into} & $fault|503|500|504, $errors|$slow ~ calling
+            $errors|503|500 ~ from ~ service, {child|client|deepest|leaf} span & $fault|%
+            {time|latency} ~ spent ~ in|wait, wait {on|for} ~ service|api, circuit {breaker|} && open|trip
+            breaker && open, {own|their} {sev|incident|outage}, {own|our} span && client span|remaining|rest
+            team ~ confirm && $fault|sev, {client|outbound|external} {span|call} ~ take|$slow|$errors, bulkhead & $full
         """,
         hints="""
             connection refused, service unavailable, upstream, gateway timeout, read time out, deadline exceeded
-            FeignException, service ~ $down
+            FeignException, service ~ $down, to {502|503|504}
         """,
         fixes="fallback, owning team ~ fix|restart|roll back",
     ),
@@ -165,14 +175,35 @@ TOPICS = (
             $vendor & outage|down|incident|disruption|故障|宕机, status page & $fault|investigating|report|red
             $vendor ~ confirm|acknowledge|report|announce|declare|post|公告|确认 && $fault|maintenance|维护
             on their {side|end}, {on|at} {vendor|provider|partner} {side|end}, other customer ~ affected|report|same
+            status && investigating|identified issue|degraded performance|partial outage|major outage|service disruption
+            their {status|incident|outage|engineer} && $vendor
         """,
-        strong="status ~ com|io && investigating|$fault, {support|vendor} ticket & $vendor, outside ~ control",
+        strong="""
+            {support|vendor} ticket & $vendor, outside ~ control, {no|without} action {from us|on our side|needed}
+            nothing on our {side|end}, account manager & confirm|say, DownDetector
+        """,
+        hints="""
+            https api
+        """,
         fixes="switch|fail over|route ~ {backup|secondary|another|other|fallback} {provider|vendor|processor|carrier}",
+    ),
+    Topic(
+        "same-audience",
+        "retry-storm",
+        subjects="",
+        needs="demand",  # more requests from no more people
+        strong="""
+            {distinct|unique|active|real|concurrent|organic|end|logged in} $audience ~ $healthy|same
+            $audience {count|number|traffic} ~ $healthy|same, no {more|new|extra} $audience, 用户 {数|量} ~ $healthy
+        """,
+        gauges=(Gauge("{distinct|unique|active|concurrent} $audience, session, visitor", "growth", 1.25, 2),),
     ),
     Topic(
         "retry",
         "retry-storm",
-        subjects="retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连",
+        subjects="""
+            retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries
+        """,
         named=HINT,
         faulty=0.8,
         decisive="""
@@ -180,17 +211,31 @@ TOPICS = (
             $retry & amplify|amplification|multiply|flood|hammer|overwhelm|overload|swamp|snowball|pile on|放大
             $retry & {no|without|0|lack} {any|exponential|} {back off|jitter|delay|limit}|immediately|tight loop
             $retry && {no|without} {any|exponential|} {back off|jitter}, aggressive|aggressively|unbounded & $retry
-            {most|majority|%} ~ request|traffic|call|load ~ retry, retry ~ {make|account} {up|for}|outnumber|dominate
+            retry ~ {make|account} {up|for}|outnumber|dominate
             $retry & at once|same time|simultaneously|lockstep|synchronized, {重试|重连} 风暴, 大量 {重试|重连}, 无 退避
+            most|majority ~ request|traffic|call|load ~ retry
+            retry|try|attempt ~ {at|in|on} {each|every} && layer|hop|tier|sidecar|client
+            {next|} {try|retry|attempt} {in|after} 0 {ms|s}
+            {request|call|click|view} ~ fan|turn|become|multiply ~ identical|duplicate
         """,
         strong="""
             $retry & $rising, $retry & every {layer|hop|tier}|each {layer|hop|tier}|over and over|again and again
             same request ~ times|repeatedly, duplicate request, attempt per request, feedback loop, retry loop
+            identical {call|request}, goodput, attempt && abandon|give up
+            load ~ stay|remain ~ after ~ recover|fix|clear, {redelivery|resubmit|re request|refresh} {storm|loop}
         """,
-        fixes="disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试",
+        fixes="""
+            disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试
+            retry ~ {set|} to 0|off|disabled, let ~ back ~ at time|gradually|slowly|in steps, readmit, admit ~ gradually
+            circuit breaker ~ enable
+        """,
         gauges=(
             Gauge("retry, reconnect, 重试", "growth", 3, 1.3, 3.0),
-            Gauge("retry {ratio|rate|share|pct|%|fraction}", "share", 0.3, 0.05, 3.0),
+            Gauge(
+                "retry {ratio|rate|share|pct|%|fraction}, {request|traffic|call|load} retry", "share", 0.3, 0.05, 3.0
+            ),
+            Gauge("retry {make up|account for}, 重试 {请求|} 占", "share", 0.3, 0.05, 3.0),
+            Gauge("attempt, retry {count|attempt|number}", "value", 8, 0, 1.5),
             Gauge("attempt per {request|call|order}, amplification", "value", 2.5, 1.2, 3.0),
         ),
     ),

@@ -153,13 +153,19 @@ TOPICS = (
             {entire|whole} $zone & $fault, $zone & power|cooling|fire|flood|hurricane|earthquake|generator
             all|every|everything|multiple|several ~ {in|across} {one|single|that|same|} $zone & $fault
             all|every|everything|multiple|several ~ in $cloud-region & $fault, $cloud-region & outage|power|cooling
-            other {region|zone|az|data center} ~ healthy|fine|unaffected|normal|ok, single {az|availability zone} & $fault
+            other {region|zone|az|data center} ~ healthy|fine|unaffected|normal|ok
+            single {az|availability zone} & $fault
             aws|gcp|azure|google cloud|cloud provider & $zone|$cloud-region & $fault
             可用区|机房|地域|区域|数据中心 ~ 故障|断电|不可用|中断|宕机|火灾, 其他 {可用区|机房|地域|区域} ~ 正常
+            utility power, {power|cooling} & facility|building|campus|hall, chiller, generator & $fault|not
         """,
         strong="""
             {only|confined to|limited to|isolated to} {in|} {one|single|} {$zone|$cloud-region} && $fault
-            $cloud-region ~ $down|impaired|degraded
+            $cloud-region ~ $down|impaired|degraded, all in {$cloud-region|one zone|one az|same zone|same az}
+            {error|failure} by {zone|az|region}
+        """,
+        hints="""
+            health {event|dashboard}
         """,
         fixes="shift|move|route|fail over|drain ~ $zone|$cloud-region, evacuate, zonal shift, 切流",
     ),
@@ -204,13 +210,19 @@ TOPICS = (
             {surge|spike|influx|flood|rush} {in|of} {traffic|demand|user|request|visitor|customer|order}, at capacity
             black friday, cyber monday, flash sale, viral, {marketing|email|tv|ad} {campaign|blast|spot}, on sale
             organic {growth|traffic}, {legitimate|real|genuine} {traffic|user|customer}, peak {traffic|load|demand}
-            大促, 秒杀, 双十一, 高峰
+            大促, 秒杀, 双十一, 高峰, presale, ticket sale, launch day, {previous|all time} {record|peak|high}
+            front page, promotion {email|start|launch}, promo
+            {push notification|email|newsletter} ~ million|all {user|customer}, ScalingLimited
+            {super bowl|world cup|prime day}, 促销, 活动 {开始|上线}
         """,
         hints="rate limit, throttle, too many requests, load shedding, 限流",
-        fixes="scale {up|out}, scale ~ replica|to, add ~ capacity|instance|replica|node|server, raise ~ quota|max, 扩容",
+        fixes="""
+            scale {up|out}, scale ~ replica|to, add ~ capacity|instance|replica|node|server, raise ~ quota|max, 扩容
+            double|triple|grow ~ fleet|cluster|replica|capacity
+        """,
         gauges=(
             Gauge(
-                "traffic, rps, qps, request {rate|volume|per second}, demand, user, 流量, 请求量",
+                "traffic, rps, qps, tps, request {rate|volume|per second}, demand, visitor, 流量, 请求量",
                 "growth",
                 2,
                 1.3,

@@ -1,0 +1,73 @@
+"""Hold the numbers in a text or a payload against the gauges of the knowledge tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from _berserk_mcp.investigation.knowledge.topic import Gauge
+from _berserk_mcp.investigation.measures import Measure, is_number, judge, measure_fields, measure_words
+from _berserk_mcp.investigation.passage import Passage
+from _berserk_mcp.investigation.phrases import Span
+from _berserk_mcp.investigation.vocabulary import vocabulary
+
+_TO_THE_NUMBER = 5  # words from a gauge's name to its first number
+_WINDOW = 12
+_COMPARING = frozenset(("from", "baselin", "normally", "usually", "vs", "limit"))
+
+
+class Verdict(NamedTuple):
+    topic: str  # empty for a symptom such as the error rate
+    gauge: Gauge
+    phrase: str
+    bad: bool
+
+
+def in_words(passage: Passage) -> Iterator[Verdict]:
+    present = [(span, term) for term in passage.found if term in vocabulary().gauges for span in passage.found[term]]
+    starts = {span.start for span, _ in present}
+    for span, term in present:
+        if not passage.is_denied([span]) and (window := _window(passage, span, starts)):
+            measure = measure_words(passage.text.stems[window.start : window.end])
+            yield from _verdicts(term, measure, passage.quote([window]))
+
+
+def in_fields(leaves: Sequence[tuple[str, Any]], metric: str) -> Iterator[Verdict]:
+    """`metric` names the numbers whose keys say only `value` or `after`."""
+    for name, measure in measure_fields(leaves, metric[:200]):
+        for term in _gauges_named(name):
+            yield from _verdicts(term, measure, f"{name.strip()[:60]} = {measure.value:g}")
+
+
+def _window(passage: Passage, name: Span, starts: set[int]) -> Span | None:
+    """The name with its numbers, which may come after it ("CPU at 98%") or before ("41 of 300 connections")."""
+    text = passage.text
+    number = text.clause_of[name.start]
+    clause, stems = text.clauses[number], text.stems
+    end, first = name.end, None
+    while end < min(clause.stop, name.end + _WINDOW) and not (end in starts and first is not None):
+        first = end if first is None and is_number(stems[end]) else first
+        end += 1
+    if end == clause.stop and text.endings[number] == "," and _COMPARING.intersection(stems[end : end + 2]):
+        end = min(text.clauses[number + 1].stop, end + 6)  # "9k, up from 1k"
+    before = [index for index in range(max(clause.start, name.start - 5), name.start) if is_number(stems[index])]
+    # Numbers in front are ours unless another gauge's name stands before them.
+    if before and before[-1] >= name.start - 3 and first != name.end:
+        taken = starts.intersection(range(max(clause.start, before[0] - 3), name.start))
+        if not taken and (first is None or before[-1] >= name.start - 2):
+            return Span(before[0], end)
+    if first is None or first - name.end > _TO_THE_NUMBER:
+        return None
+    return Span(name.start - (name.start > clause.start and not before), end)  # with "free" in "free disk 2%"
+
+
+@lru_cache(maxsize=2_000)
+def _gauges_named(name: str) -> tuple[str, ...]:
+    return tuple(term for term in Passage(name).found if term in vocabulary().gauges)
+
+
+def _verdicts(term: str, measure: Measure, phrase: str) -> Iterator[Verdict]:
+    for topic, gauge in vocabulary().gauges[term]:
+        if (bad := judge(gauge, measure)) is not None:
+            yield Verdict(topic.name if topic else "", gauge, phrase, bad)
