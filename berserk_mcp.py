@@ -213,7 +213,9 @@ def _command(server: _Server, flags: Namespace) -> Callable[[Context], Result]:
         from _berserk_mcp.llm.ladder import set_hermes_url
 
         return lambda ctx: set_hermes_url(ctx.settings, flags.set_hermes_url)
-    raise UsageError(f"--{flags.mode} is not available.")
+    from _berserk_mcp.doctor import examine
+
+    return lambda ctx: examine(ctx, TOOLS)
 
 
 def _answer_once(server: _Server, flags: Namespace) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -26,8 +26,10 @@ class Finding(Protocol):
 
 
 class Redactor(Protocol):
-    def __call__(self, value: Any, /) -> tuple[Any, Sequence[Finding]]:
-        """Text or nested data with its secrets replaced, and what was found."""
+    def __call__(
+        self, value: Any, /, *, entropy: bool = ..., pii: Collection[str] = ...
+    ) -> tuple[Any, Sequence[Finding]]:
+        """Text or nested data with its secrets replaced, and what was found. The options default to the settings."""
 
 
 class Services(NamedTuple):

@@ -45,7 +45,7 @@ class _Shared:
 
 class Runner:
     def __init__(self, settings: Settings, started: float) -> None:
-        self._settings = settings
+        self._settings, self.started = settings, started
         self._command = _embedded_command(settings, started) if settings.source.embedded else [settings.bzrk]
         self._env = {name: value for name, value in settings.variables.environ.items() if name not in _WITHHELD}
         self._stream_flags = ["--no-stream"]

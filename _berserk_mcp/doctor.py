@@ -1,0 +1,219 @@
+"""`--doctor`: prove the set-up and every shipped query on the user's own backend.
+
+Its output is meant for bug reports, so it holds no rows, and its reasons lose names, addresses and paths.
+"""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from . import __version__
+from .core.context import Context
+from .core.errors import ToolError
+from .core.processes import Cancellation
+from .core.queries import IS_LOG, IS_METRIC, IS_SPAN, SERVICE
+from .core.replies import Row, Table
+from .core.results import Json, Result
+from .core.runner import Runner
+from .core.settings import PII_TYPES, Settings, Variables
+from .core.tools import Tool
+from .core.windows import MINUTE, Instant, Window, between
+from .diagnosis.event_ids import EVENT_KEY, event_id
+from .extension.checks import check_setup
+
+WINDOW_LENGTH = 15 * MINUTE
+_OUTBOUND = ("BERSERK_LLM_", "BERSERK_DISCORD_", "HERMES_", "OPENAI_", "ANTHROPIC_")
+_LONG_AGO = {"since": "1971-01-01T00:00Z", "until": "1971-01-01T00:01Z"}
+
+
+class Samples(NamedTuple):
+    """Real values to ask about, or stand-ins where the window has none."""
+
+    service: str = "no-such-service"
+    metric: str = "no.such.metric"
+    trace_id: str = "0" * 32
+    log_event_id: str = "log-1-0-00000000"
+
+
+class Trial(NamedTuple):
+    """One call of one tool."""
+
+    name: str
+    status: str  # answered, empty or failed
+    detail: str
+    queries: list[str]
+
+
+class _RecordingRunner(Runner):
+    """Keeps what each query came to, since a tool may carry on after one fails."""
+
+    def __init__(self, settings: Settings, started: float) -> None:
+        super().__init__(settings, started)
+        self.outcomes: list[tuple[str, Table | ToolError]] = []
+
+    def search(
+        self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None
+    ) -> Table:
+        try:
+            table = super().search(kql, window, cancellation, timeout)
+        except ToolError as error:
+            self.outcomes.append((kql, error))
+            raise
+        self.outcomes.append((kql, table))
+        return table
+
+
+def examine(ctx: Context, tools: Sequence[Tool]) -> Result:
+    quiet = Context(ctx.services, ctx.cancellation)  # its warnings name files, so they stay out of the result
+    rows = [{"check": name, "status": status, "detail": detail} for name, status, detail in _set_up(quiet)]
+    samples, notes = Samples(), []
+    if any(row["status"] == "skipped" for row in rows):
+        notes.append("No query was tried. Mend the first failure and run this again.")
+    else:
+        window = short_window(quiet)
+        samples = find_samples(quiet, window)
+        for trial in try_tools(ctx, tools, window, samples):
+            rows.append({"check": trial.name, "status": trial.status, "detail": trial.detail})
+        notes.append(f"The queries covered {window.since} to {window.until}. An empty one ran, and found no such data.")
+    for row in rows:
+        row["detail"] = _safe_to_share(ctx, row["detail"], samples)
+    counts = Counter(row["status"] for row in rows)
+    summary = ", ".join(f"{count} {status}" for status, count in counts.items())
+    fields = {"message": f"berserk-mcp {__version__}: {summary}.", "ok": not counts["failed"], "rows": rows}
+    return Result(fields, notes=notes, is_error=bool(counts["failed"]))
+
+
+def short_window(ctx: Context) -> Window:
+    end = (ctx.extent() or between(ctx.now - 1, ctx.now)).until
+    return between(end - WINDOW_LENGTH, end)
+
+
+def find_samples(ctx: Context, window: Window) -> Samples:
+    def one(pipeline: str) -> Row:
+        try:
+            return next(iter(ctx.query(pipeline, window).rows), {})
+        except ToolError:  # the tools that share the fault will show it
+            return {}
+
+    log = one(f"| where {IS_LOG} | take 1 | project service = {SERVICE}, event_key = {EVENT_KEY}")
+    found = {
+        "service": log.get("service"),
+        "log_event_id": log and event_id(log["event_key"]),
+        "metric": one(f"| where {IS_METRIC} | take 1 | project metric_name").get("metric_name"),
+        "trace_id": one(f"| where {IS_SPAN} | take 1 | project trace_id").get("trace_id"),
+    }
+    return Samples(**{name: value for name, value in found.items() if isinstance(value, str) and value})
+
+
+def try_tools(ctx: Context, tools: Sequence[Tool], window: Window, samples: Samples) -> Iterator[Trial]:
+    """Call each tool that queries. They get scratch stores and no provider, so nothing is kept or sent."""
+    environ = {name: text for name, text in ctx.settings.variables.environ.items() if not name.startswith(_OUTBOUND)}
+    with tempfile.TemporaryDirectory() as scratch:
+        learned = os.path.join(scratch, "learned.json")
+        settings = ctx.settings._replace(config_dir=scratch, learned_path=learned, variables=Variables(environ))
+        settings = settings._replace(log_timeout=settings.timeout)
+        for tool in tools:
+            for variant, arguments in _calls(tool, samples, settings.table).items():
+                ctx.progress(f"Trying {tool.name} {variant}")
+                runner = _RecordingRunner(settings, ctx.services.runner.started)
+                services = ctx.services._replace(settings=settings, runner=runner, hidden_tools=frozenset())
+                times = {"since": str(window.since), "until": str(window.until)}
+                taken = {param.name for param in tool.all_params()}
+                arguments = {**{name: text for name, text in times.items() if name in taken}, **arguments}
+                try:
+                    outcome: Result | ToolError = tool.call(Context(services, ctx.cancellation), arguments)
+                except ToolError as error:
+                    outcome = error
+                if runner.outcomes:
+                    status, detail = _judge(outcome, [each for _, each in runner.outcomes])
+                    name = f"{tool.name} ({variant})" if variant else tool.name
+                    yield Trial(name, status, detail, [kql for kql, _ in runner.outcomes])
+
+
+def _calls(tool: Tool, samples: Samples, table: str) -> dict[str, Json]:
+    """Arguments that between them reach each of the tool's queries, by what sets each call apart."""
+    service, metric = {"service": samples.service}, {"metric": samples.metric}
+    special: dict[str, dict[str, Json]] = {
+        "errors_by_service": {"": {}, "on an empty window": _LONG_AGO},
+        "trace_find_slow": {"": {}, "on an empty window": _LONG_AGO},
+        "search_logs": {
+            "": {},
+            "filtered": {**service, "level": "error", "keyword": "error", "error_code": "ECONNREFUSED"},
+            **{mode: {"response_mode": mode} for mode in ("trend", "detail")},
+        },
+        "get_log_detail": {"": {"log_event_id": samples.log_event_id}},
+        "request_discovery": {"service": service, "metric": metric},
+        "generate_parser": {
+            "metric": metric,
+            **{role: {**service, "role_hint": role} for role in ("sre", "soc", "claude")},
+        },
+        "detect_new_sources": {"": {"check_drift": True}},
+        "suggest_ingestion": {"": {"role_or_usecase": "sre/linux-hosts", "check_gap": True}},
+    }
+    values = {**samples._asdict(), "kql": f"{table} | take 1", "term": "error", "error_code": "ECONNREFUSED"}
+    required = [param.name for param in tool.params if param.required]
+    if tool.name in special or not all(name in values for name in required):
+        return special.get(tool.name, {})  # the others need an id or a name of the user's, and have no fixed query
+    return {"": {name: values[name] for name in required}}
+
+
+def _judge(outcome: Result | ToolError, queries: list[Table | ToolError]) -> tuple[str, str]:
+    if failures := [each for each in queries if isinstance(each, ToolError)]:
+        return "failed", str(failures[0])
+    tables = [each for each in queries if isinstance(each, Table)]
+    if isinstance(outcome, ToolError):  # every query ran, so it found nothing to work on
+        return "empty", str(outcome)
+    if outcome.fields["rows"] if "rows" in outcome.fields else any(any(row.values()) for t in tables for row in t.rows):
+        return "answered", f"{len(tables)} {'query' if len(tables) == 1 else 'queries'}"
+    return "empty", next(iter(outcome.notes), "Its queries matched nothing.")
+
+
+def _set_up(ctx: Context) -> Iterator[tuple[str, str, str]]:
+    settings = ctx.settings
+    system = f"Python {platform.python_version()} on {platform.system()}, SQLite {sqlite3.sqlite_version}"
+    yield "settings", "ok", f"role {settings.role}, redact {settings.redact}, timeout {settings.timeout:g} s; {system}"
+    for name, problem in check_setup(settings):
+        yield name, "failed" if problem else "ok", problem or ""
+
+    def login() -> str:
+        ctx.run_kql(".show tables", None)
+        return "not needed on local files" if settings.source.embedded else "accepted"
+
+    def table() -> str:
+        window = short_window(ctx)
+        found = ctx.query("| take 1 | project timestamp", window).rows
+        return "it has data" if found else f"it answers, but has no data since {Instant(window.since)}"
+
+    steps: dict[str, Callable[[], str]] = {
+        "bzrk": lambda: ctx.services.runner.version(ctx.cancellation),
+        "login": login,
+        "table": table,
+    }
+    blocked = False
+    for name, step in steps.items():
+        try:
+            yield (name, "skipped", "") if blocked else (name, "ok", step())
+        except ToolError as error:
+            blocked = True
+            yield name, "failed", str(error)
+    if blocked:
+        yield "queries", "skipped", ""
+
+
+def _safe_to_share(ctx: Context, text: str, samples: Samples) -> str:
+    text, _ = ctx.services.redactor(text, pii=PII_TYPES)
+    text = re.sub(r"\b[a-z][a-z0-9+]*://\S+", "<url>", text)
+    text = re.sub(r"( (Did you mean|The busiest of the|Services seen)\b).*", "", text)
+    for name, value in samples._asdict().items():
+        text = re.sub(rf"(?<![\w.-]){re.escape(value)}(?![\w-])", f"<{name}>", text)
+    for path in ctx.settings.source.paths:
+        text = text.replace(os.path.abspath(path), "<path>")
+    home = os.path.expanduser("~")
+    return text.replace(home, "~") if len(home) > 1 else text
