@@ -127,8 +127,11 @@ def try_tools(ctx: Context, tools: Sequence[Tool], window: Window, samples: Samp
                 times = {"since": str(window.since), "until": str(window.until)}
                 taken = {param.name for param in tool.all_params()}
                 arguments = {**{name: text for name, text in times.items() if name in taken}, **arguments}
+                fresh = Context(services, ctx.cancellation)
+                fresh.extent()
+                runner.outcomes.clear()  # that query says nothing about this tool
                 try:
-                    outcome: Result | ToolError = tool.call(Context(services, ctx.cancellation), arguments)
+                    outcome: Result | ToolError = tool.call(fresh, arguments)
                 except ToolError as error:
                     outcome = error
                 if runner.outcomes:
@@ -170,7 +173,10 @@ def _judge(outcome: Result | ToolError, queries: list[Table | ToolError]) -> tup
     tables = [each for each in queries if isinstance(each, Table)]
     if isinstance(outcome, ToolError):  # every query ran, so it found nothing to work on
         return "empty", str(outcome)
-    if outcome.fields["rows"] if "rows" in outcome.fields else any(any(row.values()) for t in tables for row in t.rows):
+    # Where other fields stand beside the rows, as in a clean scan, having no rows is an answer too.
+    is_listing = "rows" in outcome.fields and all(isinstance(value, list) for value in outcome.fields.values())
+    has_data = any(any(row.values()) for table in tables for row in table.rows)
+    if any(outcome.fields.values()) if is_listing else has_data:
         return "answered", f"{len(tables)} {'query' if len(tables) == 1 else 'queries'}"
     return "empty", next(iter(outcome.notes), "Its queries matched nothing.")
 

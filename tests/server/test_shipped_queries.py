@@ -13,8 +13,8 @@ OPERATORS = """
 FUNCTIONS = """
     count countif sum avg min max take_any otel_histogram_percentile rate deriv dcount percentile make_set make_list
     arg_max arg_min otel_rate otel_increase otel_delta otel_histogram_merge tostring toint isnull isnotnull isempty iff
-    bin bin_auto ago substring strcat bag_keys extract_log_template series_decompose_anomalies todouble isnotempty strlen
-    split series_fit_line series_fir tolong toreal totimespan todatetime toguid datetime dynamic now not case coalesce
+    bin bin_auto ago substring strcat bag_keys extract_log_template series_decompose_anomalies todouble isnotempty
+    strlen split series_fit_line series_fir tolong toreal totimespan todatetime toguid datetime dynamic now not case coalesce
     extract tolower parse_json gettype isfinite format_datetime log_template_hash log_template_regex series_outliers
     series_stats_dynamic series_max unixtime_nanoseconds_todatetime
 """
@@ -28,14 +28,14 @@ NO_FIXED_QUERY = """
 
 def unattested(kql):
     tokens, found = tokenize(kql), set()
-    for at, (before, token) in enumerate(zip(tokens, tokens[1:]), 1):
+    for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], tokens[0]]):
         rest = kql[token.position :]
         follows_a_value = before.kind in ("string", "number") or before.text in (")", "]")
         if before.text == "|":
             found |= {rest.split()[0]} - set(OPERATORS.split())
-        elif token.kind == "name" and [each.text for each in tokens[at + 1 : at + 2]] == ["("]:
+        elif token.kind == "name" and after.text == "(":
             found |= {token.text} - {*FUNCTIONS.split(), *BEFORE_A_BRACKET.split()}
-        elif token.kind == "name" and (follows_a_value or tokens[at + 1 : at + 2] and tokens[at + 1].kind == "string"):
+        elif token.kind == "name" and (follows_a_value or after.kind == "string"):
             found |= {token.text} - set(INFIX.split())
         elif token.text in (";", "in~") or token.text[0] == "@" or (token.text[0] == "!" and token.text[1:2].isalpha()):
             found.add(token.text)
