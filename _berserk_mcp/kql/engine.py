@@ -35,7 +35,10 @@ class Result:
 
 def run(text: str, table: Table, connection: sqlite3.Connection, now: int) -> Result:
     query = Query(table, now)
-    relation = statement(Parser(text), query)
+    try:
+        relation = statement(Parser(text), query)
+    except KqlError as error:  # a mistyped field is a null dynamic, and often the real cause
+        raise KqlError(" ".join([error.message, *_unknown_fields(query)]), error.position) from None
     if not relation.columns:
         raise KqlError("The query leaves no columns.")
     implied = not relation.bounded
@@ -58,11 +61,17 @@ def run(text: str, table: Table, connection: sqlite3.Connection, now: int) -> Re
         result.rows.pop()
         message = f"Only the first {IMPLIED_LIMIT} rows are shown. Summarize, or set a limit with take."
         result.warnings.append(("ResultTruncated", message))
-    for name in query.unknown_fields:
-        hint = suggestion(name, list(table.fields)) or f" Try attributes['{name}'] or a key of resource."
-        result.warnings.append(("UnknownField", f"No record has a field '{name}', so it reads as null.{hint}"))
+    result.warnings += [("UnknownField", message) for message in _unknown_fields(query)]
     _drop_empty(result, [name for name, value in relation.columns.items() if relation.fields.get(name) is value])
     return result
+
+
+def _unknown_fields(query: Query) -> list[str]:
+    table = query.table
+    return [
+        f"No record has a field '{name}', so it reads as null.{suggestion(name, list(table.fields)) or table.advice}"
+        for name in query.unknown_fields
+    ]
 
 
 def execute(connection: sqlite3.Connection, sql: str) -> sqlite3.Cursor:

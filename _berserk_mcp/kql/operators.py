@@ -13,12 +13,17 @@ from .values import (
     as_real,
     as_string,
     as_type,
+    check_size,
     from_json,
     json_text,
     literal,
     plain,
     quote,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 # (left type, operator, right type): the result's type and SQL.
 _TIME_ARITHMETIC = {
@@ -62,14 +67,17 @@ def apply(operator: str, operands: list[Value]) -> Value:
     if operator == "in":
         return _one_of(left, _spread(operands[1:]))
     if operator in ("in~", "has_any", "has_all"):
-        tests = [_text_test("equals" if operator == "in~" else "has", left, item) for item in _spread(operands[1:])]
+        tests = (_text_test("equals" if operator == "in~" else "has", left, item) for item in _spread(operands[1:]))
         return connect("and" if operator == "has_all" else "or", tests)
     return _text_test("equals" if operator == "=~" else operator, left, right)
 
 
-def connect(operator: str, operands: list[Value]) -> Value:
-    parts = [as_bool(operand).sql for operand in operands] or ["1" if operator == "and" else "0"]
-    return Value("(" + f" {operator.upper()} ".join(parts) + ")", "bool")
+def connect(operator: str, operands: Iterable[Value]) -> Value:
+    sql = ""
+    for operand in operands:
+        sql += f" {operator.upper()} " * bool(sql) + as_bool(operand).sql
+        check_size(sql)
+    return Value(f"({sql or int(operator == 'and')})", "bool")
 
 
 def regex(value: Value) -> Value:
@@ -174,10 +182,9 @@ def _spread(items: list[Value]) -> list[Value]:
 
 def _one_of(value: Value, items: list[Value]) -> Value:
     if not items or not all(item.filled and item.constant != "" and not item.varies for item in items):
-        return connect("or", [_equal(value, item) for item in items])
-    pairs = [comparable(value, item) for item in items]
-    sql = pairs[0][0].sql
-    test = f"{sql} IN ({', '.join(item.sql for _, item in pairs)})"
+        return connect("or", (_equal(value, item) for item in items))
+    sql = comparable(value, items[0])[0].sql
+    test = f"{sql} IN ({', '.join(comparable(value, item)[1].sql for item in items)})"
     # The first form can use an index, and the second works a long expression out only once.
     return Value(f"coalesce({test}, 0)" if "(" in sql else f"({test} AND {sql} NOTNULL)", "bool", filled=True)
 

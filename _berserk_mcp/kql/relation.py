@@ -29,6 +29,7 @@ class Table:
     name: str
     fields: dict[str, Value]
     shown: list[str]  # the fields that appear without being asked for
+    advice: str  # a sentence, after a space, for someone who named a field that there is not
     time: Value
     arrival: Value  # orders rows of the same time
     digest_count: str

@@ -7,6 +7,7 @@ from .expressions import Scope, implied_name, unnamed
 from .operators import apply
 from .parser import Node, Parser
 from .relation import Relation
+from .runtime.collect import MAX_ITEMS
 from .summarize import Summary
 from .values import NUMBERS, ROW, Value, as_number, as_type, literal
 
@@ -58,7 +59,10 @@ def make_series(parser: Parser, relation: Relation) -> None:
     relation.columns[_BIN + "from"] = start or Value(f"min({place}) OVER ()", "datetime")
     relation.columns[_BIN + "to"] = end or Value(f"max({place}) OVER () + 1", "datetime")
     relation.close()
-    grid = ", ".join([*(relation.columns.pop(_BIN + part).sql for part in ("", "from", "to")), str(width)])
+    place, first, stop = (relation.columns.pop(_BIN + part).sql for part in ("", "from", "to"))
+    grid = f"{place}, {first}, {stop}, {width}"
+    # A SELECT cannot raise an error of its own, but asking for a blob this long fails as too big.
+    relation.select.filters.append(f"zeroblob(({stop} / {width} - {first} / {width} > {MAX_ITEMS}) << 40) NOTNULL")
     summary = Summary(relation)
     for name in [name for name in relation.columns if name not in names]:
         summary.keys[name] = summary.output(relation.columns[name])

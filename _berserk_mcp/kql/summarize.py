@@ -39,7 +39,9 @@ class Summary(Scope):
 
     def add_key(self, node: Node) -> None:
         key = self.rows.compile(unnamed(node))
-        if unnamed(node).kind != "name" or key.holds == "bag":
+        # Berserk does group by a bare field of the table, such as body.
+        is_field = unnamed(node).kind == "name" and unnamed(node).name in self.relation.query.table.fields
+        if not is_field or key.holds == "bag":
             require_cast(key, node, "group by")
         add_column(self.keys, node, self.output(key, self._time_bin(key) if ROW in key.sql else key.sql))
 

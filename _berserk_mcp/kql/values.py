@@ -37,8 +37,7 @@ class Value:
         text: str = "",
         present: str = "",
     ) -> None:
-        if len(sql) > MAX_SQL:
-            raise KqlError("The expression is too complex. Split it into steps with extend.")
+        check_size(sql)
         if SHARED in sql and ROW not in sql:
             sql = SHARED + sql.replace(SHARED, "") + SHARED
         self.sql = sql
@@ -56,6 +55,11 @@ class Value:
     @property
     def varies(self) -> bool:
         return ROW in self.sql or SHARED in self.sql
+
+
+def check_size(sql: str) -> None:
+    if len(sql) > MAX_SQL:
+        raise KqlError("The expression is too complex. Split it into steps with extend.")
 
 
 def quote(text: str) -> str:

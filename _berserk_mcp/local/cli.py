@@ -13,8 +13,9 @@ import time
 
 from .. import __version__
 from ..kql.errors import KqlError
+from ..kql.runtime.convert import totimespan
 from ..kql.runtime.times import DAY, SECOND, datetime_text, read_datetime, timespan_text
-from .query import EARLIEST, LATEST, answer
+from .query import DEFAULT_TIMEOUT, EARLIEST, LATEST, answer
 from .store import LoadError, Sources, discard_store, open_store
 
 TYPE_CHECKING = False
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
     from ..kql.engine import Result
 
-USAGE = """\
+USAGE = f"""\
 usage: bzrk-local SOURCE [OPTIONS] search KQL [--since T] [--until T] [--json] [--timeout SECONDS]
        bzrk-local SOURCE [OPTIONS] load
 
@@ -38,7 +39,7 @@ SOURCE is one of:
   --date-order ORDER       dmy, mdy or ymd, for dates such as 03/04/26
   --since T, --until T     '30m ago', '2d ago', now, today, yesterday or 2026-03-01T09:00:00Z (default: all data)
   --json                   print Berserk's JSON instead of a table
-  --timeout SECONDS        stop the query after this long (default: 300)
+  --timeout SECONDS        stop the query after this long (default: {DEFAULT_TIMEOUT})
   -P PROFILE, --no-stream  accepted as by bzrk, and ignored
   --version, --help
 
@@ -118,7 +119,7 @@ def _run(words: list[str], options: dict[str, str], paths: list[str]) -> int:
     until = _read_time("--until", options["--until"], now) if "--until" in options else LATEST
     if since > until:
         raise UsageError("--since is after --until.")
-    timeout = _read_seconds("--timeout", options.get("--timeout", "300"))
+    timeout = _read_seconds("--timeout", options.get("--timeout", str(DEFAULT_TIMEOUT)))
 
     if options.get("--date-order", "dmy") not in ("dmy", "mdy", "ymd"):
         raise UsageError("--date-order must be dmy, mdy or ymd.")
@@ -187,13 +188,10 @@ def _read_seconds(option: str, text: str) -> float:
 def _read_time(option: str, text: str, now: int) -> int:
     word = text.strip().lower()
     days = {"now": now, "today": now - now % DAY, "yesterday": now - now % DAY - DAY}
-    moment = days.get(word) or read_datetime(text)
     span = word.removesuffix("ago").strip()
-    if moment is None and span[-1:].isalpha():
-        from ..kql.runtime.convert import totimespan
-
-        ticks = totimespan(span)
-        moment = None if ticks is None else min(LATEST, max(EARLIEST, now - ticks * 100))
+    if span[-1:].isalpha() and (ticks := totimespan(span)) is not None:
+        return min(LATEST, max(EARLIEST, now - ticks * 100))
+    moment = days.get(word) or read_datetime(text)
     if moment is None:
         raise UsageError(f"Cannot read {option} {text!r}. Try '2h ago' or 2026-03-01T09:00:00Z (years 1678 to 2261).")
     return moment

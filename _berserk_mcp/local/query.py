@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 EARLIEST, LATEST = -(2**63) + 1, 2**63 - 1
 # A record costs about this many times more through the index than in a plain scan.
 _INDEX_COST = 3
+DEFAULT_TIMEOUT = 300  # seconds, as for bzrk
+MAX_HEAP_BYTES = 2 << 30
 _STEPS_BETWEEN_CLOCK_CHECKS = 20_000
 # A query that runs a regular expression of its own has one of these in it. Others are spared importing `signal`.
 _REGEX_WORDS = ("regex", "extract", "trim", "parse")
@@ -31,6 +33,7 @@ _REGEX_WORDS = ("regex", "extract", "trim", "parse")
 
 class StoreTable(Table):
     time, arrival = columns.TIME, columns.ARRIVAL
+    advice = " The text is in body, the service in resource['service.name'], and other keys in attributes['key']."
     digest_count, digest_first, digest_last = "s.records", "s.earliest", "s.latest"
 
     def __init__(self, connection: sqlite3.Connection, name: str, since: int, until: int) -> None:
@@ -125,12 +128,13 @@ def answer(
     table: str = "default",
     since: int = EARLIEST,
     until: int = LATEST,
-    timeout: float = 300,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Result:
     """Times are Unix nanoseconds; `since` is inclusive and `until` is not."""
     deadline = time.monotonic() + timeout
     connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_CHECKS)
     cancel_alarm = _set_alarm(timeout) if any(word in kql for word in _REGEX_WORDS) else lambda: None
+    connection.execute(f"PRAGMA hard_heap_limit = {MAX_HEAP_BYTES}")
     try:
         return run(kql, StoreTable(connection, table, since, until), connection, now)
     except (sqlite3.OperationalError, TimeoutError):

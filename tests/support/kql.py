@@ -120,7 +120,7 @@ _LEAVES = {
         "| mv-expand k = split(<string>, ' ') | summarize count() by tostring(k)",
         "| parse tostring(body) with * ' took ' ms:long ' ' unit | project timestamp, ms, unit",
         "| summarize arg_max(timestamp, severity_number) by k = <label>",
-        "| project k = <long>, timestamp | join kind=<join> (default <filter> | summarize n = count() by k = <long>) on k",
+        "| project k = <long>, value | join kind=<join> (default <filter> | summarize count() by k = <long>) on k",
     ],
     "join": ["inner", "leftouter", "rightouter", "leftsemi", "leftanti", "rightsemi", "rightanti"],
 }

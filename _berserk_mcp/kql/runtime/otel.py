@@ -131,34 +131,32 @@ class HistogramPercentile(HistogramMerge):
     """Takes each bucket's observations to be spread evenly over it. Series may have different buckets."""
 
     def finalize(self) -> float | None:
-        buckets: dict[tuple[float, float], float] = {}
-        for (_, edges), series in self.series.items():
-            # The two outer buckets have no end of their own.
-            lowest, highest = min(0, *edges[:1], *self.lows, 0), max((*edges[-1:], *self.highs), default=None)
-            if highest is not None:
-                spans = zip((lowest, *edges), (*edges, highest))
-                for span, counts in zip(spans, zip(*series.steps())):
-                    buckets[span] = buckets.get(span, 0) + sum(counts)
-        buckets = {span: count for span, count in buckets.items() if count}
+        buckets = self._buckets()
         wanted = sum(buckets.values()) * self.rank / 100
-
-        def up_to(edge: float, inclusive: bool) -> float:
-            return sum(
-                count
-                * (
-                    min(1, max(0, (edge - low) / (high - low)))
-                    if high > low
-                    else edge > low or (inclusive and edge == low)
-                )
-                for (low, high), count in buckets.items()
-            )
-
-        marks = [
-            (edge, up_to(edge, side))
-            for edge in sorted({e for span in buckets for e in span})
-            for side in (False, True)
-        ]
+        edges = sorted({edge for span in buckets for edge in span})
+        marks = [(edge, _up_to(buckets, edge, inclusive)) for edge in edges for inclusive in (False, True)]
         for (low, below), (high, reached) in zip(marks, marks[1:]):
             if reached >= wanted - 1e-9 and reached > below:
                 return low + (high - low) * max(0, wanted - below) / (reached - below)
         return None
+
+    def _buckets(self) -> dict[tuple[float, float], float]:
+        """The observations between each pair of edges."""
+        buckets: dict[tuple[float, float], float] = {}
+        for (_, edges), series in self.series.items():
+            if edges:
+                # The two outer buckets have no end of their own.
+                lowest, highest = min([0, edges[0], *self.lows]), max([edges[-1], *self.highs])
+                for span, counts in zip(zip((lowest, *edges), (*edges, highest)), zip(*series.steps())):
+                    buckets[span] = buckets.get(span, 0) + sum(counts)
+        return buckets
+
+
+def _up_to(buckets: dict[tuple[float, float], float], edge: float, inclusive: bool) -> float:
+    total = 0.0
+    for (low, high), count in buckets.items():
+        if high > low:
+            total += count * min(1, max(0, (edge - low) / (high - low)))
+        elif edge > low or (inclusive and edge == low):
+            total += count
+    return total

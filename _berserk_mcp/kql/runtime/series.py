@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .collect import MAX_ITEMS, Variance
+from .collect import Variance
 from .dynamic import decode, encode
 
 
@@ -13,14 +13,8 @@ class Axis:
     def step(self, time: int, start: int, end: int, width: int, *_: float | None) -> None:
         self.grid = (start, end, width)
 
-    def times(self) -> range:
-        start, end, width = self.grid
-        if (end - start) // width > MAX_ITEMS:
-            raise OverflowError  # which sqlite3 reports as a value that is too big
-        return range(start, end, width)
-
     def finalize(self) -> object:
-        return encode(list(self.times()))
+        return encode(list(range(*self.grid)))
 
 
 class Filled(Axis):
@@ -34,7 +28,7 @@ class Filled(Axis):
         self.values[time], self.default = value_and_default
 
     def finalize(self) -> object:
-        return encode([self.values.get(time, self.default) for time in self.times()])
+        return encode([self.values.get(time, self.default) for time in range(*self.grid)])
 
 
 def _statistics(array: object) -> dict[str, float]:

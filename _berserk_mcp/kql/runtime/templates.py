@@ -8,31 +8,25 @@ from functools import lru_cache
 # Every digit is masked, so the masks are found in text whose digits are all 0. Such text repeats, and is cached.
 _TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _HEX = "[0-9a-fA-F]"
+_END = "(?![0-9A-Za-z])"
+# Neither a word with a number after it (worker12) nor a number with its unit (1500ms) is an id.
+_NOT_AN_ID = rf"(?!(?:[A-Fa-f]*[G-Zg-z][A-Za-z]*\d+|\d+(?:[num]?s|sec|m|min|h|[kKmMgGtT]i?[bB]?|bytes)){_END})"
+_ID = rf"(?<![0-9A-Za-z])(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z]){_NOT_AN_ID}[0-9A-Za-z]{{6,}}|{_HEX}{{8,}}{_END})"
 _MASKS = {
     "UUID": rf"\b{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}\b",
     "TIME": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?",
     "IP": rf"\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?!\d)(?::\d+)?|\b(?:{_HEX}{{1,4}}:){{7}}{_HEX}{{1,4}}\b",
-    # A run of six or more counts if it mixes digits and letters: 'facade' is a word, and 123456 a number.
-    "HEX": rf"\b0[xX]{_HEX}+|(?<![0-9A-Za-z])(?=[a-fA-F]*\d)(?=\d*[a-fA-F]){_HEX}{{6,}}(?![0-9A-Za-z])",
-    "N": r"(?:(?<![\w>)\]])-)?\d+(?:\.\d+)*",
+    # Ids and numbers share a mask, since some ids happen to have no letter.
+    "N": rf"\b0[xX]{_HEX}+|{_ID}|(?:(?<![\w>)\]])-)?\d+(?:\.\d+)*",
 }
+# Ruling out most places with one test before the alternatives makes the search several times faster.
+_MAY_START = r"(?=[-\d]|(?<![A-Za-z])(?:[A-Za-z]+\d|[A-Fa-f]{8}|[A-Fa-f]+:))"
+_VARIABLE = _MAY_START + "(?:" + "|".join(f"(?P<{name}>{shape})" for name, shape in _MASKS.items()) + ")"
 _CACHED_LENGTH = 1000
-# Looking at the first character before the alternatives makes the search several times faster.
-_VARIABLE = "(?=[-0-9a-fA-F])(?:" + "|".join(f"(?P<{name}>{shape})" for name, shape in _MASKS.items()) + ")"
-# An id can happen to have no letter, so a long number is masked like one.
-_LONG_NUMBER = 16
-
-
-def _mask(match: re.Match[str]) -> str:
-    return (
-        "<HEX>"
-        if match.lastgroup == "N" and len(match[0]) >= _LONG_NUMBER and match[0].isdigit()
-        else f"<{match.lastgroup}>"
-    )
 
 
 def _masked(zeroed: bytes) -> str:
-    return re.sub(_VARIABLE, _mask, zeroed.decode(), flags=re.ASCII)
+    return re.sub(_VARIABLE, lambda match: f"<{match.lastgroup}>", zeroed.decode(), flags=re.ASCII)
 
 
 _cached = lru_cache(maxsize=20_000)(_masked)
@@ -57,6 +51,6 @@ def _hash(template: str) -> int:
 def template_regex(text: str) -> str:
     """A regular expression for the messages that share this one's template."""
     pieces = re.split(f"<({'|'.join(_MASKS)})>", template(text))
-    shapes = {"N": r"-?[0-9.]+", "TIME": r"[-+0-9:.,TZ ]+"}
-    parts = (shapes.get(piece, r"[-0-9a-fA-FxX.:]+") if n % 2 else re.escape(piece) for n, piece in enumerate(pieces))
+    shapes = {"N": r"-?[0-9A-Za-z.]+", "TIME": r"[-+0-9:.,TZ ]+"}
+    parts = (shapes.get(piece, r"[-0-9a-fA-F.:]+") if n % 2 else re.escape(piece) for n, piece in enumerate(pieces))
     return "^" + "".join(parts) + "$"
