@@ -38,6 +38,7 @@ from _berserk_mcp.tools import (
     claude,
     cluster,
     containers,
+    diagnose,
     discovery,
     errors,
     explore,
@@ -55,6 +56,7 @@ from _berserk_mcp.tools.prompts import offered_prompts
 __all__ = ["TOOLS", "__version__", "main"]
 
 TOOLS: tuple[Tool, ...] = (
+    *diagnose.TOOLS,
     *inventory.TOOLS,
     *errors.TOOLS,
     *services.TOOLS,

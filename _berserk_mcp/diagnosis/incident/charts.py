@@ -1,0 +1,68 @@
+"""Errors and latency over time, for a report to draw."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ...core.windows import SECOND, Instant
+from .graph import Graph
+from .roles import Role, meaning
+from .telemetry import ERROR, LOGS, TRACES, Coverage, Metric, Telemetry
+
+
+class Series(NamedTuple):
+    kind: str  # "errors" or "latency"
+    name: str
+    unit: str
+    points: list[tuple[Instant, float]]  # in order of time
+
+
+def chart(telemetry: Telemetry, graph: Graph, suspect: str) -> list[Series]:
+    """At most one series of each kind: from logs and spans where there are any, and else from the suspect's metrics."""
+    candidates = [*_from_records(telemetry, graph), *_from_metrics(telemetry.metrics, suspect)]
+    candidates.sort(key=lambda series: not any(value for _, value in series.points))
+    firsts = (next((series for series in candidates if series.kind == kind), None) for kind in ("errors", "latency"))
+    return [series for series in firsts if series and series.points]
+
+
+def _from_records(telemetry: Telemetry, graph: Graph) -> Iterator[Series]:
+    if logs := telemetry.coverage.get(LOGS):
+        lines = (point for pattern in telemetry.patterns if pattern.level == ERROR for point in pattern.points)
+        yield Series("errors", "error log lines", f"lines per {logs.step:.0f} s", _totals(lines, logs))
+    if spans := telemetry.coverage.get(TRACES):
+        failures = ((b.time, b.failed) for operation in telemetry.operations for b in operation.buckets)
+        yield Series("errors", "failed spans", f"spans per {spans.step:.0f} s", _totals(failures, spans))
+        roots = {(s.service, s.name) for trace in telemetry.traces for s in trace.spans if not s.parent_id}
+        operations = [each for each in telemetry.operations if (each.service, each.name) in roots and not each.peer]
+        operations = operations or [each for each in telemetry.operations if not graph.callers(each.service)]
+        buckets = [bucket for operation in operations for bucket in operation.buckets]
+        calls = _totals(((bucket.time, bucket.total) for bucket in buckets), spans)
+        seconds = _totals(((bucket.time, bucket.total * bucket.mean) for bucket in buckets), spans)
+        means = [(time, 1000 * spent / count) for (time, count), (_, spent) in zip(calls, seconds) if count]
+        yield Series("latency", "mean request latency", "ms", means)
+
+
+def _totals(amounts: Iterable[tuple[float, float]], coverage: Coverage) -> list[tuple[Instant, float]]:
+    """Every bucket of the signal's coverage, the empty ones too."""
+    totals: dict[int, float] = defaultdict(float)
+    for time, amount in amounts:
+        totals[int(time // coverage.step)] += amount
+    buckets = range(int(coverage.first // coverage.step), int(coverage.last // coverage.step) + 1)
+    return [(Instant(int(bucket * coverage.step) * SECOND), totals[bucket]) for bucket in buckets]
+
+
+def _from_metrics(metrics: Iterable[Metric], suspect: str) -> Iterator[Series]:
+    for metric in sorted(metrics, key=lambda metric: (bool(metric.peer), "client" in metric.name, metric.name)):
+        means = meaning(metric.name, metric.unit, metric.state)
+        if metric.service != suspect or means is None:
+            continue
+        name, points = f"{metric.name} of {suspect}", [(Instant(int(t) * SECOND), value) for t, value in metric.points]
+        if means.role is Role.LATENCY and means.seconds:
+            yield Series("latency", name, "ms", [(time, value * means.seconds * 1000) for time, value in points])
+        elif means.role is Role.ERRORS:
+            yield Series("errors", name, "a second" if metric.is_rate else metric.unit, points)
+        elif means.role is Role.SUCCESS and metric.limit and any(value for _, value in points):
+            failing = [(time, 100 * (1 - value / metric.limit)) for time, value in points]
+            yield Series("errors", f"failed requests, from {name}", "%", failing)

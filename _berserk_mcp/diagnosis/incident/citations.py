@@ -1,0 +1,124 @@
+"""How to fetch a finding's evidence again: its records' ids or its series, and a query for the compared window."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from ...core.context import Context
+from ...core.errors import ArgumentError
+from ...core.queries import BODY, DURATION_MS, IS_LOG, SERVICE, SPAN_FAILED, literal, one_of
+from ...core.results import Json
+from ...core.windows import SECOND, Window, bucket_for, describe_length
+from ..event_ids import EVENT_KEY, event_id
+from . import queries
+from .collect import UNNAMED
+from .findings import Examples, Finding, Kind
+from .telemetry import Lifetime, Metric, Operation, Pattern, Trace
+
+_MOST_HASHES = 3  # of a pattern's groups, the largest first
+
+
+def cite(ctx: Context, window: Window, findings: Mapping[str, Finding], traces: Sequence[Trace]) -> dict[str, Json]:
+    lines = _first_lines(ctx, window, findings)
+    bucket = f"timestamp = bin(timestamp, {describe_length(bucket_for(window, 60, SECOND))})"
+    cited = {}
+    for name, finding in findings.items():
+        ids = {"log_event_ids": lines.get(name), "trace_ids": _trace_ids(finding, traces), "metric": _series(finding)}
+        query = f"{ctx.settings.table} | {_query(finding, bucket)} | take 200"
+        cited[name] = {**{key: value for key, value in ids.items() if value}, "query": query}
+    return cited
+
+
+def _first_lines(ctx: Context, window: Window, findings: Mapping[str, Finding]) -> dict[str, list[str]]:
+    """The first line of each finding's spell, in one query."""
+    conditions = {
+        name: f"{_lines_of(finding.source)} and {queries.is_after(finding.began)}"
+        for name, finding in findings.items()
+        if isinstance(finding.source, Pattern)
+    }
+    if not conditions:
+        return {}
+    distinct = list(dict.fromkeys(conditions.values()))
+    services = " or ".join(
+        {_is(SERVICE, f.source.service): 0 for f in findings.values() if isinstance(f.source, Pattern)}
+    )
+    pipeline = f"""
+        | where {IS_LOG} and ({services}) and ({queries.NOTABLE_LOGS})
+        | extend spell = case({", ".join(f"{condition}, {n}" for n, condition in enumerate(distinct))}, -1)
+        | where spell >= 0
+        | extend event_key = {EVENT_KEY}
+        | summarize arg_min(timestamp, event_key) by spell"""
+    firsts = {
+        distinct[row["spell"]]: event_id(row["event_key"]) for row in ctx.query(pipeline, window, len(distinct)).rows
+    }
+    return {name: [firsts[condition]] for name, condition in conditions.items() if condition in firsts}
+
+
+def _trace_ids(finding: Finding, traces: Sequence[Trace]) -> list[str]:
+    source = finding.source
+    if not isinstance(source, Operation):
+        return list(source.trace_ids) if isinstance(source, Examples) else []
+    spans = [
+        (span.duration, trace.trace_id)
+        for trace in traces
+        for span in trace.spans
+        if (span.service, span.name) == (source.service, source.name)
+        and span.start + span.duration >= finding.began
+        and (span.failed or finding.kind is not Kind.FAILURES)
+    ]
+    return list(dict.fromkeys(trace_id for _, trace_id in sorted(spans, reverse=True)))[:2]
+
+
+def _series(finding: Finding) -> Json:
+    metric = finding.source
+    if not isinstance(metric, Metric):
+        return {}
+    fields = {"name": metric.name, "service": metric.service, "peer": metric.peer, "state": metric.state}
+    return {name: value for name, value in fields.items() if value}
+
+
+def _query(finding: Finding, bucket: str) -> str:
+    source = finding.source
+    in_order = "sort by timestamp asc"
+    if isinstance(source, Pattern):
+        return f"where {_lines_of(source)} | summarize lines = count() by {bucket} | {in_order}"
+    if isinstance(source, Metric):
+        owner = SERVICE if source.is_named else queries.OWNER
+        points = f"{_is('metric_name', source.name)} and {_is(owner, source.service)}"
+        points += f" and {_is(queries.METRIC_PEER, source.peer)}" if source.peer else ""
+        figures = "value = max(todouble(value))"
+        if source.is_histogram:
+            figures = "total = max(todouble(sum)), calls = max(todouble(count))"
+        series = "series = tostring(attributes), " if source.state or source.is_histogram or source.is_rate else ""
+        return f"where {points} | summarize {figures} by {series}{bucket} | sort by timestamp desc"
+    if isinstance(source, Operation):
+        spans = f"{_is(SERVICE, source.service)} and {_is('span_name', source.name)}"
+        figure = f"failed = countif({SPAN_FAILED})" if finding.kind is Kind.FAILURES else f"ms = avg({DURATION_MS})"
+        return f"where {spans} | summarize calls = count(), {figure} by {bucket} | {in_order}"
+    if isinstance(source, Examples):
+        columns = f"service = {SERVICE}, span_name, ms = {DURATION_MS}, body"
+        return f"where {one_of('trace_id', source.trace_ids[:1])} | {in_order} | project timestamp, {columns}"
+    seen = "summarize first_seen = min(timestamp), last_seen = max(timestamp)"
+    if isinstance(source, Lifetime):
+        key = f"instance = {queries.INSTANCE}" if finding.kind is Kind.RESTART else f"version = {queries.VERSION}"
+        return f"where {_is(SERVICE, source.service)} | {seen} by {key}"
+    return f"{seen} by service = {queries.OWNER} | sort by last_seen asc"
+
+
+def _is(field: str, text: str) -> str:
+    """A name that KQL cannot quote widens the query instead of failing the diagnosis."""
+    try:
+        return f"isempty({field})" if text == UNNAMED else f"{field} == {literal(text)}"
+    except ArgumentError:
+        return f"isnotempty({field})"
+
+
+def _lines_of(pattern: Pattern) -> str:
+    conditions = [
+        _is(SERVICE, pattern.service),
+        one_of(f"tostring(log_template_hash({BODY}))", pattern.hashes[:_MOST_HASHES]),
+    ]
+    # The hash masks digits, which may be all that tells two codes apart.
+    if pattern.error_code and pattern.error_code in pattern.example:
+        conditions.append(f"tostring(body) contains {literal(pattern.error_code)}")
+    return " and ".join(conditions)
