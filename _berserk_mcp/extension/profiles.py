@@ -40,7 +40,7 @@ class Profile(NamedTuple):
     keys: Keys
     types: dict[tuple[str, str], str]  # by bag and key
     excerpts: dict[str, list[str]]  # by field, fully redacted
-    metric_kind: str  # of a metric: level, counter, delta, histogram or other
+    metric_kind: str  # of a metric: level, counter, 'counter or level', delta, histogram or other
 
     def first_key(self, bag: str, *candidates: str) -> str | None:
         return next((key for key in candidates if key in self.keys[bag]), None)
@@ -151,4 +151,4 @@ def _metric_kind(points: Sequence[Row]) -> str:
         if isinstance(point["value"], (int, float)):
             series[point["metric_hash"], point["start_time"]].append(point["value"])
     steps = [after - before for values in series.values() for before, after in zip(values, values[1:])]
-    return "counter" if steps and min(steps) >= 0 and max(steps) > 0 else "level"
+    return "counter or level" if not any(steps) else "counter" if min(steps) >= 0 else "level"

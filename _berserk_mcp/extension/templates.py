@@ -99,7 +99,8 @@ _RANGE = f"lowest = min({_READING}), highest = max({_READING})"
 # For each kind of metric: what is said of a series, how it is worked out, and the column to sort by.
 _SERIES_FIGURES = {
     "level": ("Lowest, highest and mean reading", f"{_RANGE}, mean = avg({_READING})", "highest"),
-    "counter": ("Increase (a fall counts as a restart)", "increase = otel_increase($raw)", "increase"),
+    "counter": ("Increase (a fall counts as a restart)", f"increase = otel_increase($raw), {_RANGE}", "increase"),
+    "counter or level": ("Lowest and highest reading", _RANGE, "highest"),
     "delta": ("Total", f"total = sum({_READING})", "total"),
     "histogram": (
         "Estimated percentiles",
@@ -172,7 +173,7 @@ def _drill_down(profile: Profile) -> Iterator[_Template]:
         said, figures, main = _TRENDS[profile.metric_kind]
         kql = f"| summarize {figures}, points = count() by {_PERIOD} | sort by period desc"
         yield _Template("trend", f"{said} of {{}} over all its series per 5 minutes, newest first.", main, kql)
-    has_value = profile.metric_kind in ("level", "counter", "delta")
+    has_value = profile.metric_kind not in ("histogram", "other")
     reading = "value" if has_value else "observations = tolong(['count']), total = todouble(['sum'])"
     kql = f"| project timestamp, {reading}, aggregation_temporality, {labels} | sort by timestamp desc"
     yield _Template("latest", "The newest points of {}, as they were sent.", "timestamp", kql)
