@@ -60,7 +60,7 @@ class _Loops:
         same = [call for call in repeats if call.signature]
         self.repetition = len(same) / max(1, len(session.calls))
         self.level = max(self.level, self.repetition >= _RATIOS[0])
-        self.top, self.top_count = _most_repeated(worst or session.calls, session.calls)
+        self.top, self.top_count = _most_repeated(worst, session.calls)
 
     @property
     def verdict(self) -> str:
@@ -183,14 +183,14 @@ def _most_nearby(places: list[int]) -> int:
     return most
 
 
-def _most_repeated(among: list[Call], calls: list[Call]) -> tuple[str, int]:
-    """The commonest call of `among`, and how often the session made it."""
-    counts = Counter(call.signature for call in among if call.signature)
-    if not counts:
-        return "", 0
-    signature = counts.most_common(1)[0][0]
-    same = [call for call in calls if call.signature == signature]
-    return same[0].label, len(same)
+def _most_repeated(worst: list[Call], calls: list[Call]) -> tuple[str, int | None]:
+    """The commonest call of the worst stretch, or else of the session, and how often the session made it."""
+    made = Counter(call.signature for call in calls if call.signature)
+    counts = Counter(call.signature for call in worst if call.signature) if worst else made
+    top = max(worst or calls, key=lambda call: counts[call.signature], default=None)
+    if top is None or (not worst and made[top.signature] < 2):
+        return "", None
+    return top.label, made[top.signature] or None
 
 
 def _loop_row(session: Session, loops: _Loops) -> Json:
@@ -295,8 +295,9 @@ def _burn_rows(judged: Sequence[tuple[Session, _Loops]]) -> list[Json]:
         if rest := peers[tenth:]:
             burn, tokens = (median(row[name] for row in rest) for name in ("burn_per_progress", "tokens"))
             for row in peers[:tenth]:
-                # A short chat has no tools to divide by, so its burn is high though it cost little.
-                if row["burn_per_progress"] >= _STANDS_OUT * burn and row["tokens"] >= tokens:
+                # A small session has little to divide by, and a chat nothing, so their tokens must be high too.
+                costly = row["tokens"] >= tokens * (1 if row["distinct_tools"] else _STANDS_OUT)
+                if costly and row["burn_per_progress"] >= _STANDS_OUT * burn:
                     row["verdict"] = "high-burn + likely-looping" if row["loop"] == _LOOPING else "high-burn"
     return sorted(rows, key=lambda row: (-row["tokens"], row["session"]))
 

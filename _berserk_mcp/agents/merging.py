@@ -129,7 +129,7 @@ class _Ledger:
         elif request.agent or not line.agent:
             request.usage = request.usage.largest(line.usage)
             request.ended = max(request.ended, line.time)
-            request.model = request.model or line.model
+            request.model, request.request_id = request.model or line.model, request.request_id or line.request_id
 
     def add_native(self, event: Event) -> None:
         session = self._count(event)

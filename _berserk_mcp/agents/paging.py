@@ -1,7 +1,8 @@
 """Reading every row that a filter matches, however many there are.
 
-Rows have no id to resume from, and any number of them may share a time. So the rows are counted first, and the
-window is cut into slices of whole seconds, each of which is read in one query and checked against its count.
+Rows have no id to resume from, and any number of them may share a time. So when one query does not hold them
+all, they are counted, and the window is cut into slices of whole seconds. Each slice is read in one query and checked
+against its count.
 """
 
 from __future__ import annotations
@@ -17,7 +18,8 @@ from ..core.windows import SECOND, Window, between, bucket_for, describe_length
 
 T = TypeVar("T")
 
-MAX_ROWS = 2_000_000  # all are held in memory
+MAX_ROWS = 1_000_000  # all are held in memory, at about 1 KB each
+_FIRST_TRY = 5000
 _BUCKETS = 1000
 
 
@@ -25,6 +27,9 @@ def read_all(
     ctx: Context, window: Window, where: str, project: str, page: int, convert: Callable[[Row], T]
 ) -> tuple[list[T], bool]:
     """The converted rows, and whether they are all there."""
+    first = ctx.query(f"{where} {project}", window, _FIRST_TRY)
+    if len(first.rows) < _FIRST_TRY:
+        return list(map(convert, first.rows)), not first.truncated
     gaps: list[Window] = []
 
     def slices(span: Window) -> list[tuple[Window, int]]:

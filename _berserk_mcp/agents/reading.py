@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
 from functools import partial
 from sys import intern
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from .paging import read_all
 _OURS = "| where " + one_of("resource['service.name']", ("claude-code", "claude-code-desktop"))
 _IS_LINE = "(isnotnull(attributes['claude.session_id']) or isnotnull(attributes['claude.type']))"
 _LINES = f"{_OURS} | where {_IS_LINE}"
-_NATIVE = f"{_OURS} | where isnotnull(attributes['event.name']) and isnull(attributes['claude.session_id'])"
+_NATIVE = f"{_OURS} | where isnotnull(attributes['event.name']) and not{_IS_LINE}"
 
 # Well over what is shown, so that redaction sees a secret whole.
 _EXCERPT = 800
@@ -112,15 +111,15 @@ def explain_no_activity(ctx: Context, window: Window) -> str | None:
 def _without_copies(events: list[Event]) -> list[Event]:
     """Also gives each result the name of its call's tool, if the call is among them."""
     tools = {(event.session, event.call_id): event.tools for event in events if event.call_id and event.tools}
-    told: set[object] = set()
-    kept = []
-    for event in sorted(events, key=lambda event: (event.source == NATIVE, event.source == FORWARDER)):
-        shared = {(event.session, each) for each in (event.request_id, event.call_id) if each}
-        identity = (event.uuid, event.part) if event.uuid else event
-        if identity not in told and not (event.source == NATIVE and shared & told):
-            told.update([identity], shared if event.source != NATIVE else ())
-            kept.append(event._replace(tools=event.tools or tools.get((event.session, event.call_id), "")))
-    return kept
+    lines = [event for event in events if event.source != NATIVE]
+    told = {(line.session, each) for line in lines for each in (line.request_id, line.call_id) if each}
+    kept: dict[object, Event] = {}
+    for place, event in enumerate(sorted(events, key=lambda event: (event.source != TRANSCRIPT, event.session))):
+        if event.source == NATIVE and (event.session, event.request_id or event.call_id) in told:
+            continue
+        named = event._replace(tools=event.tools or tools.get((event.session, event.call_id), ""))
+        kept.setdefault((event.uuid, event.part, event.message_id) if event.uuid else place, named)
+    return list(kept.values())
 
 
 def _text(attribute: str) -> str:
@@ -185,7 +184,7 @@ class _Reader:
         )
 
     def native(self, row: Row) -> Event:
-        cell: Callable[[str], str] = partial(_cell, row)
+        cell = partial(_cell, row)
         name, tool = intern(cell("event_name").removeprefix("claude_code.")), intern(cell("tool_name"))
         label = digest = file = ""
         if given := cell("tool_input"):

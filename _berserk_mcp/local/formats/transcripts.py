@@ -9,7 +9,8 @@ from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
 
 _RESOURCE = {"service.name": "claude-code"}
 _TURNS = ("user", "assistant")
-_BOOKKEEPING = {"summary": "leafUuid", "file-history-snapshot": "snapshot", "queue-operation": "sessionId"}
+# A file may open with any number of lines that are no turns, or hold nothing else.
+_MARKS = {"summary": ("leafUuid",), "file-history-snapshot": ("snapshot",), "queue-operation": ("sessionId",)}
 _TOKENS = {
     "input_tokens": "claude.tokens_input",
     "output_tokens": "claude.tokens_output",
@@ -22,7 +23,7 @@ def claims(entry: Json) -> bool:
     kind = entry.get("type")
     if kind in _TURNS:
         return "sessionId" in entry and isinstance(entry.get("message"), dict)
-    return isinstance(kind, str) and kind in _BOOKKEEPING and _BOOKKEEPING[kind] in entry
+    return isinstance(kind, str) and all(key in entry for key in _MARKS.get(kind, ("sessionId", "parentUuid")))
 
 
 def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
@@ -38,7 +39,7 @@ def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
         # Hooks and reminders are written as the user's lines, though no one typed them.
         "claude.type": "system" if entry.get("isMeta") else entry["type"],
         "claude.session_id": entry.get("sessionId"),
-        "claude.agent_id": (entry.get("agentId") or UNNAMED_AGENT) if entry.get("isSidechain") else None,
+        "claude.agent_id": entry.get("agentId") or (UNNAMED_AGENT if entry.get("isSidechain") else None),
         "claude.project": str(entry.get("cwd") or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or None,
         "claude.uuid": entry.get("uuid"),
         "claude.message_role": None if entry.get("isMeta") else message.get("role"),
