@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import signal
@@ -141,33 +142,46 @@ def _lines(stdin: BinaryIO) -> Iterator[bytes | None]:
             yield line
 
 
-def _serve_stdio(server: _Server, stdin: BinaryIO, stdout: BinaryIO) -> None:
-    pool, writing, client_gone = Pool(), threading.Lock(), threading.Event()
+def _serve_stdio(server: _Server) -> None:
+    """Until the input ends and its calls are answered, the client stops reading, or a signal raises."""
+    pool, writing, ended = Pool(), threading.Lock(), threading.Event()
+    failures: list[OSError] = []
 
     def send(message: Json | list[Json] | None, _status: int = 200) -> None:
+        data = encode(message) + b"\n" if message else b""
         try:
             with writing:
-                if message:
-                    stdout.write(encode(message) + b"\n")
-                    stdout.flush()
-        except OSError:
-            client_gone.set()
-            connection.cancel_all()
+                while data:
+                    data = data[stdout.write(data) :]
+        except OSError as error:
+            failures.append(error)
+            ended.set()
 
-    connection = Connection(server, pool, send)
+    def read() -> None:
+        connection = Connection(server, pool, send)
+        try:
+            with open(sys.stdin.fileno(), "rb", closefd=False) as stdin:
+                for line in _lines(stdin):
+                    if line is None:
+                        send(too_large().reply(None))
+                    else:
+                        connection.receive(line, send)
+            pool.finish()
+        except OSError as error:
+            failures.append(error)
+        finally:
+            ended.set()
+
+    # Files of our own, since Python cannot exit while a thread is blocked in sys.stdin or sys.stdout.
+    stdout = io.FileIO(sys.stdout.fileno(), "wb", closefd=False)
+    threading.Thread(target=read, daemon=True).start()
     try:
-        for line in _lines(stdin):
-            if line is None:
-                send(too_large().reply(None))
-            else:
-                connection.receive(line, send)
-            if client_gone.is_set():
-                break
-        pool.finish()
+        while not ended.wait(0.5):  # a signal that came just before a blocking call is seen only once that returns
+            pass
     finally:
         pool.abort()
-    if client_gone.is_set():
-        raise BrokenPipeError
+    if failures:
+        raise failures[0]
 
 
 def _serve_http(server: _Server, address: str) -> None:
@@ -278,7 +292,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             else:
                 if sys.stdin.isatty():
                     _say("berserk-mcp: waiting for an MCP client on stdio. For other uses see --help.", sys.stderr)
-                _serve_stdio(server, sys.stdin.buffer, sys.stdout.buffer)
+                _serve_stdio(server)
     except UsageError as error:
         _say(f"berserk-mcp: {error}", sys.stderr)
         return 2

@@ -12,11 +12,11 @@ OPERATORS = """
 """
 FUNCTIONS = """
     count countif sum avg min max take_any otel_histogram_percentile rate deriv dcount percentile make_set make_list
-    arg_max arg_min otel_rate otel_increase otel_delta otel_histogram_merge tostring toint isnull isnotnull isempty iff
-    bin bin_auto ago substring strcat bag_keys extract_log_template series_decompose_anomalies todouble isnotempty
-    strlen split series_fit_line series_fir tolong toreal totimespan todatetime toguid datetime dynamic now not case coalesce
-    extract tolower parse_json gettype isfinite format_datetime log_template_hash log_template_regex series_outliers
-    series_stats_dynamic series_max unixtime_nanoseconds_todatetime
+    arg_max arg_min otel_rate otel_increase otel_delta otel_histogram_merge tostring toint isnull isnotnull isempty
+    iff bin bin_auto ago substring strcat bag_keys extract_log_template series_decompose_anomalies todouble isnotempty
+    strlen split series_fit_line series_fir tolong toreal totimespan todatetime toguid datetime dynamic now not case
+    coalesce extract tolower parse_json gettype isfinite format_datetime log_template_hash log_template_regex
+    series_outliers series_stats_dynamic series_max unixtime_nanoseconds_todatetime
 """
 BEFORE_A_BRACKET = "where and or in between by"
 INFIX = "and or in contains has hasprefix hassuffix between matches regex by asc desc"
