@@ -124,7 +124,8 @@ def _substring(args: list[Value]) -> Value:
 
 
 def _strcat(args: list[Value]) -> Value:
-    return Value("(" + " || ".join(arg.sql for arg in args) + ")", "string", filled=True)
+    sql = " || ".join(arg.sql for arg in args)
+    return Value(f"({sql})", "string", filled=True, solid=any(arg.constant for arg in args))
 
 
 def _extract(args: list[Value]) -> Value:

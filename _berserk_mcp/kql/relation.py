@@ -36,11 +36,8 @@ class Table:
     digest_first: str
     digest_last: str
 
-    def select(self, columns: str, filters: list[str], clauses: str, digest: int | None) -> str:
-        """A SELECT on the rows that pass the filters, or on their digest of that width (0 for none).
-
-        `clauses` is what follows WHERE.
-        """
+    def select(self, step: Select, columns: str, clauses: str) -> str:
+        """SQL for a step that reads the table, or its digest. `clauses` is what follows WHERE."""
         raise NotImplementedError
 
     def span(self) -> int:
@@ -54,7 +51,7 @@ class Select:
         self.filters: list[str] = []
         self.outputs: dict[str, str] = {}
         self.keys: list[str] | None = None  # the outputs to group by; None if it does not aggregate
-        self.digest: int | None = None
+        self.digest: int | None = None  # the width of the digest that it reads; 0 has no bins
         self.order = ""
         self.limit: int | None = None
 
@@ -66,7 +63,7 @@ class Select:
         # An OFFSET keeps SQLite from merging steps, which would work an expression out again wherever it is used.
         clauses += f"{self.order} LIMIT {-1 if self.limit is None else self.limit} OFFSET 0"
         if self.source is None:
-            return table.select(columns, self.filters, clauses, self.digest)
+            return table.select(self, columns, clauses)
         where = f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
         return f"SELECT {columns} FROM {self.source}{where}{clauses}"
 

@@ -105,6 +105,8 @@ class Summary(Scope):
             where = f" FILTER (WHERE {as_bool(args.pop(name != 'count')).sql})"
             title = title if name.startswith("make") or name == "take_any" else node.name + "_{}"
         args = check_arguments(signature, args)
+        if node.name == "take_any" and args[0].solid and self.keys:
+            template = "{0}"  # any row will do, so SQLite works it out for one row of each group, not for all
         parts = [arg.sql for arg in args]
         sql = template.format(*parts, all=", ".join(parts), where=where, place=self.place)
         value = _typed(sql, type, args)

@@ -24,7 +24,7 @@ MAX_SQL = 500_000
 
 
 class Value:
-    __slots__ = ("constant", "filled", "holds", "present", "sql", "text", "type")
+    __slots__ = ("constant", "filled", "holds", "present", "solid", "sql", "text", "type")
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class Value:
         *,
         constant: object = None,
         filled: bool = False,
+        solid: bool = False,
         holds: str = "",
         text: str = "",
         present: str = "",
@@ -44,6 +45,7 @@ class Value:
         self.type = type
         self.constant = constant  # a literal's value
         self.filled = filled  # never NULL
+        self.solid = solid  # never NULL or ''
         self.holds = holds  # what a dynamic is known to be: 'bag', 'timespan', 'datetime[]'
         self.text = text  # cheaper SQL for tostring()
         self.present = present  # cheaper SQL for isnotnull()

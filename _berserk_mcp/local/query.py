@@ -13,7 +13,7 @@ import time
 from ..kql.engine import Result, execute, run
 from ..kql.errors import KqlError
 from ..kql.functions import BIN
-from ..kql.relation import Table
+from ..kql.relation import Select, Table
 from ..kql.values import ROW, SHARED
 from . import columns
 
@@ -41,30 +41,49 @@ class StoreTable(Table):
         self.fields = columns.fields()
         self.shown = [field for field in self.fields if field not in columns.UNSHOWN]
         self._connection = connection
-        self._window = f"r.time >= {since} AND r.time < {until}"
+        self._since, self._until = since, until
+        self._window = _between(since, until)
         self._scans = 0
 
-    def select(self, columns: str, filters: list[str], clauses: str, digest: int | None) -> str:
+    def select(self, step: Select, columns: str, clauses: str) -> str:
         shared: dict[str, str] = {}
-        on_records = [sql for sql in filters if ROW in sql]
+        on_records = [sql for sql in step.filters if ROW in sql]
         columns, tests, clauses = (_hoist(sql, shared) for sql in (columns, " AND ".join(on_records) or "1", clauses))
-        streams = self._choose_streams([sql.strip(SHARED) for sql in filters if ROW not in sql], shared)
-        if digest is not None:
-            return f"SELECT {columns} FROM ({self._digest(streams, tests, digest, columns)}) AS s{clauses}"
+        streams = self._choose_streams([sql.strip(SHARED) for sql in step.filters if ROW not in sql], shared)
+        if step.digest is not None:
+            return f"SELECT {columns} FROM ({self._digest(streams, tests, step.digest, columns)}) AS s{clauses}"
         where = f"{self._window} AND {tests}"
-        by_stream = f"{streams} AS s CROSS JOIN records AS r INDEXED BY by_stream ON r.stream = s.id"
+        source = f"{streams} AS s CROSS JOIN records AS r INDEXED BY by_stream ON r.stream = s.id"
         if any(sql.startswith((f"({ROW}r.trace_id IS '", f"({ROW}r.trace_id IN (")) for sql in on_records):
             source = f"records AS r INDEXED BY by_trace CROSS JOIN {streams} AS s ON s.id = r.stream"
             where += " AND r.trace_id NOTNULL"
-        elif self._suits_index(by_stream, on_records, columns + where + clauses):
-            source = by_stream
-        else:
+        elif step.limit and step.order.startswith(f" ORDER BY {self.time.sql} "):
+            where = f"{self._cut_off(step.order, step.limit, source, where)} AND {tests}"
+        elif not self._suits_index(source, on_records, columns + where + clauses):
             source = f"records AS r NOT INDEXED CROSS JOIN {streams} AS s ON s.id = r.stream"
         return f"SELECT {columns} FROM {source} WHERE {where}{clauses}"
 
     def span(self) -> int:
-        sql = self.select(f"max({self.digest_last}) - min({self.digest_first})", [], "", digest=0)
+        step = Select(None)
+        step.digest = 0
+        sql = self.select(step, f"max({self.digest_last}) - min({self.digest_first})", "")
         return int(self._connection.execute(sql).fetchone()[0] or 0)
+
+    def _cut_off(self, order: str, limit: int, source: str, where: str) -> str:
+        """The window in which the first or last few records lie.
+
+        SQLite leaves each stream by itself once its times are too far on, unless ties are broken by something that
+        the index lacks. Then it pays to find the last time that counts beforehand.
+        """
+        if ROW not in order.replace(self.time.sql, "").replace(self.arrival.sql, "") and SHARED not in order:
+            return self._window
+        direction = "DESC" if order.startswith(f" ORDER BY {self.time.sql} DESC") else "ASC"
+        sql = f"SELECT r.time FROM {source} WHERE {where} ORDER BY r.time {direction} LIMIT 1 OFFSET {limit - 1}"
+        found = execute(self._connection, sql).fetchall()
+        if not found:
+            return self._window
+        since, until = (found[0][0], self._until) if direction == "DESC" else (self._since, found[0][0] + 1)
+        return _between(since, until)
 
     def _choose_streams(self, filters: list[str], shared: dict[str, str]) -> str:
         self._scans += 1
@@ -102,15 +121,16 @@ class StoreTable(Table):
 
     def _suits_index(self, by_stream: str, filters: list[str], sql: str) -> bool:
         time = self.time.sql
-        index_has_all = ROW not in sql.replace(time, "").replace(self.arrival.sql, "")
-        # For the first or last few, SQLite leaves each stream as soon as its records are too late to count.
-        stops_early = f"ORDER BY {time} " in sql and " LIMIT -1 " not in sql
-        if index_has_all or stops_early:
+        if ROW not in sql.replace(time, "").replace(self.arrival.sql, ""):  # the index has all that it reads
             return True
         on_time = [test for test in filters if SHARED not in test and ROW not in test.replace(time, "")]
         many = (self._connection.execute("SELECT max(id) FROM records").fetchone()[0] or 0) // _INDEX_COST
         beyond = f"SELECT 1 FROM {by_stream} WHERE {' AND '.join([self._window, *on_time])} LIMIT 1 OFFSET {many}"
         return not execute(self._connection, beyond).fetchall()
+
+
+def _between(since: int, until: int) -> str:
+    return f"r.time >= {since} AND r.time < {until}"
 
 
 def _hoist(sql: str, shared: dict[str, str]) -> str:

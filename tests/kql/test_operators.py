@@ -72,6 +72,8 @@ def test_which_rows(shop, operator, expected):
         ("summarize count() by metric_name | sort by count_", [[None, 9], ["cpu", 2]]),
         ("summarize n = count() by body | top 1 by n", [[None, 5]]),
         ("summarize percentile(severity_number, 50), count()", [[13, 11]]),
+        ("where t > 7 | summarize n = take_any(strcat(span_name, '!')) by span_name | top 2 by n | project n",
+            [["SELECT!"], ["GET /b!"]]),
         ("summarize count() by k = 5", [[5, 11]]),
         ("summarize 100.0 * countif(t > 9) / count(), count(value)", [[200 / 11, 2]]),
         ("summarize sum(attributes.code), avg(attributes.code)", [[700.0, 350.0]]),

@@ -50,6 +50,7 @@ class Counting:
         ("summarize min(timestamp), max(timestamp)", 0.2),
         ("where severity_number >= 17 | summarize count(), take_any(body) by tostring(resource['service.name'])", 0.3),
         ("where isnotnull(body) | top 5 by timestamp desc", 1),
+        ("sort by timestamp desc, strlen(body) desc | take 5", 1),
         (f"where trace_id == '{7:032x}'", 0.2),
         ("where isnotnull(end_time) | summarize avg(duration)", 0.2),
         ("summarize countif(tolower(severity_text) == 'error') by tostring(resource.a), bin(timestamp, 5m)", 6),
@@ -60,6 +61,12 @@ def test_common_questions_do_not_read_every_record(busy, monkeypatch, rest, per_
     monkeypatch.setattr(busy, "connection", counting)
     assert busy.rows(f"default | {rest}")
     assert counting.instructions < 6000 * per_record
+
+
+def test_other_keys_break_ties_of_time(busy):
+    kql = "default | sort by timestamp {}, tostring(body) desc | take 5 | project body"
+    assert busy.column(kql.format("asc")) == [f"message {n}" for n in (3, 2, 1, 0, 7)]
+    assert busy.column(kql.format("desc")) == [f"message {n}" for n in (5999, 5998, 5997, 5996, 5995)]
 
 
 def test_records_of_one_instant_keep_their_order(busy):

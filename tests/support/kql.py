@@ -93,6 +93,7 @@ _LEAVES = {
     "word": [f'"{word}"' for word in (*_WORDS, "POOL", "time", "conn", "10.0.1.2", "%", "_", "éco", "API", "ms", "/a")],
     "order": ["<", "<=", ">", ">="],
     "moment": [f"datetime({iso(seconds)})" for seconds in (0, 500, 1234.5, 2400, 3599)],
+    "direction": ["asc", "desc"],
     "width": ["10s", "7m", "1h"],
     "text_test": [
         *("==", "!=", "=~", "!~", "contains", "!contains", "contains_cs", "has", "!has", "has_cs"),
@@ -116,6 +117,7 @@ _LEAVES = {
         "| extend a = <real> | top 7 by timestamp desc | where <bool> | project timestamp, a",
         "| extend a = <long> | sort by a asc, timestamp desc | take 9 | project a, timestamp",
         "| project a = <string>, b = <long> | distinct a, b | project-rename c = a | project-away b",
+        "| sort by timestamp <direction>, <long> | take 6 | project timestamp",
         "| count",
         "| mv-expand k = split(<string>, ' ') | summarize count() by tostring(k)",
         "| parse tostring(body) with * ' took ' ms:long ' ' unit | project timestamp, ms, unit",
