@@ -1,0 +1,120 @@
+"""Loading and questions beside lnav and DuckDB, on one log and one question: how many lines are errors?
+
+usage: python benchmarks/loading.py [LINES]    (needs lnav on PATH, and `pip install duckdb`)
+
+The first question starts from the plain file, in a new process. A later one is asked in the way that suits each
+program best: of our running server, of an open DuckDB connection, and as one more statement to a loaded lnav.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from log_summary import load_floor  # also puts tests/ on the path
+
+from support.order_log import write_order_log
+from support.product import Product
+
+RUNS = 3
+LATER = 10
+# Neither peer knows this log's layout, so each is told it.
+LNAV_FORMAT = {
+    "$schema": "https://lnav.org/schemas/format-v1.schema.json",
+    "orders_log": {
+        "title": "orders",
+        "regex": {
+            "line": {"pattern": r"^(?<timestamp>\d{4}-\d\d-\d\d \S+) (?<level>\w+) +\[(?<thread>[^\]]*)\] (?<body>.*)$"}
+        },
+        "level": {"error": "ERROR", "warning": "WARN", "info": "INFO", "debug": "DEBUG"},
+        "sample": [{"line": "2026-03-01 15:30:00.000 INFO  [main] started"}],
+    },
+}
+LNAV_QUESTION = ";select count(*) as n from all_logs where log_level = 'error'"
+DUCKDB_QUESTION = "select count(*) from logs where level = 'ERROR'"
+DUCKDB_FIRST = rf"""
+import duckdb, sys
+db = duckdb.connect(sys.argv[2])
+db.execute('''create table logs as select f.time::timestamp as time, f.level, f.thread, f.body from (
+    select regexp_extract(line, '(\\S+ \\S+) (\\w+) +\\[([^]]*)\\] (.*)', ['time', 'level', 'thread', 'body']) as f
+    from read_csv(?, columns = {{'line': 'varchar'}}, delim = '\x01', quote = '', header = false))''', [sys.argv[1]])
+print(db.execute("{DUCKDB_QUESTION}").fetchone()[0])
+"""
+DUCKDB_AGAIN = f'import duckdb, sys; print(duckdb.connect(sys.argv[1]).execute("{DUCKDB_QUESTION}").fetchone()[0])'
+PEAK_MEMORY = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // (2**20 if sys.platform == 'darwin' else 1024))"
+)
+
+
+def seconds(work, runs, answer=None):
+    """The median time of `work(turn)`, each run of which must give the answer."""
+    times = []
+    for turn in range(runs):
+        start = time.perf_counter()
+        got = work(turn)
+        times.append(time.perf_counter() - start)
+        if answer is not None and str(answer) not in str(got):
+            raise RuntimeError(f"Wanted {answer}, got {got!r}")
+    return median(times)
+
+
+def output(argv, env):
+    return subprocess.run([*map(str, argv)], env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
+
+
+def run(scale):
+    import duckdb
+
+    with tempfile.TemporaryDirectory() as name:
+        folder, log = Path(name), Path(name, "orders.log")
+        write_order_log(log, scale, stack="")
+        with log.open() as lines:
+            errors = sum(line.split()[2] == "ERROR" for line in lines)
+        (folder / "formats" / "orders").mkdir(parents=True)
+        (folder / "formats" / "orders" / "format.json").write_text(json.dumps(LNAV_FORMAT))
+        users = [Product(folder / f"home-{turn}").on(log) for turn in range(RUNS + 1)]
+        env = users[0].env
+        commands = {
+            "ours": lambda turn: users[turn].argv("--call", "errors_by_service"),
+            "lnav": lambda turn: ["lnav", "-n", "-I", folder, "-c", LNAV_QUESTION, log],
+            "DuckDB": lambda turn: [sys.executable, "-c", DUCKDB_FIRST, log, folder / f"{turn}.duckdb"],
+        }
+        first, memory = {}, {}
+        for who, argv in commands.items():
+            first[who] = seconds(lambda turn, argv=argv: output(argv(turn), users[turn].env), RUNS, errors)
+            memory[who] = int(output([sys.executable, "-c", PEAK_MEMORY, *argv(RUNS)], users[RUNS].env))
+        first["floor"] = seconds(lambda turn: load_floor(log, folder / f"floor-{turn}.db"), RUNS)
+
+        with users[0].serve() as server:
+            later = {
+                "ours": seconds(
+                    lambda n: server.tool("errors_by_service", since=f"2026-03-01T15:00:{n:02}"), LATER, errors
+                )
+            }
+        many = ["lnav", "-n", "-I", folder, *["-c", LNAV_QUESTION] * (1 + LATER), log]
+        later["lnav"] = (seconds(lambda _: output(many, env), 1, errors) - first["lnav"]) / LATER
+        with duckdb.connect(folder / "0.duckdb") as db:
+            later["DuckDB"] = seconds(lambda _: db.execute(DUCKDB_QUESTION).fetchone(), LATER, errors)
+
+        again = {**commands, "DuckDB": lambda _: [sys.executable, "-c", DUCKDB_AGAIN, folder / "0.duckdb"]}
+        anew = {who: seconds(lambda _, argv=argv: output(argv(0), env), RUNS, errors) for who, argv in again.items()}
+    cases = {
+        "first question, s": first,
+        "later question, s": later,
+        "later, new process, s": anew,
+        "peak memory, MB": memory,
+    }
+    return [_row(case, scale, figures) for case, figures in cases.items()]
+
+
+def _row(case, lines, figures):
+    ratios = {f"ours/{who}": round(figures["ours"] / figure, 2) for who, figure in figures.items() if who != "ours"}
+    return {"name": case, "lines": lines, **{who: round(figure, 4) for who, figure in figures.items()}, **ratios}
+
+
+if __name__ == "__main__":
+    print(*run(int(sys.argv[1]) if sys.argv[1:] else 230_000), sep="\n")
