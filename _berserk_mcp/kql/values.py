@@ -146,7 +146,8 @@ def as_long(value: Value) -> Value:
         return Value(f"CASE typeof({value.sql}) WHEN 'integer' THEN {value.sql} END", "long")
     if value.type not in ("int", "long"):
         raise mismatch("long", value)
-    return value
+    # SQLite turns a long that overflows into a real.
+    return value if value.constant is not None else Value(f"kql_convert_tolong({value.sql})", "long")
 
 
 def as_amount(value: Value) -> Value:
