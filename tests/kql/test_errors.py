@@ -2,6 +2,7 @@
 
 import random
 import re
+import signal
 
 import pytest
 
@@ -105,7 +106,7 @@ def test_a_huge_result_is_refused(shop, monkeypatch):
     ids=["join", "regex"],
 )
 def test_a_runaway_query_is_stopped(shop, kql):
-    if "regex" in kql and not hasattr(__import__("signal"), "setitimer"):
+    if "regex" in kql and not hasattr(signal, "setitimer"):
         pytest.skip("here only the end of the process stops a regular expression")
     assert "stopped after 0.05 s" in shop.error(kql, timeout=0.05).message
     assert shop.rows("default | count") == [[11]]
