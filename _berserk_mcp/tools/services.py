@@ -93,8 +93,8 @@ def sre_service_health(ctx: Context, window: Window, service: str) -> Result:
     """
     rate = f"""
         | where {service_is(service)} and {IS_ERROR}
-        | summarize n = count(), latest = max(timestamp) by minute = bin(timestamp, 1m)
-        | summarize peak = max(n), last_error = max(latest)
+        | summarize n = count(), newest = max(timestamp) by minute = bin(timestamp, 1m)
+        | summarize peak = max(n), last_error = max(newest)
     """
     spans = f"""
         | where {service_is(service)} and {IS_SPAN}
