@@ -78,10 +78,11 @@ class Loader:
         # Known content claims its file first, so that a copy of it is seen to be one.
         new = [path for path in changed if not self._take(path, listing.files[path], known_only=True)]
         followed = self._follow_rotations(listing)
-        gone = self._drop_unplaced()
+        for source in self._unplaced:
+            self._reading.forget(source)
         for path in new:
             self._take(path, listing.files[path], known_only=False)
-        self._finish(listing, followed, gone)
+        self._finish(listing, followed)
 
     def _take(self, path: str, mark: str, known_only: bool) -> bool:
         """Read what is new in a file. Return whether it is now in the store."""
@@ -104,10 +105,9 @@ class Loader:
         return True
 
     def _recognise(self, file: LogFile, mark: str) -> Source | None:
-        family = _family(file.path)
-        for source in sorted(self._unplaced, key=lambda source: source.path != file.path):
-            if not file.head.hex().startswith(source.head) or _family(source.path) != family:
-                continue
+        head, family = file.head.hex(), _family(file.path)
+        alike = [known for known in self._unplaced if head.startswith(known.head) and _family(known.path) == family]
+        for source in sorted(alike, key=lambda source: source.path != file.path):
             # A file that changed under its own name without growing was edited, perhaps in the middle.
             edited = source.path == file.path and source.mark != mark and file.size == source.size
             if source.offset and not edited and file.bytes_before(source.offset) == bytes.fromhex(source.edge):
@@ -116,8 +116,9 @@ class Loader:
         return None
 
     def _begin(self, file: LogFile) -> Source:
+        head, family = file.head.hex(), _family(file.path)
         for other in self._placed.values():
-            if file.head and other.head.startswith(file.head.hex()) and _family(other.path) == _family(file.path):
+            if head and other.head.startswith(head) and _family(other.path) == family:
                 length = file.length()
                 with closing(LogFile(other.path)) as original:
                     if original.bytes_before(length) == file.bytes_before(length):  # as in the middle of a rotation
@@ -147,12 +148,7 @@ class Loader:
                 return True
         return False
 
-    def _drop_unplaced(self) -> list[Source]:
-        for source in self._unplaced:
-            self._reading.forget(source)
-        return self._unplaced
-
-    def _finish(self, listing: Listing, followed: list[str], gone: list[Source]) -> None:
+    def _finish(self, listing: Listing, followed: list[str]) -> None:
         skipped = {**listing.skipped, **dict.fromkeys(listing.missing, "no such file or folder"), **self._skipped}
         if not self._placed:
             raise LoadError(
@@ -162,10 +158,13 @@ class Loader:
         for path, source in self._placed.items():
             for kind, detail in source.notes.items():
                 notes[kind][path] = detail
-        for source in gone:
+        for source in self._unplaced:
             successor = self._placed.get(source.path)
-            if source.total("records") and not (successor and successor.head.startswith(source.head)):
-                notes["RecordsGone"][source.path] = counted(source.total("records"), "record")
+            lost = source.total("records")
+            if successor and successor.head.startswith(source.head):  # edited or merely touched
+                lost -= successor.total("records")
+            if lost > 0:
+                notes["RecordsGone"][source.path] = counted(lost, "record")
         records = sum(source.total("records") for source in self._placed.values())
         if not records:
             notes["NoRecords"] = dict.fromkeys(self._placed, "")

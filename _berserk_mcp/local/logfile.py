@@ -8,7 +8,7 @@ import io
 import json
 import os
 import re
-from typing import Any, BinaryIO
+from typing import Any
 
 from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MIB, Unreadable
 
@@ -49,7 +49,7 @@ class LogFile:
             module = importlib.import_module(self._compression) if self._compression else None
         except ImportError as error:
             raise Unreadable(f"this Python has no {self._compression} module") from error
-        self._bytes: BinaryIO | Any = module.open(self._raw) if module else self._raw
+        self._bytes: Any = module.open(self._raw) if module else self._raw
 
     def read(self, size: int) -> bytes:
         pieces = []

@@ -92,8 +92,8 @@ def open_store(sources: Sources, report: bool) -> tuple[sqlite3.Connection, list
         if current := _open_if_current(path, sources):  # another process loaded it while this one waited
             return current
         upkeep.refresh(path, sources, report)
-        db, (_, _, warnings) = _snapshot(path, patience=30)
-        return db, _decode_warnings(warnings)
+        db, _, _, warnings = _snapshot(path, patience=30)
+        return db, warnings
 
 
 def discard_store(sources: Sources) -> None:
@@ -127,28 +127,25 @@ def _open_if_current(path: str, sources: Sources) -> tuple[sqlite3.Connection, l
     listing = Listing(sources.paths)
     try:
         os.utime(path)  # marks the store as in use, and fails if there is none
-        db, (fingerprint, followed, warnings) = _snapshot(path, patience=0)
-    except (OSError, sqlite3.Error):
+        db, fingerprint, followed, warnings = _snapshot(path, patience=0)
+    except (OSError, ValueError, sqlite3.Error):
         return None
-    for rotated in json.loads(followed):
+    for rotated in followed:
         listing.add(rotated)
     if fingerprint == listing.fingerprint():
-        return db, _decode_warnings(warnings)
+        return db, warnings
     db.close()
     return None
 
 
-def _snapshot(path: str, patience: float) -> tuple[sqlite3.Connection, tuple[str, str, str]]:
+def _snapshot(path: str, patience: float) -> tuple[sqlite3.Connection, str, list[str], list[tuple[str, str]]]:
+    """A connection, the fingerprint, the rotated files that are followed beyond the paths, and the warnings."""
     db = sqlite3.connect(path, timeout=patience, isolation_level=None)
     try:
         db.execute(f"PRAGMA mmap_size = {_MMAP_BYTES}")
         db.execute("BEGIN")  # a later load cannot change what this connection sees
-        state = db.execute("SELECT fingerprint, followed, warnings FROM state").fetchall()
-    except sqlite3.Error:
+        ((fingerprint, followed, warnings),) = db.execute("SELECT fingerprint, followed, warnings FROM state")
+        return db, fingerprint, json.loads(followed), [(kind, message) for kind, message in json.loads(warnings)]
+    except (ValueError, sqlite3.Error):
         db.close()
         raise
-    return db, state[0]
-
-
-def _decode_warnings(text: str) -> list[tuple[str, str]]:
-    return [(kind, message) for kind, message in json.loads(text)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import json
 import os
 import sqlite3
 import time
@@ -18,6 +19,7 @@ from _berserk_mcp.local.store import Listing, LoadError, Sources
 UNUSED_SECONDS = 14 * 86_400
 MAX_STORES = 20  # beyond these, the least recently used go sooner
 IN_USE_SECONDS = 3600
+_NOT_DAMAGE = ("is full", "I/O error", "readonly", "is locked", "unable to open")  # error codes need Python 3.11
 
 
 @contextmanager
@@ -46,8 +48,8 @@ def refresh(path: str, sources: Sources, report: bool) -> None:
     gc.disable()  # records hold no cycles, and looking for them is a tenth of a load
     try:
         _load(path, listing, options, report)
-    except sqlite3.DatabaseError as error:
-        if type(error) is not sqlite3.DatabaseError:  # the subclasses are a full disk and the like, not damage
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+        if any(words in str(error) for words in _NOT_DAMAGE):
             raise
         remove(path)
         _load(path, Listing(sources.paths), options, report)

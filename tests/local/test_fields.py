@@ -40,7 +40,7 @@ def export(signal, key, items):
             {"n": 3, "zip": "007"},
         ),
         (
-            f"Time,Level,Host Name,Message,Trace ID,Span ID,ms\n2026-03-14 10:00:01,WARN,fen,slow,{TRACE},{SPAN_ID},1.5",
+            f"Time,Level,Host,Message,Trace ID,Span ID,ms\n2026-03-14 10:00:01,WARN,fen,slow,{TRACE},{SPAN_ID},1.5",
             "slow",
             {"service.name": "app", "host.name": "fen"},
             {"ms": 1.5},
@@ -107,6 +107,7 @@ def test_a_json_array_is_read_in_steps(read, monkeypatch, indent):
         ("/logs/haproxy.log.2.gz", "haproxy"),
         ("/logs/haproxy.log-20260314.xz", "haproxy"),
         ("/logs/catalina.2026-03-14.1.log", "catalina"),
+        ("/logs/192.0.2.1.log.1", "192.0.2.1"),
         ("/logs/node-7.jsonl", "node-7"),
         ("/logs/2026-03-14.log", "2026-03-14"),
         ("/var/log/pods/shop_kiln-5d9c_0a1b/api/0.log.20260314-100000.gz", "api"),

@@ -24,7 +24,8 @@ _NAMES = {
     "recordmessage mt messagetemplate logmessage text log event body content description details line raw 消息 内容",
     "status": "status statuscode httpstatus httpstatuscode responsecode responsestatus resstatuscode scstatus "
     "downstreamstatus httprequeststatus httpresponsestatuscode elbstatuscode edgeresponsestatus",
-    "trace": "traceid oteltraceid tr ddtraceid logginggoogleapiscomtrace mdctraceid contextmaptraceid propertiestraceid",
+    "trace": "traceid oteltraceid tr ddtraceid logginggoogleapiscomtrace mdctraceid contextmaptraceid "
+    "propertiestraceid",
     "span": "spanid otelspanid sp ddspanid logginggoogleapiscomspanid mdcspanid contextmapspanid propertiesspanid",
     "service.name": "servicename service resourceservicename servicecontextservice ddservice svc app appname "
     "application propertiesapplication syslogidentifier systemdunit comm program providername "
@@ -116,7 +117,7 @@ class Fields:
         resource = {role: name for role, keys in plan.resource if (name := _first_text(fields, keys))}
         trace, span = _first_id(fields, plan.roles["trace"]), _first_id(fields, plan.roles["span"])
         if message and message[0] == "{" and (inner := parse_object(message)):  # a shipper's record around a logger's
-            _flattened(inner, "", inner_fields := {})
+            inner_fields = _flattened(inner, "", {})
             inner_plan = self._plan(tuple(inner_fields))
             inner_level = _level(inner_fields, inner_plan)
             level, number = inner_level if inner_level[0] else (level, number)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from _berserk_mcp.local.formats.fields import parse_object, typed
-from _berserk_mcp.local.formats.levels import SYSLOG, level_of_status, severity_number
+from _berserk_mcp.local.formats.fields import typed
+from _berserk_mcp.local.formats.levels import SYSLOG, level_of_status
 from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
 from _berserk_mcp.local.formats.times import from_epoch, stamp_pattern
 from _berserk_mcp.local.formats.wording import LEVEL, compiled, implied_level
@@ -56,18 +56,18 @@ FORMS = {
     "logcat": Form(
         r"\d\d-\d\d \S+ [ \d]*[VDIWEFA][ /]",
         "no-year",
-        r"STAMP +(?:(?P<pid>\d+) +(?P<thread>\d+) )?(?P<level>[VDIWEFA])[ /](?P<logger>.*?) *(?:\( *\d+\))?:"
+        r"STAMP +(?:(?P<pid>\d+) +(?P<thread>\d+) )?(?P<level>[VDIWEFA])[ /](?P<logger>.{0,100}?) {0,40}(?:\( *\d+\))?:"
         r"(?: |$)(?P<message>.*)",
     ),
     "logcat-brief": Form(
-        r"[VDIWEFA]/", None, r"(?P<level>[VDIWEFA])/(?P<logger>[^(]*?) *\( *(?P<pid>\d+)\): ?(?P<message>.*)"
+        r"[VDIWEFA]/", None, r"(?P<level>[VDIWEFA])/(?P<logger>[^(]{0,100}?) {0,40}\( *(?P<pid>\d+)\): ?(?P<message>.*)"
     ),
     "redis": Form(r"\d+:[MCSX] ", "day-name", r"(?P<pid>\d+):(?P<role>[MCSX]) STAMP (?P<mark>[-.*#]) (?P<message>.*)"),
     "postgres": Form(
         r"\d{4}-.{15,200}?[A-Z\d]:  ",
         "iso",
         r"STAMP[ :]*(?:\[(?P<pid>\d+)(?:-\d+)?\]:? ?)?(?P<session>[^\"]{0,160}?) ?\b(?:(?P<level>LOG|ERROR|FATAL|PANIC"
-        r"|WARNING|NOTICE|INFO|DEBUG\d?):  |(?=(?P<part>DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION):  ))(?P<message>.*)",
+        r"|WARNING|NOTICE|INFO|DEBUG\d?):  |(?=(?:DETAIL|HINT|STATEMENT|CONTEXT|QUERY|LOCATION):  ))(?P<message>.*)",
         weak=True,
     ),
     "mongodb": Form(
@@ -120,7 +120,7 @@ class FormParser:
         if epoch := fields.pop("epoch", None):
             time = from_epoch(float(epoch))
         message = fields.pop("message", "")
-        level = _stated_level(fields) or _inner_level(message)
+        level = _stated_level(fields) or implied_level(message)
         resource = {f"{key}.name": name for key in ("service", "host") if (name := fields.pop(key, "-")) != "-"}
         if data := fields.pop("data", None):
             fields.update(compiled(rf'([^\s="\[]+)="({_QUOTED})"').findall(data))
@@ -136,10 +136,3 @@ def _stated_level(fields: Json) -> str | None:
     if mark := fields.pop("mark", None):
         return _REDIS_MARKS.get(mark, mark)
     return fields.pop("level", None) or level_of_status(fields.get("status"))
-
-
-def _inner_level(message: str) -> str | None:
-    if message[:1] == "{" and (document := parse_object(message)):
-        level = document.get("level") or document.get("severity")
-        return level if isinstance(level, str) and severity_number(level) else None
-    return implied_level(message)

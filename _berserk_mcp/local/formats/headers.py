@@ -118,10 +118,16 @@ def _with_level_and_fields(shape: Shape, rests: list[str]) -> Shape:
     if len(found) < 0.7 * len(rests) or not (steady or marked >= 0.9 * len(rests)):
         return shape._replace(fields=_common_fields(rests))
     reach = reaches[len(reaches) * 9 // 10]
-    if reach and len({match["level"] for _, match in found}) == 1 and marked < len(found) / 2:
-        return shape._replace(fields=_common_fields(rests))  # one sentence, repeated
+    if reach and not any(_is_no_prose(match, rest) for rest, match in found):
+        return shape._replace(fields=_common_fields(rests))  # sentences about errors, repeated
     fields = _common_fields([rest[match.end() :] for rest, match in found])
     return shape._replace(reach=reach, any_case=marked < len(found) / 2, fields=fields)
+
+
+def _is_no_prose(match: re.Match[str], rest: str) -> bool:
+    level = match["level"]
+    enclosed = is_enclosed(match["gap"], rest[match.end("level") :])
+    return enclosed or level.isupper() or level.lower() in ("info", "debug", "notice")
 
 
 def _common_fields(rests: list[str]) -> tuple[str, ...]:
@@ -222,7 +228,8 @@ class HeaderParser:
             else:
                 nearby = shape.reach is not None and _words(gap) <= shape.reach + 2
                 is_level = opens_message(gap, level, after) or (nearby and is_enclosed(gap, after))
-            if is_level and (shape.any_case or is_marked(gap, level, after)):
+            in_message = compiled(r"(?:^|[\])])[^\[(]*\b[a-z]+ [a-z]+ ").search(gap)  # the level follows the text
+            if is_level and not in_message and (shape.any_case or is_marked(gap, level, after)):
                 return level, f"{before} {gap} {head[match.end() :]}", ""
             if levelled:
                 return level if is_level else None, before, head.lstrip()

@@ -21,8 +21,9 @@ _LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |\W?' + LEVEL
 # Lines of a stack trace, in the languages that do not indent all of theirs.
 _TRACE = (
     r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"
-    r"|[\w.$\\:]+(?:Error|Exception|Exit|Interrupt|Throwable)\b(?: \(\w+\)| \[\w+\])?(?::|$)|(?:[a-z_]\w*\.)+[A-Z][\w$]*(?::|$)"
-    r"|goroutine \d+ \[|created by \S|[\w./-]+\.[\w.()*]+\(.*\)$|panic\(|\[signal |exit status \d|#\d+ |\[stacktrace\]"
+    r"|[\w.$\\:]+(?:Error|Exception|Exit|Interrupt|Throwable)\b(?: \(\w+\)| \[\w+\])?(?::|$)"
+    r"|(?:[a-z_]\w*\.){1,20}[A-Z][\w$]*(?::|$)|goroutine \d+ \[|created by \S|[\w./-]{1,200}\.[\w(*)\[\]]{1,80}\(.*\)$"
+    r"|panic\(|\[signal |exit status \d|#\d+ |\[stacktrace\]"
     r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d"
 )
 
@@ -69,7 +70,7 @@ def _banner_length(rows: list[str]) -> int:
 
 
 def _may_start(row: str) -> bool:
-    return not compiled(_TRACE).match(row) or bool(compiled(rf" {LEVEL}").match(row))
+    return not compiled(_TRACE).match(row[:1000]) or bool(compiled(rf" {LEVEL}").match(row))
 
 
 def _fixed_kind(row: str, excluded: Container[str]) -> str | None:
@@ -191,7 +192,7 @@ class Lines:
 
 
 def _continues(row: str, last: Record, more: list[str], by_default: bool) -> bool:
-    if (by_default and last.attributes is not UNCLASSIFIED) or compiled(_TRACE).match(row):
+    if (by_default and last.attributes is not UNCLASSIFIED) or compiled(_TRACE).match(row[:1000]):
         return True
     # The line that names an exception: after Python's frames, or after the error that a script logged.
     if more and more[-1][:2] == "  " and compiled(r"[\w.]+(?::|$)").match(row):

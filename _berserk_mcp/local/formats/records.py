@@ -89,7 +89,7 @@ class Origin:
         self._streams: dict[tuple[object, ...], Stream] = {}
 
     def stream(self, level: str | None, resource: Mapping[str, str] | None = None, number: int | None = None) -> Stream:
-        """The stream of text logs with this level. `resource` adds to the file's, and `number` overrides the level's."""
+        """The stream of text logs at this level. `resource` adds to the file's; `number` overrides the level's."""
         key = (level, number, *resource.items()) if resource else (level, number)
         if key not in self._streams:
             bag = compact({**self.resource, **(resource or {})})

@@ -29,7 +29,8 @@ KINDS = {
     + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:,;-]|,?[ \t]{1,2}| [-|] |\] ?\[)"
     r"(?P<hour>\d\d?)[:.-](?P<min>\d\d?)",
     "day-name": rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}}|\d\d),?[: ] ?{_CLOCK}",
-    "name-day": rf"{_WEEKDAY}{_MONTH}[ /-] ?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?P<year>\d{{4}}),?[ :](?:at |@ )?{_CLOCK}",
+    "name-day": rf"{_WEEKDAY}{_MONTH}[ /-] ?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?P<year>\d{{4}}),?[ :]"
+    rf"(?:at |@ )?{_CLOCK}",
     "numbers": rf"{_WEEKDAY}(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.](?P<c>\d{{4}}|\d\d),?[ T:-] ?{_CLOCK}",
     "packed": r"(?P<year>(?:19|20)?\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)[ T_-] ?" + _CLOCK,
     "all-packed": r"(?P<year>(?:19|20)\d\d|\d\d(?=\d{4} ))(?P<month>[01]\d)(?P<day>[0-3]\d)[ T_/-]?"
@@ -49,13 +50,12 @@ _SECONDS = {
     **dict.fromkeys(("day-name", "name-day", "numbers"), r"(?::(?P<second>\d\d?))?"),
 }
 # Hours east of UTC. A name that stands for several zones has its most common meaning, unless it is the reader's own.
-_ZONES = {
-    **{"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2},
-    **{"EET": 2, "EEST": 3, "MSK": 3, "SAST": 2, "IDT": 3, "IST": 5.5, "PKT": 5, "ICT": 7, "WIB": 7, "SGT": 8},
-    **{"HKT": 8, "PHT": 8, "AWST": 8, "JST": 9, "KST": 9, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11},
-    **{"NZST": 12, "NZDT": 13, "BRT": -3, "ADT": -3, "AST": -4, "EDT": -4, "EST": -5, "CDT": -5, "CST": -6},
-    **{"MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "AKDT": -8, "AKST": -9, "HST": -10},
-}
+_ZONE_HOURS = (
+    "Z=0 UT=0 UTC=0 GMT=0 WET=0 WEST=1 BST=1 CET=1 CEST=2 MEZ=1 MESZ=2 EET=2 EEST=3 MSK=3 SAST=2 IDT=3 IST=5.5 PKT=5 "
+    "ICT=7 WIB=7 SGT=8 HKT=8 PHT=8 AWST=8 JST=9 KST=9 ACST=9.5 ACDT=10.5 AEST=10 AEDT=11 NZST=12 NZDT=13 BRT=-3 ADT=-3 "
+    "AST=-4 EDT=-4 EST=-5 CDT=-5 CST=-6 MDT=-6 MST=-7 PDT=-7 PST=-8 AKDT=-8 AKST=-9 HST=-10"
+)
+_ZONES = {name: float(hours) for name, _, hours in (pair.partition("=") for pair in _ZONE_HOURS.split())}
 _AMBIGUOUS_ZONES = ("CST", "IST", "AST")
 _OFFSET = r"[+-](?:[01]\d:?[0-5]\d|[01]\d(?![\w:.-]))(?!\d)"
 _ZONE_NAME = rf"(?:{'|'.join(_ZONES)}|(?:Africa|America|Asia|Australia|Europe|Pacific|Etc)/[\w/-]+)(?![A-Za-z0-9])"
@@ -243,11 +243,7 @@ class Calendar:
         readings = {order: day for order in DATE_ORDERS if (day := _read_date(order, parts))}
         if not readings:
             raise ValueError("no such date")
-        if self._chosen_order in readings:
-            order = str(self._chosen_order)
-        else:
-            order = self._narrow_orders(readings, parts)
-        day = readings[order]
+        day = readings.get(self._chosen_order or "") or readings[self._narrow_orders(readings, parts)]
         return (day.year if "c" in parts else None), day.month, day.day
 
     def _narrow_orders(self, readings: dict[str, date], parts: dict[str, str]) -> str:
@@ -287,7 +283,7 @@ class Calendar:
             else:
                 placed = _shifted(missing, wall, self._latest(wall), -self._back)
         else:
-            # Lines can be a little out of order, and clocks go back an hour in autumn. A longer step back is a roll-over.
+            # Lines can be out of order, and clocks go back an hour in autumn. A longer step back is a roll-over.
             slack = timedelta(days=31) if missing == "year" else timedelta(minutes=65)
             options = (_shifted(missing, wall, self._last, step) for step in (-1, 0, 1))
             placed = next(option for option in options if option >= self._last - slack)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from _berserk_mcp.local.formats.levels import FIELD_ONLY, SYSLOG, WORDS, level_of_status
+from _berserk_mcp.local.formats.levels import FIELD_ONLY, SYSLOG, WORDS, level_of_status, level_on_scale
 
 _PROSE = sorted(WORDS.keys() - FIELD_ONLY, key=lambda word: (word not in ("info", "debug"), word))  # commonest first
 CAPITAL_LEVEL = "|".join(word.upper() for word in (*_PROSE, "log", "success", "config"))
@@ -75,6 +75,9 @@ def implied_level(message: str) -> str | None:
     start = message[:400]
     if match := compiled(r'([IWEF])\d{4} \d\d:|(?:\w+=(?:"[^"]*"|[^"\s]*) )*?(?:level|lvl|at)="?(\w+)').match(start):
         return match[1] or match[2]
+    if start[:2] == '{"':
+        match = compiled(r'"(?:level|severity|levelname|log\.level)": ?(?:"(\w+)"|([1-6]0)\b)').search(message)
+        return match and (match[1] or level_on_scale("pino", int(match[2])))
     match = compiled(level_pattern(14)).match(start)
     if match and opens_message(match["gap"], match["level"], start[match.end() :]):
         return match["level"]
