@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support.claude import SOURCES, Session, bash, busy_day, by_session, read, replay, without, write
+from support.claude import SOURCES, Session, bash, busy_day, by_session, random_sessions, read, replay, without, write
 from support.otlp import Telemetry, iso
 
 MIXES = [mix for size in (1, 2, 3) for mix in itertools.combinations(SOURCES, size)]
@@ -39,6 +39,16 @@ def test_every_mix_of_sources_gives_the_same_answers(product, tmp_path, sources)
         ("Edit", 6, 0),
         ("Task", 1, 0),
     ]
+
+
+@pytest.mark.parametrize(("seed", "sources"), list(enumerate(MIXES)))
+def test_random_sessions_add_up(product, tmp_path, seed, sources):
+    sessions, expected = random_sessions(seed), {}
+    for session in sessions:
+        outcomes = [event["success"] for _, event in session.events if "success" in event]
+        expected[session.name] = (session.tokens, len(outcomes), outcomes.count("false"))
+    report = product.on(write(tmp_path / "data", sessions, sources)).run("--agent-report", "--json")
+    assert by_session(json.loads(report.stdout)["rows"], "tokens", "calls", "errors") == expected
 
 
 def test_a_sidechains_replay_leaves_the_parents_figures(product, tmp_path):

@@ -61,12 +61,9 @@ def test_an_incomplete_answer_from_berserk_fails_the_report(product):
     assert done.returncode == 1 and report["truncated"] and "Not all records were read" in report["message"]
 
 
-def test_200_000_lines_are_counted_whole(product, tmp_path):
-    sessions = [Session(f"s{n}", start=n * 900, step=0.5 if n % 2 else 0).prompt() for n in range(10)]
-    for session in sessions:
-        session.work(2223).events.clear()
-    assert sum(len(session.lines) for session in sessions) > 200_000
+def test_more_lines_than_a_page_are_counted_whole(product, tmp_path):
+    sessions = [Session(f"s{n}", start=n * 900, step=n % 2).prompt().work(750) for n in range(4)]
     done = product.on(write(tmp_path / "data", sessions, ["transcript"])).run("--agent-report", "--json")
     report = json.loads(done.stdout)
-    assert (done.returncode, report["truncated"], report["totals"]["tokens"]) == (0, False, 10 * 2223 * 3 * 50)
-    assert [(row["calls"], row["errors"], row["loop"]) for row in report["rows"]] == [(6669, 1482, "healthy")] * 10
+    assert (done.returncode, report["truncated"], report["totals"]["tokens"]) == (0, False, 4 * 750 * 3 * 50)
+    assert [(row["calls"], row["errors"], row["loop"]) for row in report["rows"]] == [(2250, 500, "healthy")] * 4

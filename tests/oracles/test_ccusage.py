@@ -1,13 +1,12 @@
 """Token totals equal those of ccusage, on generated transcripts."""
 
 import json
-import random
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from support.claude import HAIKU, OPUS, SONNET, Session, bash, read, replay, write
+from support.claude import Session, random_sessions, write
 
 pytestmark = pytest.mark.oracle
 
@@ -20,32 +19,23 @@ THEIR_NAMES = {
 }
 
 
-def random_sessions(rng):
-    sessions = []
-    for n in range(12):
-        resumed = sessions and rng.random() < 0.4
-        fresh = Session(f"s{n}", rng.choice([HAIKU, OPUS, SONNET]), start=rng.randrange(200_000))
-        session = rng.choice(sessions).resumed_as(f"s{n}") if resumed else fresh
-        for _ in range(rng.randrange(1, 40)):
-            usage = (rng.randrange(50), rng.randrange(2, 4000), rng.randrange(9000), rng.randrange(80_000))
-            calls = rng.sample([read("a.py"), read("b.py"), bash("make")], rng.randrange(4))
-            agent = rng.choice([None, None, "a1", "a2"])
-            made = session.reply(*calls, usage=usage, agent=agent)
-            if not agent and rng.random() < 0.1:
-                replay(session, session.lines[-1])
-            for call in made:
-                session.result(call)
-        sessions.append(session)
-    return sessions
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_totals_equal_ccusage(product, tmp_path, seed):
-    sessions = random_sessions(random.Random(seed))
+def compare(product, tmp_path, sessions):
     folder = write(tmp_path / "claude", sessions, ["transcript"])
     argv = [CCUSAGE, "claude", "daily", "--json", "--offline", "--timezone", "UTC"]
     env = product.with_env(CLAUDE_CONFIG_DIR=folder).env
     theirs = json.loads(subprocess.run(argv, env=env, cwd=tmp_path, capture_output=True, check=True).stdout)["totals"]
-    ours = product.on(folder / "projects").call("claude_token_burn")["totals"]
+    ours = product.on(folder / "projects").call("claude_token_burn")
     written = [sum(figures) for figures in zip(*(session.spent for session in sessions))]
-    assert [ours[name] for name in THEIR_NAMES] == [theirs[name] for name in THEIR_NAMES.values()] == written
+    assert [ours["totals"][name] for name in THEIR_NAMES] == [theirs[name] for name in THEIR_NAMES.values()] == written
+    assert not ours["truncated"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_totals_equal_ccusage(product, tmp_path, seed):
+    compare(product, tmp_path, random_sessions(seed, replays=0.1))
+
+
+def test_200_000_lines_are_counted_whole(product, tmp_path):
+    sessions = [Session(f"s{n}", start=n * 900, step=n % 2).work(2223) for n in range(10)]
+    assert sum(len(session.lines) for session in sessions) > 200_000
+    compare(product, tmp_path, sessions)

@@ -2,8 +2,10 @@
 
 import itertools
 import json
+import random
+from datetime import timedelta
 
-from support.otlp import Telemetry, iso
+from support.otlp import START, Telemetry
 
 SONNET, OPUS, HAIKU = "claude-sonnet-4-5", "claude-opus-4-1", "claude-haiku-4-5"
 SOURCES = ("transcript", "forwarder", "native")
@@ -39,7 +41,8 @@ class Session:
 
     def _line(self, kind, message, agent, **more):
         self.now += self.step
-        line = {"type": kind, "uuid": self._id("line"), "sessionId": self.name, "timestamp": iso(self.now)}
+        stamp = (START + timedelta(seconds=self.now)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        line = {"type": kind, "uuid": self._id("line"), "sessionId": self.name, "timestamp": stamp}
         line.update(cwd="/home/dev/shop", version="2.1.0", isSidechain=bool(agent), message={"role": kind, **message})
         self.lines.append({**line, **({"agentId": agent} if agent else {}), **more, "at": self.now})
 
@@ -176,3 +179,22 @@ def replay(session, line, agent="aside"):
     usage = {**line["message"]["usage"], "cache_read_input_tokens": 90_000}
     copy = {**line, "uuid": line["uuid"] + "r", "requestId": line["requestId"] + "r", "isSidechain": True}
     session.lines.append({**copy, "agentId": agent, "message": {**line["message"], "usage": usage}})
+
+
+def random_sessions(seed, replays=0.0):
+    """Sessions with parallel calls, failures and subagents, some of which resume or fork an earlier one."""
+    rng, sessions = random.Random(seed), []
+    for n in range(12):
+        fresh = Session(f"s{n}", rng.choice([HAIKU, OPUS, SONNET]), start=rng.randrange(200_000))
+        session = rng.choice(sessions).resumed_as(f"s{n}") if sessions and rng.random() < 0.4 else fresh
+        for _ in range(rng.randrange(1, 40)):
+            usage = (rng.randrange(50), rng.randrange(2, 4000), rng.randrange(9000), rng.randrange(80_000))
+            calls = rng.sample([read("a.py"), read("b.py"), bash("make")], rng.randrange(4))
+            agent, session.step = rng.choice([None, None, "a1", "a2"]), rng.choice([0.01, 1, 50])
+            made = session.reply(*calls, usage=usage, agent=agent)
+            if not agent and rng.random() < replays:
+                replay(session, session.lines[-1])
+            for call in made:
+                session.result(call, rng.choice([None, None, "failed"]))
+        sessions.append(session)
+    return sessions
