@@ -14,3 +14,4 @@ CATEGORIES = (
     "human_context",
     "custom",
 )
+CHANGE_CATEGORIES = ("deployment_events", "configuration_changes")

@@ -169,7 +169,7 @@ CAUSES = {
     "container-failure": _cause(
         "A container image cannot be pulled or run.",
         shows="infrastructure_events deployment_events",
-        produces=_CALLERS + "deployment-caused capacity-planning auth-failure",
+        produces=_CALLERS + "deployment-caused capacity-planning auth-failure resource-exhaustion",
         check="Pull and run the exact image on an affected node, and read the runtime's log.",
         now="Pin the last working image, or restore the registry or the runtime.",
         later="Deploy by digest from a mirror. | Start each image in CI on every target architecture.",
@@ -194,7 +194,7 @@ CAUSES = {
     "resource-exhaustion": _cause(
         "Memory, CPU, disk or another local resource is used up.",
         shows="metrics infrastructure_events application_logs",
-        produces=_CALLERS + "infrastructure-failure container-failure",
+        produces=_CALLERS + "infrastructure-failure container-failure database-saturation cache-failure",
         check="Plot memory, CPU, disk and descriptors against their limits, and find what grows.",
         now="Free the resource or raise its limit, and restart the affected instances in turn.",
         later="Find and fix the leak or unbounded growth. | Alert on the time left until the limit.",
@@ -267,7 +267,7 @@ CAUSES = {
         "A failover or recovery did not work as intended.",
         shows="database_events infrastructure_events human_context",
         produces=_OUTAGE + "data-corruption infrastructure-failure regional-failure dns-failure storage-failure "
-        "capacity-planning",
+        "capacity-planning configuration-change",
         check="Find out which node is primary, how far the standby lagged, and where clients write.",
         now="Fence all but one primary, point clients at it, and reconcile divergent writes.",
         later="Rehearse failover and restore under load. | Alert on the standby's readiness.",

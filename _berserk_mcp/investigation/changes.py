@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from _berserk_mcp.investigation import CHANGE_CATEGORIES
 from _berserk_mcp.investigation.causes import CONFIG, DEPLOY, DEPLOY_CLEARED, FLAG
-from _berserk_mcp.investigation.chronology import CHANGE_CATEGORIES, Chronology, Observation, outcome_of
+from _berserk_mcp.investigation.chronology import Chronology, Observation, outcome_of
 from _berserk_mcp.investigation.findings import Finding, name_parts
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.model import Evidence, Incident
@@ -21,12 +22,13 @@ _TOPIC_OF = {DEPLOY: "release", CONFIG: "setting", FLAG: "flag"}
 _WEIGHT = {DEPLOY: 2.3, CONFIG: 2.5, FLAG: 2.7}  # the rarer the kind of change, the less likely a coincidence
 # How far a change counts, by how long before the onset it came.
 _TIMING = ((timedelta(minutes=30), 1.0), (timedelta(hours=2), 0.7), (timedelta(hours=24), 0.4))
+_BUG_AFTER_RELEASE = 1.6
 _LONG_AGO = 0.12
 _UNTIMED = 0.65
 _ONE_ROLLOUT = timedelta(minutes=30)
 _SETTLES = timedelta(minutes=5)
 _AGE = re.compile(
-    r"(\d{1,3}|two|three|four|five|six|several|a) ?(hour|day|week|month|小时|天|周)s? ?(?:ago|earlier|old|前)"
+    r"(\d{1,3}|two|three|four|five|six|several|a) ?(hour|day|week|month|小时|天|周)s? ?(?:ago|earlier|old|前|$)"
 )
 _HOURS = {"hour": 1, "小时": 1, "day": 24, "天": 24, "week": 168, "周": 168, "month": 720}
 
@@ -65,6 +67,7 @@ def weigh_changes(
         if item.category not in CHANGE_CATEGORIES:
             involved |= name_parts(f"{item.entity} {item.summary}")
     suspected = {finding.topic for finding in others if finding.weight >= ENOUGH} - set(_TOPIC_OF.values())
+    fresh_release = False
     has_symptoms = bool(troubled or chronology.onset)
 
     for change in changes:
@@ -78,6 +81,10 @@ def weigh_changes(
         relation, where = _relation(change, incident, involved, suspected)
         weight = _WEIGHT[change.cause] * timing * relation
         yield Finding(change.cause, weight if has_symptoms else min(weight, HINT), change.item, when + where, topic)
+        fresh_release |= change.cause == DEPLOY and weight >= STRONG
+
+    if fresh_release:  # a programming error means little by itself, and much just after a release
+        yield from (each._replace(weight=_BUG_AFTER_RELEASE) for each in others if each[:2] == (DEPLOY, HINT))
 
     for item, reading in chronology.observations:
         if item.category in CHANGE_CATEGORIES and not _kind(item, reading) and not reading.trouble:
@@ -94,7 +101,7 @@ def _kind(item: Evidence, reading: Reading) -> str | None:
     if "nothing-changed" in reading.cues or (
         (reading.denied or "unchanged" in reading.cues)
         and not named & set(_TOPIC_OF.values())
-        and not reading.remedies
+        and reading.remedies.keys() <= {ACTION}
         and not re.search(r"\d\.\d|->|→", item.summary)
     ):
         return None
@@ -143,7 +150,8 @@ def _relation(change: Change, incident: Incident, involved: set[str], suspected:
         return 0.85, ""
     if service <= name:
         return 0.6, ", to a related service"
-    return 0.3, ", to another service"
+    # Settings and flags often live in a shared store that has a name of its own.
+    return 0.3 if change.cause == DEPLOY else 0.5, ", to another service"
 
 
 def _rollbacks(chronology: Chronology, changes: Sequence[Change]) -> Iterator[Finding]:
@@ -165,7 +173,6 @@ def _rollbacks(chronology: Chronology, changes: Sequence[Change]) -> Iterator[Fi
         cause = _undone(item, reading, in_order[max(0, end - 20) : end])
         outcome = outcome_of(REVERT, position, chronology)
         if outcome is None:
-            yield Finding(cause, HINT, item, "it was undone, with no outcome reported", _TOPIC_OF[cause])
             continue
         helped, witness = outcome
         weight, why = (DECISIVE, ROLLBACK_HELPED) if helped else (RULED_OUT, ROLLBACK_FAILED)

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from _berserk_mcp.investigation import CHANGE_CATEGORIES
 from _berserk_mcp.investigation.model import Evidence, Incident
 from _berserk_mcp.investigation.signals import ACTION, Reading, read_evidence
 
-CHANGE_CATEGORIES = ("deployment_events", "configuration_changes")
 _SYMPTOM_CATEGORIES = ("alert_events", "application_logs", "metrics", "trace_events")
 _LEAD_IN = timedelta(minutes=30)  # trouble elsewhere this shortly before the service's own belongs to the incident
 _TAKES_EFFECT = timedelta(minutes=8)  # a remedy that has not worked by then has failed

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from _berserk_mcp.investigation import CHANGE_CATEGORIES
 from _berserk_mcp.investigation.causes import CONFIG, DEPLOY, FLAG
-from _berserk_mcp.investigation.chronology import CHANGE_CATEGORIES, Chronology, outcome_of
+from _berserk_mcp.investigation.chronology import Chronology, outcome_of
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.model import Evidence, Incident
 from _berserk_mcp.investigation.signals import ACTION, HEALTHY, REVERT
@@ -70,9 +71,9 @@ def remedied(chronology: Chronology) -> Iterator[Finding]:
         if item.dated and chronology.onset and item.time <= chronology.onset:
             continue
         aims = {name: name for name in reading.remedies if name in TOPICS}
-        is_response = ACTION in reading.remedies or item.category in CHANGE_CATEGORIES
-        if is_response and not aims and REVERT not in reading.remedies:
-            aims = dict.fromkeys(reading.named, ACTION)
+        if ACTION in reading.remedies and not aims and REVERT not in reading.remedies:
+            leads = {signal.topic for signal in reading.signals if signal.topic and signal.weight >= HINT}
+            aims = dict.fromkeys(reading.named | leads, ACTION)
         for name, remedy in sorted(aims.items()):
             topic = TOPICS[name]
             if topic.cause in CHANGE_CAUSES or not (outcome := outcome_of(remedy, position, chronology)):

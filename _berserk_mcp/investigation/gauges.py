@@ -14,7 +14,7 @@ from _berserk_mcp.investigation.vocabulary import vocabulary
 
 _TO_THE_NUMBER = 5  # words from a gauge's name to its first number
 _WINDOW = 12
-_COMPARING = frozenset(("from", "baselin", "normally", "usually", "vs", "limit"))
+_COMPARING = frozenset(("from", "baselin", "normally", "usually", "vs", "limit", "now"))
 
 
 class Verdict(NamedTuple):
@@ -49,14 +49,15 @@ def _window(passage: Passage, name: Span, starts: set[int]) -> Span | None:
     while end < min(clause.stop, name.end + _WINDOW) and not (end in starts and first is not None):
         first = end if first is None and is_number(stems[end]) else first
         end += 1
-    if end == clause.stop and text.endings[number] == "," and _COMPARING.intersection(stems[end : end + 2]):
+    if end == clause.stop and text.endings[number] in (",", ";") and _COMPARING.intersection(stems[end : end + 3]):
         end = min(text.clauses[number + 1].stop, end + 6)  # "9k, up from 1k"
     before = [index for index in range(max(clause.start, name.start - 5), name.start) if is_number(stems[index])]
     # Numbers in front are ours unless another gauge's name stands before them.
     if before and before[-1] >= name.start - 3 and first != name.end:
         taken = starts.intersection(range(max(clause.start, before[0] - 3), name.start))
         if not taken and (first is None or before[-1] >= name.start - 2):
-            return Span(before[0], end)
+            is_pair = len(before) > 1 and stems[before[-1] - 1] in ("/", "of", "to")
+            return Span(before[-1 - is_pair], end)
     if first is None or first - name.end > _TO_THE_NUMBER:
         return None
     return Span(name.start - (name.start > clause.start and not before), end)  # with "free" in "free disk 2%"

@@ -10,18 +10,20 @@ from typing import NamedTuple
 from _berserk_mcp.investigation.causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN
 from _berserk_mcp.investigation.changes import ROLLBACK_FAILED, ROLLBACK_HELPED
 from _berserk_mcp.investigation.findings import CHANGE_CAUSES, Finding
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT
+from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.signals import RULED_OUT
 
-MOST_SHOWN = 6
+MOST_SHOWN = 5
 _USUAL_SUSPECTS = (DEPLOY, "dependency-failure", "resource-exhaustion", CONFIG)
 _PRIOR = 0.2
+_FAINT = 0.15  # of the best score: below it, a third rival is not worth a reader's time
 _HINTS_ALONE = 0.85  # so that it takes hints from three categories to pass unknown
 _ACROSS_CATEGORIES = (1.0, 0.7, 0.5, 0.35, 0.25)
 _WITHIN_A_CATEGORY = (1.0, 0.35, 0.15)
 _SYMPTOM_LOSES = 0.7
 _CAUSE_GAINS = 0.35
 _SAME_MOMENT = timedelta(minutes=2)
+_CONVINCING_IF_FIRST = 2.5
 _FOUND_LATER = 0.75  # a cause is often noticed after its symptoms
 
 
@@ -64,8 +66,9 @@ def rank(findings: Iterable[Finding]) -> list[Hypothesis]:
 
     refuted = [cause for cause, case in cases.items() if case.refuted and case.support][:2]
     live = sorted((cause for cause in cases if cases[cause].support and cause not in refuted), key=lambda c: -scores[c])
+    live = live[:2] + [cause for cause in live[2:] if scores[cause] >= _FAINT * scores[live[0]]]
     shown = [*live[: MOST_SHOWN - 1 - len(refuted)], *refuted]
-    shown += [cause for cause in _USUAL_SUSPECTS if cause not in shown][: max(0, 3 - len(shown))]
+    shown += [cause for cause in _USUAL_SUSPECTS if cause not in shown][: max(0, 2 - len(shown))]
     scores = {UNKNOWN: ENOUGH, **{cause: scores.get(cause, _PRIOR) for cause in shown}}
     order = sorted(scores, key=lambda cause: -scores[cause])
     # Squaring makes one well-supported cause stand out from many faint ones.
@@ -166,7 +169,11 @@ def _explains(cause: _Case, effect: _Case) -> float:
         ahead = lead > _SAME_MOMENT or (lead >= -_SAME_MOMENT and cause.strength > effect.strength)
         if not ahead:
             return 0
-    credibility = min(1.0, max(0.0, (cause.strength - ENOUGH) / (DECISIVE - ENOUGH)))
+    # It takes less to believe in a cause that was seen before its effect.
+    convincing = _CONVINCING_IF_FIRST if lead > timedelta(0) and cause.cause not in CHANGE_CAUSES else DECISIVE
+    if effect.cause in CHANGE_CAUSES and cause.cause not in CHANGE_CAUSES:
+        convincing = STRONG  # it does not rival the change; it says what was wrong with it
+    credibility = min(1.0, max(0.0, (cause.strength - ENOUGH) / (convincing - ENOUGH)))
     if cause.cause in CHANGE_CAUSES and not cause.proven:
         credibility *= 0.6  # changes precede most incidents, including those that they did not cause
     return credibility * (1 if lead >= -_SAME_MOMENT or effect.cause in CHANGE_CAUSES else _FOUND_LATER)

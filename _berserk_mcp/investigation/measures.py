@@ -15,8 +15,9 @@ _SECONDS |= {"h": 3600, "hour": 3600, "millisecond": 0.001}
 _SIZES = {unit + ending: 1000.0**power for power, unit in enumerate("kmgt", 1) for ending in ("", "b", "i", "ib")}
 _TIMES = frozenset(("x", "time", "fold", "倍"))
 _TO = frozenset(("to", "至", "到"))
+_ROUGHLY = frozenset(("about", "over", "around", "nearly", "almost", "under", "约"))
 _BASELINE = frozenset(stems_of("from baseline before previous prev normal normally usual usually typical vs old 平时"))
-_LIMIT = frozenset(stems_of("/ of max maximum limit capacity size total quota"))
+_LIMIT = frozenset(("/", *stems_of("of max maximum limit capacity size total quota")))
 _PERIOD = frozenset(stems_of("for over in last past within every after"))
 _SPARE = frozenset(stems_of("free available idle left remaining 剩 余"))
 _SHARE = frozenset(stems_of("pct % ratio rate utilization utilisation util fraction share"))
@@ -62,7 +63,10 @@ def measure_words(stems: Sequence[str]) -> Measure:
     for other in numbers[1:]:
         if other.unit in _TIMES:
             return Measure(_scaled(now), growth=other.amount)
-        if _TO.intersection(other.before[-2:]) and baseline is None:
+        is_later = _TO.intersection([word for word in other.before if word not in _ROUGHLY][-1:]) or (
+            other is numbers[-1] and "now" in (*stems[-2:], *other.before)
+        )
+        if is_later and baseline is None:
             baseline, now = now._replace(unit=now.unit or other.unit), other
         elif _BASELINE.intersection(other.before) and baseline is None:
             baseline = other

@@ -12,7 +12,7 @@ _REACH = 9  # words that a denial or a word of health can cover
 _LIST_ITEM = 4  # words in one item of "no kills, restarts or evictions"
 _SUBJECTS = frozenset("$" + name for name in TOPICS)
 # A "no" or "not" inside one of these belongs to it, and denies nothing else.
-_SAYINGS = frozenset(("$fault", "$persists", "$healthy", "$ruled-out", "$unchanged"))
+_SAYINGS = frozenset(("$fault", "$persists", "$healthy", "$ruled-out", "$unchanged", "$no"))
 
 
 class Passage:
@@ -99,6 +99,7 @@ class Passage:
             if self._has(negator.end, _SUBJECTS) or any(self._has(index, deniable) for index in scope):
                 self._denier.update(dict.fromkeys(scope, negator))
             elif scope and negator.end not in self._denier:
+                self._denier[negator.end] = negator
                 faults.append(negator)  # "the standby is not catching up"
         if faults:
             self.found["$fault"] = sorted(self.spans("$fault") + faults)

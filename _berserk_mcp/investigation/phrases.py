@@ -21,6 +21,7 @@ from _berserk_mcp.investigation.text import Text, stem, stems_of
 SOON = 5  # words between the two sides of ~
 NEAR = 14  # words between the two sides of &
 _LONGEST_WORD = 24
+_OTHER_WORDS = ("checkout", "backup", "comeback", "setback")  # joined, these mean something else
 
 
 class Span(NamedTuple):
@@ -96,7 +97,7 @@ class Lexicon:
         if "$" not in option and option.isascii() and not option.startswith(("no ", "not ")):
             written = [piece.strip("{}").split("|") for piece in re.findall(r"{[^{}]*}|[^{]+", option)]
             for joined in ("".join(parts).replace(" ", "") for parts in product(*written)):
-                if joined.isalpha() and len(joined) <= _LONGEST_WORD:
+                if joined.isalpha() and len(joined) <= _LONGEST_WORD and joined not in _OTHER_WORDS:
                     yield (stem(joined),)
 
 

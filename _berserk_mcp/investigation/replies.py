@@ -13,7 +13,7 @@ from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
 
 T = TypeVar("T")
 
-MOST_BYTES = 9_700  # some clients cut a result at 10 KiB, and the server adds its notes
+MOST_BYTES = 9_900  # some clients cut a result at 10 KiB, and the server adds its notes
 
 
 class _Detail(NamedTuple):
@@ -25,13 +25,15 @@ class _Detail(NamedTuple):
 
 _DETAILS = (
     _Detail(40, 40, 20, 600),
-    _Detail(25, 12, 10, 240),
-    _Detail(15, 7, 8, 200),
-    _Detail(10, 4, 6, 160),
-    _Detail(10, 2, 5, 100),
-    _Detail(8, 2, 4, 80),
-    _Detail(6, 2, 3, 70),
-    _Detail(4, 1, 2, 60),
+    _Detail(25, 12, 10, 300),
+    _Detail(15, 8, 8, 240),
+    _Detail(12, 4, 8, 200),
+    _Detail(12, 2, 6, 160),
+    _Detail(10, 1, 6, 120),
+    _Detail(10, 1, 5, 80),
+    _Detail(8, 1, 4, 60),
+    _Detail(6, 1, 3, 50),
+    _Detail(4, 1, 2, 50),
     _Detail(2, 1, 1, 40),
 )
 
@@ -116,14 +118,14 @@ def finished(case: Case) -> Json:
             "root_cause_candidates": draft.hypotheses(report.candidates(assessment)),
             "recommendations": report.recommendations(assessment),
             "hypotheses": draft.hypotheses(assessment.hypotheses),
-            "timeline": draft.timeline(events),
+            "timeline": draft.timeline(events, 0.5),  # the evidence and the postmortem hold the same text
             "evidence": [draft.evidence(item) for item in evidence],
             "graph": draft.graph(assessment, ranked),
             "blast_radius": names,
             "contradictions": draft.contradictions(assessment),
             "missing_evidence": [need._asdict() for need in assessment.missing],
             # It is the part that people keep, so its lines are the last to be shortened.
-            "postmortem": report.postmortem(case.incident, assessment, events, names, 2 * draft.detail.width),
+            "postmortem": report.postmortem(case.incident, assessment, events, names, 3 * draft.detail.width),
         }
 
     return _fitted(build)
@@ -162,10 +164,11 @@ class _Draft:
             self._omit(name, (owner, position))
         return list(entries[:most])
 
-    def text(self, text: str, scale: int = 1) -> str:
-        if len(text) > scale * self.detail.width:
+    def text(self, text: str, scale: float = 1) -> str:
+        width = int(scale * self.detail.width)
+        if len(text) > width:
             self._omit("text_endings", text)
-        return views.clip(text, scale * self.detail.width)
+        return views.clip(text, width)
 
     def hypotheses(self, hypotheses: Sequence[Hypothesis]) -> list[Json]:
         most = self.detail.entries
@@ -175,7 +178,7 @@ class _Draft:
                 "statement": each.statement,
                 "confidence": each.confidence,
                 "status": each.status,
-                "rationale": self.text(each.rationale, 2),
+                "rationale": self.text(each.rationale, 1.5),
                 "supporting_evidence": self.first(each.supporting, most, "citations", "for " + each.id),
                 "conflicting_evidence": self.first(each.conflicting, most, "citations", "against " + each.id),
             }
@@ -189,8 +192,8 @@ class _Draft:
             for each in self.first(assessment.contradictions, most, "contradictions")
         ]
 
-    def timeline(self, items: Sequence[Evidence]) -> list[Json]:
-        return views.timeline([item._replace(summary=self.text(item.summary)) for item in items])
+    def timeline(self, items: Sequence[Evidence], scale: float = 1) -> list[Json]:
+        return views.timeline([item._replace(summary=self.text(item.summary, scale)) for item in items])
 
     def graph(self, assessment: Assessment, ranked: Sequence[Evidence]) -> Json:
         items = self.first(ranked, self.detail.graphed, "graph_evidence")
@@ -204,7 +207,7 @@ class _Draft:
         if item.entity:
             shown["entity"] = item.entity
         shown["summary"] = self.text(item.summary)
-        if _size(item.payload) > self.detail.width:
+        if item.payload and _size(item.payload) > self.detail.width:
             self._omit("payloads", item.id)
         elif item.payload:
             shown["payload"] = item.payload

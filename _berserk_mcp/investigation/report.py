@@ -30,10 +30,10 @@ def summary(assessment: Assessment) -> str:
     if leader.cause in (UNKNOWN, DEPLOY_CLEARED):
         return f"The cause is not known. {leader.statement}{onset}"
     verdict = "Root cause" if confidence >= READY else "Likeliest cause, not yet established"
-    support = f"{len(leader.supporting)} for and {len(leader.conflicting)} against"
+    support = f"evidence items for it: {len(leader.supporting)}, against: {len(leader.conflicting)}"
     rivals = [each.cause for each in _rivals(assessment)]
     still_open = f" Still open: {', '.join(rivals)}." if rivals else ""
-    return f"{verdict}: {leader.statement} Confidence {confidence:g}%; evidence {support}.{onset}{still_open}"
+    return f"{verdict}: {leader.statement} Confidence {confidence:g}%; {support}.{onset}{still_open}"
 
 
 def recommendations(assessment: Assessment) -> list[str]:
@@ -74,7 +74,7 @@ def postmortem(
         "Timeline": (events + [f"- Left out: {left_out} more."] * bool(left_out)) or ["No evidence was submitted."],
         "Root cause": [f"{leader.statement} {_escaped(leader.rationale)}"],
         "Other causes considered": [
-            f"- {each.cause}: {each.status}, {each.confidence:g}%. {_escaped(clip(each.rationale, width))}"
+            f"- {each.cause}: {each.status}, {each.confidence:g}%. {_escaped(clip(each.rationale, width // 2))}"
             for each in others
             if each.supporting or each.conflicting
         ],

@@ -9,7 +9,7 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from _berserk_mcp.investigation import gauges
+from _berserk_mcp.investigation import CHANGE_CATEGORIES, gauges
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.measures import flatten
 from _berserk_mcp.investigation.model import Evidence
@@ -24,6 +24,9 @@ HEALTHY = -1.5
 RULED_OUT = -3.0
 _HEDGED = 0.4
 _IMPLIED = 0.8  # the subject comes from the entity or the category, not from the words
+_A_LEAD = 0.75
+_IN_CONTEXT = 0.2  # for jargon: the entity or category fits, or the text complains
+_JARGON_AT_MOST = 1.8
 _DISCOUNTS = {"routine": 0.25, "brief": 0.5}
 _CUES = ("routine", "brief", "elsewhere", "cosmetic", "widespread", "unchanged")
 # Payload fields that say where or what, and nothing about its state.
@@ -86,8 +89,18 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     metric = next((str(value) for key, value in leaves if key in ("metric", "metric_name", "name")), summary)
     verdicts = [*gauges.in_words(passage), *gauges.in_fields(leaves, metric)]
     specific = [*_phrase_signals(passage, found), *_gauge_signals(verdicts)]
-    specific += _strain_signals(specific, named | implied)
-    signals = _strongest([*specific, *_subject_signals(passage, found, implied, specific)])
+    specific = list(_by_subject(specific, named | implied))
+    general = list(_subject_signals(passage, found, implied, specific))
+    symptoms = [bad for topic, _, _, bad in verdicts if not topic]
+    complains = bool(passage.asserted("$fault") or passage.asserted("$alarm")) and (not symptoms or any(symptoms))
+    signals = _strongest([*specific, *general])
+    if complains or not passage.sounds_healthy():
+        # Where a phrase settles what the evidence is about, stray words of other fields matter little.
+        share = 0.5 if any(signal.weight >= STRONG for signal in signals.values()) else 1
+        for signal in _jargon_signals(passage, implied, complains):
+            known = signals.get(signal.topic)
+            if known is None or 0 < known.weight < signal.weight * share:
+                signals[signal.topic] = signal._replace(weight=signal.weight * share)
     if today and ("certificate" in implied or passage.spans("$certificate") or "notafter" in source.lower()):
         _apply_expiry_date(signals, source, today)
 
@@ -96,9 +109,7 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
         cues |= {"nothing-changed"}
     discount = min((share for cue, share in _DISCOUNTS.items() if cue in cues), default=1)
     signals = {key: each._replace(weight=min(each.weight * discount, each.weight)) for key, each in signals.items()}
-    symptoms = [bad for topic, _, _, bad in verdicts if not topic]
     recovered, persists = bool(_recoveries(passage)), bool(passage.spans("$persists"))
-    complains = bool(passage.asserted("$fault") or passage.asserted("$alarm")) and (not symptoms or any(symptoms))
     trouble = complains or any(symptoms) or any(signal.weight >= STRONG for signal in signals.values())
     cleared = any(signal.weight < 0 for signal in signals.values())
     calm = not trouble and (bool(symptoms) or cleared or passage.sounds_healthy() or passage.denies_trouble())
@@ -109,7 +120,7 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
             signals[topic.name] = Signal(topic.cause, HINT * discount, category, topic.name)
     return Reading(
         signals=tuple(sorted(signals.values(), key=lambda signal: (-signal.weight, signal))),
-        remedies=_remedies(passage),
+        remedies=_remedies(passage, category in CHANGE_CATEGORIES),
         named=frozenset(named | implied),
         denied=frozenset(name for name in TOPICS if any(passage.is_denied([at]) for at in passage.spans("$" + name))),
         cues=cues,
@@ -168,17 +179,21 @@ def _subject_signals(
 ) -> Iterator[Signal]:
     """A subject beside any word for trouble, or by itself."""
     explained = {signal.cause for signal in specific if signal.weight >= DECISIVE * _IMPLIED}
+    cleared = {signal.topic for signal in specific if signal.weight < 0}
     for topic in (topic for name, topic in TOPICS.items() if "$" + name in found):
         term = "$" + topic.name
         # In "cannot resolve the database's host" the trouble is not the database's.
         faulty = topic.faulty * (0.4 if explained - {topic.cause} else 1)
         for spans in matches(Rule((term, "$fault"), ("&",)), found, passage.text):
+            if topic.name in cleared and spans[1] in passage.spans("$plain-not"):
+                continue  # the "not" of "has not expired"
             weight = _weighed(passage, spans, faulty)
             if weight > 0 or spans[0].end > spans[0].start:
                 yield Signal(topic.cause, weight, passage.quote(spans), topic.name)
         for span in passage.spans(term):
             yield Signal(topic.cause, _weighed(passage, [span], topic.named), passage.quote([span]), topic.name)
-        if topic.name in implied and passage.sounds_healthy() and not any("$" + n in passage.found for n in TOPICS):
+        is_bare = not any("$" + name in passage.found for name in (*TOPICS, "action"))
+        if topic.name in implied and is_bare and len(passage.text.clauses) <= 2 and passage.sounds_healthy():
             yield Signal(topic.cause, HEALTHY, "healthy", topic.name)
 
 
@@ -189,13 +204,37 @@ def _gauge_signals(verdicts: list[gauges.Verdict]) -> Iterator[Signal]:
             yield Signal(TOPICS[topic].cause, gauge.weight if bad else HEALTHY, phrase, topic)
 
 
-def _strain_signals(signals: list[Signal], subjects: set[str]) -> list[Signal]:
-    return [
-        Signal(TOPICS[name].cause, min(DECISIVE, signal.weight + 0.5), signal.phrase, name)
-        for name in subjects
-        for signal in signals
-        if signal.topic in TOPICS[name].strained_by and signal.weight >= ENOUGH
-    ]
+def _by_subject(signals: list[Signal], subjects: set[str]) -> Iterator[Signal]:
+    """What a signal means depends on what it is about: a database's CPU, a cache's requests."""
+    for signal in signals:
+        is_sure = signal.weight >= DECISIVE and signal.topic in subjects
+        if signal.topic in TOPICS and subjects.intersection(TOPICS[signal.topic].unless) and not is_sure:
+            signal = signal._replace(weight=min(signal.weight, HINT))
+        strained = [name for name in subjects if signal.topic in TOPICS[name].strained_by and signal.weight >= ENOUGH]
+        for name in strained:
+            yield Signal(TOPICS[name].cause, min(DECISIVE, signal.weight + 0.5), signal.phrase, name)
+        yield signal._replace(weight=ENOUGH) if strained else signal
+
+
+def _jargon_signals(passage: Passage, implied: frozenset[str], complains: bool) -> Iterator[Signal]:
+    """Several words of one field make a lead, even where they form no phrase that we know."""
+    fields: dict[str, dict[Span, float]] = {}
+    for term in passage.found.keys() & vocabulary().jargon.keys():
+        spans = [span for span in passage.asserted(term) if not passage.is_hedged(span)]
+        for name, weight in vocabulary().jargon[term]:
+            words = fields.setdefault(name, {})
+            words.update({span: max(weight, words.get(span, 0)) for span in spans})
+    for name, words in fields.items():
+        distinct: dict[str, Span] = {}
+        taken: set[int] = set()
+        for span in sorted(words, key=lambda span: (-words[span], span.start - span.end, span)):
+            if taken.isdisjoint(range(*span)) and distinct.setdefault(passage.text.stems[span.start], span) is span:
+                taken.update(range(*span))
+        spans = list(distinct.values())[:5]
+        weight = sum(words[span] for span in spans) + _IN_CONTEXT * (name in implied)
+        if weight >= _A_LEAD:
+            weight = min(_JARGON_AT_MOST, weight + _IN_CONTEXT * complains)
+            yield Signal(TOPICS[name].cause, weight, passage.quote(spans), name)
 
 
 def _strongest(signals: Iterable[Signal]) -> dict[str, Signal]:
@@ -227,10 +266,12 @@ def _recoveries(passage: Passage) -> list[Span]:
     return [span for span in passage.spans("$recovered") if span.start not in negated and not passage.is_denied([span])]
 
 
-def _remedies(passage: Passage) -> dict[str, bool | None]:
+def _remedies(passage: Passage, is_change: bool) -> dict[str, bool | None]:
     entries = vocabulary().entries
     tried = {REVERT: span for span in passage.spans("$revert") if not passage.is_denied([span])}
     tried |= {ACTION: span for span in passage.spans("$action")[:1] if not passage.is_denied([span])}
+    if is_change and passage.text.words:
+        tried.setdefault(ACTION, Span(0, 1))
     if passage.spans("$flag") and passage.spans("$off"):
         tried.setdefault(REVERT, passage.spans("$off")[0])
     for entry in (entry for term in passage.found for entry in entries.get(term, ()) if not entry.weight):
@@ -242,9 +283,10 @@ def _remedies(passage: Passage) -> dict[str, bool | None]:
     if not outcomes and tried and (passage.sounds_healthy() or passage.spans("$promptly")):
         # "Added nodes; latency normal" and "killed it, p99 was 90ms within a minute".
         last = max(tried.values())
+        first_clause = passage.text.clause_of[last.start]  # "rolled back successfully" says nothing of the trouble
         quiet = not any(span.start >= last.end + 3 for span in passage.asserted("$fault"))
         said = [span for span in (*passage.spans("$healthy"), *passage.spans("$promptly")) if span.start > last.end]
-        outcomes = [(span, True) for span in said if quiet]
+        outcomes = [(span, True) for span in said if quiet and passage.text.clause_of[span.start] > first_clause]
     return {name: _outcome(passage, at, outcomes) for name, at in tried.items() if not passage.is_hedged(at)}
 
 

@@ -28,7 +28,7 @@ _REWRITES = (
 )
 # Dropped from text and phrases alike, so that "certificate expired" also reads "the certificate has expired".
 _FILLER_WORDS = (
-    "the a an is are was were be been being has have had do does did its their our his her my got get gets getting "
+    "the a an is are was were be been being has have had do does did its our his her got get gets getting "
     "very just also currently completely totally 了 的 已 被 都 均"
 )
 _FILLERS = frozenset(_FILLER_WORDS.split())
@@ -44,6 +44,8 @@ _STEMS = {
     "missing": "missing",
     "tracing": "tracing",
     "logging": "logging",
+    **{word: word for word in ("maxed", "pinned", "helped", "drained", "hacked", "stale")},
+    "panicked": "panic",
     "zero": "0",
     "percent": "%",
     "ran": "run",

@@ -9,11 +9,14 @@ from typing import NamedTuple
 from _berserk_mcp.investigation.error_codes import all_codes
 from _berserk_mcp.investigation.knowledge import changes, data, language, network, platform
 from _berserk_mcp.investigation.knowledge.codes import FAMILIES
+from _berserk_mcp.investigation.knowledge.jargon import JARGON
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, HINT, STRONG, Gauge, Topic
 from _berserk_mcp.investigation.phrases import Lexicon, Rule, parse_rules
 from _berserk_mcp.investigation.text import stems_of
 
 TOPICS = {topic.name: topic for module in (changes, data, network, platform) for topic in module.TOPICS}
+_SPECIALIST = 1.05
+_RELATED = 0.3
 
 
 class Entry(NamedTuple):
@@ -28,6 +31,7 @@ class Vocabulary(NamedTuple):
     entries: dict[str, list[Entry]]  # by their first term
     gauges: dict[str, list[tuple[Topic | None, Gauge]]]  # by their term; a symptom has no topic
     owners: dict[str, str]  # the term of a subject or a gauge -> its topic
+    jargon: dict[str, list[tuple[str, float]]]  # a term -> each topic whose field it belongs to, with its weight
     statements: frozenset[str]  # the terms that are a whole rule by themselves
 
 
@@ -55,7 +59,14 @@ def vocabulary() -> Vocabulary:
             lexicon.add(term)
             gauges.setdefault(term, []).append((topic, gauge))
             owners[term] = topic.name if topic else ""
-    return Vocabulary(lexicon, entries, gauges, owners, frozenset(statements))
+
+    jargon: dict[str, list[tuple[str, float]]] = {}
+    for name, (specialist, related) in JARGON.items():
+        (specialist,), (related,) = (parse_rules(words)[0].terms for words in (specialist, related))
+        for term, weight in (("$" + name, TOPICS[name].named), (specialist, _SPECIALIST), (related, _RELATED)):
+            lexicon.add(term)
+            jargon.setdefault(term, []).append((name, weight))
+    return Vocabulary(lexicon, entries, gauges, owners, jargon, frozenset(statements))
 
 
 def _phrase_entries() -> Iterator[Entry]:

@@ -8,8 +8,8 @@ TOPICS = (
         "deployment-caused",
         subjects="""
             deploy, deployment, release, roll out, redeploy, hotfix, canary, shipped, helm upgrade, code {change|push}
-            {new|latest} {version|build|code|revision|binary|commit}, version {change|bump}, upgrade
-            发布, 上线, 部署, 发版, 新版本, 灰度, 升级
+            {new|latest} {version|build|code|revision|binary|commit}, version {change|bump}, upgrade, 发布, 上线, 部署
+            发版, 新版本, 灰度, 升级, {yesterday|today|this morning} build
         """,
         faulty=HINT,
         decisive="""
@@ -20,14 +20,17 @@ TOPICS = (
         strong="""
             $since ~ $release && $fault|$rising, $release 后 && $fault|$rising, $release 之后 && $fault|$rising
             {old|previous|prior} {version|build|release|pod|revision} ~ unaffected|fine|healthy|no error
-            canary & $errors
+            canary & $errors, $release & ever since|since then|right after|straight after|minutes later && $fault
+            $release ~ 后 ~ $fault
         """,
         hints="""
             NullPointerException, TypeError, AttributeError, KeyError, NameError, ReferenceError, IndexError
             NullReferenceException, nil pointer, null pointer, undefined method, NoMethodError, NoSuchMethodError
             ClassNotFoundException, NoClassDefFoundError, ModuleNotFoundError, ImportError, can not find module
             index out of {range|bounds}, segmentation fault, segfault, {unhandled|uncaught} exception, bug, 空指针
-            column ~ not exist, unknown column, ClassCastException
+            column ~ not exist, unknown column, ClassCastException, panic, unwrap, IllegalStateException
+            IllegalArgumentException, ValueError, ZeroDivisionError, AssertionError, SyntaxError, StackOverflowError
+            not function, NumberFormatException, undefined {variable|index|property}, not iterable
         """,
     ),
     Topic(
@@ -60,13 +63,15 @@ TOPICS = (
         "flag",
         "feature-flag-failure",
         subjects="""
-            {feature|} {flag|toggle}, feature {gate|switch}, LaunchDarkly, unleash, flagsmith, statsig, optimizely, flagd
-            experiment, ab test, b test, kill switch, treatment {group|arm|cohort}, 开关, 实验
+            {feature|} {flag|toggle}, feature {gate|switch}, LaunchDarkly, unleash, flagsmith, statsig, optimizely
+            flagd, experiment, ab test, b test, kill switch, treatment {group|arm|cohort}, 开关, 实验, feature {off|on}
         """,
         named=0.8,
         decisive="""
             only & $flag & $fault, $since ~ $flag && $fault|$rising, $flag ~ $changed && $fault
             $changed ~ $flag && $fault, $flag & cohort|variant|bucket & $fault
+            {turn|switch|toggle} {on|off} ~ feature && $fault|$recovered
+            {turn|switch|toggle} feature {on|off} && $fault|$recovered
         """,
         strong="control {group|cohort|arm} ~ unaffected|fine|healthy|no error, $flag {on|enabled} & $fault",
     ),
@@ -84,16 +89,23 @@ TOPICS = (
             slower ~ code|algorithm|function|implementation|than {previous|old|before|last}
             profiler|profile|profiling|flame graph|pprof|火焰图 & % {of|in}|hot|spend|spent|dominate|占
             $since ~ $release & slower|latency|response time|p99|p95 && no {error|failure}|error rate {flat|normal}
-            one query per, query per {item|row}, regex|regexp & backtrack|cpu, 性能 {退化|回退|劣化|下降|回归}, 正则 回溯
+            one query per, query per {item|row}, regex|regexp & backtrack|cpu, 性能 {退化|回退|劣化|下降|回归}
+            正则 回溯, query|call|request|lookup ~ {for|per} {each|every} {item|row|result|element|record|product}
         """,
         strong="""
             hot {path|loop|function|spot}, nested loop, {query|call|span} per request & $rising|to|instead of
             cpu {time|} per request & $rising|to, {query|execution} plan & change|flip|switch|regress
             slower|$slow|latency & same|unchanged|flat ~ traffic|load|request rate, missing index, index ~ dropped
             $since ~ $release & slower|slow|take longer|latency|response time, {twice|x|times} {as|} {slow|slower|long}
-            slower|take longer ~ than|used to, $release & 变慢|耗时
+            slower|take longer ~ than|used to, $release & 变慢|耗时, take ~ times as long
+            {span|query|call} per request && build|version|release
+            {cpu|time|memory|query} per request & twice|double|more|x|times
+            new {function|method|code|query|middleware} & {most of|%} & time|cpu|latency
+            {function|method} ~ most of ~ time|cpu
         """,
-        hints="slower, {seq|sequential|table} scan, benchmark, 变慢",
+        hints="""
+            slower, {seq|sequential|table} scan, benchmark, 变慢, latency ~ $rising, response time ~ $rising
+        """,
         fixes="add ~ index, optimise, optimize, run analyze, batch ~ query",
         gauges=(Gauge("{query|call|span|cpu|allocation} per {request|page|call|trace}", "growth", 2, 1.2, 3.0),),
     ),
@@ -117,6 +129,10 @@ TOPICS = (
             string|number|integer|array|object ~ instead of ~ string|number|integer|array|object
             disagree & format|schema|field|type|unit, {api|endpoint|version} & deprecated|sunset|retired & $fault|410
             字段 & 改名|重命名|类型|缺失|删除|不兼容, 接口 & 不兼容, 反序列化 失败, 格式 {不一致|不匹配|变更}
+            change|different|new ~ shape|format|structure|type ~ of ~ response|payload|request|message|field|event
+            different version ~ schema|protocol|api|contract, format ~ $not {accept|understand|support|expect}
+            expect ~ field, incompatible schema, schema ~ incompatible with, InvalidClassException, serialVersionUID
+            UnknownFieldError, can not query field, AvroTypeException, {request|response} body ~ not match ~ schema
         """,
         strong="""
             $contract ~ change|differ, change ~ $contract|format, {different|new|unexpected|old} {format|shape}
@@ -124,6 +140,7 @@ TOPICS = (
             {deserialization|unmarshal|decode|parse|validation} {error|exception|failed|failure}, field required
             unsupported {media type|version|api version}, unknown {method|magic byte}, SerializationException
             {client|consumer|caller|app} ~ expect, format change
+            {removed|renamed|dropped} ~ endpoint|column|parameter && client|consumer|caller
         """,
         hints="unexpected token, bad request, unprocessable entity, JSONDecodeError, {old|older} {client|app}",
         fixes="restore ~ field, compatibility {shim|layer}, accept both",
@@ -140,13 +157,17 @@ TOPICS = (
             run|execute|apply|paste|delete|drop|target|pull ~ wrong {command|cluster|database|db|host|server|environment}
             wrong {terminal|context|window|tab|account|namespace|cable|script|shell|directory|kube context}
             $person & wrong|mistake|typo|forgot|skipped, prod|production ~ instead of ~ staging|test|dev
-            instead of {staging|test|dev|replica|secondary}, {without|missing|no|forgot} where {clause|}
-            think|thought|believe ~ staging|test|replica|secondary & $destroy|run, typo ~ command|script
-            误删, 误操作, 误 {执行|将|把|改|关}, 手误, 操作失误, 人为, 不小心, 敲错, 输错
+            instead of {staging|test|dev|replica|secondary}
+            think|thought|believe ~ staging|test|replica|secondary & $destroy|run, typo ~ command|script, 误删, 误操作
+            误 {执行|将|把|改|关}, 手误, 操作失误, 人为, 不小心, 敲错, 输错, $destroy|restart|run|reboot ~ wrong
+            把 ~ 当成, {without|missing|forgot} where, no where clause
         """,
         strong="""
             $person ~ $destroy, $slip & $destroy, rm rf, drop {table|database}, terraform destroy, kubectl delete
-            $person ~ run ~ command|script|query, {skip|ignore|not follow} ~ runbook|checklist|procedure, my {fault|bad}
+            $person ~ run ~ command|script|query, {skip|ignore|not follow} ~ runbook|checklist|procedure
+            $person & run|execute ~ against|on|in ~ prod|production, kubectl|psql|ssh|console && by ~ $person
+            my {fault|bad|mistake}, truncate|drop|delete from && psql|mysql client|by hand|console|workbench|dbeaver
+            take|mistook ~ for ~ local|staging|test|replica
         """,
         hints="typo, oops, forgot",
         fixes="restore ~ backup|snapshot, point in time {recovery|restore}",
@@ -168,6 +189,7 @@ TOPICS = (
             leak|exposed|commit ~ credential|api key|access key|password|secret, {key|credential|password} leaked
             union select, lateral movement, command and control, deface, trojan, rootkit, 攻击, 入侵, 撞库, 暴力破解
             挖矿, 勒索, 木马, 恶意, 黑客, 盗, sql 注入, {密钥|凭证|数据} 泄露, 后门, tor exit
+            flood && fake|bogus|junk|spoofed, mining ~ coin|crypto
         """,
         strong="""
             suspicious, tor exit, port scan, abuse, abusive, 可疑
@@ -179,10 +201,14 @@ TOPICS = (
             repo|repository|bucket ~ public && key|secret|token|credential, key|account|credential && unused for|dormant
             gb outbound, {never|not} seen before & ip|country|asn|user agent, pastebin, spoofed
             {ntp|dns|memcached|udp} {amplification|reflection}, residential proxy, enumeration, {etc passwd|etc shadow}
+            login|logon|attempt && {account|user|username} that not exist|nonexistent|non existent
+            key|account|login ~ from ~ country, {fail|failed} login & thousands|million|$rising
+            {js|javascript} challenge
         """,
         fixes="""
             block ~ ip|asn|source|range, revoke ~ key|credential|session, scrubbing, captcha, quarantine, 封禁
             disable|delete|rotate ~ key|user|account, {waf|firewall} rule ~ add|block, under attack mode
+            {js|javascript|bot} challenge, rate limit ~ login
         """,
     ),
 )

@@ -15,6 +15,7 @@ TOPICS = (
         faulty=1.6,
         category="database_events",
         strained_by=("cpu", "throughput"),
+        unless=("proxy",),
         decisive="""
             too many {connection|client}, remaining connection slots, max client conn, ProvisionedThroughputExceeded
             {connection|conn|db|database} pool & $full, 连接池|连接数 & $full, $database & connection & $full
@@ -24,7 +25,11 @@ TOPICS = (
             $database ~ overload|saturate|saturation|max out|overwhelm|at capacity|out of {headroom|capacity}|过载
             connection leak, PoolTimeout, ConnectionPoolTimeoutException, SQLTransientConnectionException
             transaction id wraparound, query wait timeout, 获取 ~ 连接 ~ 超时|失败
-            connection not available && request time out, $cannot ~ connection ~ from pool
+            connection not available && request time out, $cannot ~ connection ~ from pool, wait ~ $database connection
+            $database & no {free|available|spare|} connection {left|available}, 活跃 {会话|连接} & $rising|涨
+            timeout acquiring connection, timeout ~ obtaining connection from pool, max pool size reached
+            pool probably full, GetConnectionTimeoutException, CannotGetJdbcConnection, connection pool cleared
+            too many simultaneous queries, too many parts, request rate large, time out fetching new connection
         """,
         strong="""
             $database & $full, slow query, long running query, statement timeout, query ~ pile up|queue up
@@ -33,6 +38,7 @@ TOPICS = (
             {full table|sequential|seq} scan, hot {partition|shard}, {heavy|expensive|runaway|analytics|unindexed} query
             WaitQueueTimeoutError, pool timeout, 全表扫描, {full|seq} scan, {time|latency} ~ inside|in ~ $database|query
             $database span & $slow|%, buffer {hit|pool} & $falling|to, active session & $rising, canceling statement
+            max active && wait|time out
         """,
         hints="{replication|replica} lag, autovacuum, temp file, 主从 延迟",
         fixes="""
@@ -41,7 +47,8 @@ TOPICS = (
             instance class, add ~ index
         """,
         gauges=(
-            Gauge("threads running, active {query|backend}, average active sessions", "value", 150, 10),
+            Gauge("threads running, active {query|backend}", "value", 150, 10),
+            Gauge("db load, average active sessions, aas", "value", 30, 2),
             Gauge("connection, conn, pool, active session, threads connected, 连接数, 连接池", "share", 0.9, 0.7, 2.5),
             Gauge("$database {cpu|load|connection}, pool {wait|pending|waiting}, threads running", "growth", 2.5, 1.3),
         ),
@@ -53,21 +60,28 @@ TOPICS = (
         named=0.9,
         decisive="""
             deadlock, livelock, {lock|mutex|latch} {wait|contention|timeout|convoy|queue|holder}, database locked
-            wait|blocked|stuck|queue|contend|hang|pile ~ lock|mutex|semaphore|latch, hold ~ lock|mutex, lock|mutex ~ hold
-            $cannot {acquire|obtain|take} ~ lock, {exclusive|metadata|row|table|advisory|gap} lock, pg blocking pids
-            blocking {session|transaction|query|pid|chain}, blocked by ~ transaction|session|pid|process|migration
-            wait event type lock, enq tx, LCK M, ORA {00060|00054}, lock ~ {not|never} released, thread ~ blocked ~ monitor
-            {table|row} locked, locked {table|row}, 死锁, 锁 {等待|竞争|冲突|超时}, {行|表|元数据} 锁, 锁表, 等待 ~ 锁, 持有 ~ 锁
+            wait|blocked|stuck|queue|contend|hang|pile ~ lock|mutex|semaphore|latch, hold ~ lock|mutex
+            lock|mutex ~ hold, $cannot {acquire|obtain|take} ~ lock, {exclusive|metadata|row|table|advisory|gap} lock
+            pg blocking pids, blocking {session|transaction|query|pid|chain}
+            blocked by ~ transaction|session|pid|process|migration, wait event type lock, enq tx, LCK M
+            ORA {00060|00054}, lock ~ {not|never} released, thread ~ blocked ~ monitor, {table|row} locked
+            locked {table|row}, 死锁, 锁 {等待|竞争|冲突|超时}, {行|表|元数据} 锁, 锁表, 等待 ~ 锁, 持有 ~ 锁
+            lock ~ table|row && wait|queue|block|behind|stuck
+            parked|wait|blocked && mutex|critical section|semacquire|futex, LockAcquisitionException
+            PessimisticLockException, CannotAcquireLock, deadlock victim, SQLITE BUSY, lock request time out
+            {access|share} exclusive lock, 锁住, 分布式 锁 & 未 释放|超时
         """,
         strong="""
             idle in transaction, {long running|long|uncommitted|open} transaction, could not serialize access, hot row
             thread ~ blocked, wait ~ each other, transaction & block|wait, synchronized {block|method}, 长事务, 未提交
+            each ~ hold ~ other, hold ~ what ~ other need, same row & update|session|write, WriteConflict
+            OptimisticLock
         """,
         hints="alter table, for update, create index",
         fixes="""
             pg {terminate|cancel} backend, kill|terminate|cancel ~ transaction|blocker|migration|pid|alter|holder
         """,
-        gauges=(Gauge("deadlock, lock {wait|waiter}, blocked {session|query|thread}", "value", 3, 0, 2.5),),
+        gauges=(Gauge("deadlock, lock {current|} {wait|waiter}, blocked {session|query|thread}", "value", 3, 0, 2.5),),
     ),
     Topic(
         "cache",
@@ -82,8 +96,13 @@ TOPICS = (
             miss {rate|ratio}|cache miss & $rising, $cache & evict|eviction, maxmemory & $fault|oom|evict, CLUSTERDOWN
             redis loading dataset, key|ttl|entry ~ expired ~ same time|once|together|simultaneously
             {all|every|most} ~ request|lookup|read ~ miss ~ $cache, 缓存 {雪崩|击穿|穿透|失效}, 命中率 & $falling
+            oom command not allowed, cache {cluster|tier|layer} ~ $down, RedisCommandTimeout, 缓存 & 清空|宕机|穿透
         """,
-        strong="cache miss, evicted keys, hot key, MISCONF, 热 key, 回源, fall through ~ $database|origin",
+        strong="""
+            cache miss, evicted keys, hot key, MISCONF, 热 key, 回源, fall through ~ $database|origin
+            $cache ~ {never|not} {invalidate|refresh|update}, served|answered ~ from {memory|cache} & $falling
+            $cache {node|instance|cluster|server|} ~ restart|replace|reboot|fail over
+        """,
         fixes="warm ~ $cache, $cache ~ warm|refill|repopulate, 预热",
         gauges=(
             Gauge("hit {rate|ratio}, cache hit, 命中率", "share", 0.65, 0.85, 3.0),
@@ -111,6 +130,7 @@ TOPICS = (
             {wrong|incorrect|invalid|bad|impossible|negative} {data|record|row|balance|total|amount}, data loss
             record|row|balance|total ~ not {match|add up|reconcile}|overwritten|wrong, duplicate {row|record}
             record|row ~ {wrong|incorrect|null|invalid} value, bad magic, unexpected end of file, 对不上
+            {bad|wrong|garbage|invalid|null} value ~ row|record|table|column
         """,
         fixes="reindex, rebuild ~ index|table, repair ~ row|record|table|data, restore ~ backup|snapshot, fsck",
     ),
@@ -119,7 +139,7 @@ TOPICS = (
         "messaging-failure",
         subjects="""
             kafka, RabbitMQ, rabbit, broker, sqs, pub sub, nats, pulsar, kinesis, ActiveMQ, RocketMQ, mq, amqp, topic
-            message {queue|bus}, event {bus|hub}, consumer, service bus, 消息, 消费者, 消费组
+            message {queue|bus}, event {bus|hub}, consumer, service bus, 消息, 消费者, 消费组, mnesia
         """,
         named=HINT,
         decisive="""
@@ -129,11 +149,15 @@ TOPICS = (
             broker ~ $down, dead letter|dlq & $rising|$full, queue|$broker & backlog|back up|pile up|not drain
             message ~ pile up|back up|stuck|undelivered|unacked|not {delivered|consumed|processed}, unacked message
             consumer ~ stop|stuck|stall|behind|not keep up, {memory|disk} {resource limit|} alarm && $broker|publisher
-            消息|队列|消费 & 积压|堆积, 重平衡, 死信
+            消息|队列|消费 & 积压|堆积, 重平衡, 死信, UnknownTopicOrPartition, NoBrokersAvailable, BufferExhausted
+            expiring ~ record ~ since batch creation, RecordTooLarge, local queue full, connection blocked && $broker
+            {controller|broker} ~ not available, slow consumer, partitioned network && $broker
         """,
         strong="""
             queue {depth|length|size} & $rising, queue ~ $rising|stuck|$full, dead letter, dlq, redeliver, redelivery
             oldest message, $cannot publish, publisher blocked, backlog & $rising, no consumer
+            worker|consumer ~ behind & queue|topic|stream, publish && nobody|no one|never ~ receive|consume
+            queue & unprocessed|undelivered|million, ApproximateAgeOfOldestMessage, iterator age & $rising
         """,
         hints="""
             backlog, partition, rebalance
@@ -161,7 +185,9 @@ TOPICS = (
             multi attach error, $cannot {mount|attach|detach}, $volume ~ $down|degraded|impaired|detach|stuck
             burst {balance|credit} & $full|0|$falling, slow {ops|osd}, nfs server ~ not respond
             {disk|io|i o|storage|volume|fsync} {read|write|} latency & $rising|$slow, disk|$volume|io|i o|fsync ~ slow
-            磁盘|硬盘|存储|云盘 & 故障|损坏|只读|坏道, io {错误|异常}, 坏盘
+            磁盘|硬盘|存储|云盘 & 故障|损坏|只读|坏道, io {错误|异常}, 坏盘, write|read ~ disk|volume ~ $slow|take
+            {file server|file share|nas} & $fault, buffer i o error, journal ~ abort, nvme ~ time out|reset
+            rejecting i o, {osd|osds} down, {volume|ebs} ~ stuck, too many slow ops
         """,
         strong="io wait & $rising|$full, fsync|fdatasync & take|$slow, blocked for more than, slow {disk|io}, d state",
         hints="""
@@ -195,14 +221,15 @@ TOPICS = (
         named=RARELY_NAMED,
         faulty=2.6,
         decisive="""
-            split brain, {two|both|dual|2} {primary|master|leader}, both ~ accept write|primary|master|leader, 脑裂, 双主
-            {fail over|switch over|promotion|cut over|fail back} ~ $errors|stuck|stall|hang|abort|incomplete|wrong
+            split brain, {two|both|dual|2} {primary|master|leader}, both ~ accept write|primary|master|leader, 脑裂
+            双主, {fail over|switch over|promotion|cut over|fail back} ~ $errors|stuck|stall|hang|abort|incomplete|wrong
             {fail over|switch over|promotion} ~ {not|never} {complete|finish|trigger|happen|work|start|kick in}
             {failed|botched|incomplete} {fail over|switch over|promotion}, $cannot {promote|fail over|take over}
             standby|replica|secondary ~ {not|never} {promoted|take over}, promote & stale|behind|lag|out of date
             still ~ old {primary|master|leader|writer}, {old|former|demoted} {primary|master|writer} & write|point
             $failover && read only {transaction|option|replica|mode}|diverge|missing {write|transaction}
             restore|backup ~ $errors|unusable|empty && $failover|disaster, 切换 & 失败|未完成|卡住
+            {disaster recovery|dr|standby|backup|secondary} {site|region|cluster|environment} & $fault
         """,
         strong="""
             read only {transaction|replica|option}, not writable primary, no {primary|leader} {elected|available}

@@ -12,6 +12,7 @@ WORDS = {
         down, outage, unavailable, unavailability, unreachable, offline, dead, die, crash, unresponsive, gone, killed
         not {respond|answer|available|reachable|running|up|work|ready}, stop {respond|answer|work|running}, go dark
         no {response|answer|reply}, fall over, inaccessible, 宕机, 挂, 不可用, 不可达, 无响应, 崩溃, 中断, 离线, 瘫痪
+        not come {up|back}, disappear, vanish
     """,
     "slow": """
         slow, slower, slowly, slowness, slow down, sluggish, time out, hang, stall, stuck, freeze, delay, crawl
@@ -19,12 +20,13 @@ WORDS = {
         take {longer|too long|forever|seconds|minutes}, deadline exceeded, 超时, 慢, 卡住, 卡死, 卡顿, 延迟 {高|升高|飙升|增加}
     """,
     "full": """
-        full, fill up, filled, exhaust, exhaustion, saturate, saturation, max out, maxed, overload, overwhelm, pegged
-        deplete, depletion, starve, starvation, run {out|low|dry}, used up, swamp, overflow, pressure, 100 %
-        {at|hit|reach|over|exceed|near} {limit|capacity|max|maximum|ceiling|cap}, limit {reached|exceeded|hit}
+        full, exhaust, exhaustion, saturate, saturation, max out, maxed, overload, overwhelm, pegged, deplete, depletion
+        starve, starvation, run {out|low|dry}, used up, swamp, overflow, pressure, 100 %, limit {reached|exceeded|hit}
         {not|never} keep up, can not {cope|handle}, not enough, insufficient, too {many|high}, no {headroom|room}, 满
-        耗尽, 用尽, 用完, 不足, 过载, 饱和, 上限, 溢出, 过高, 爆, pinned
-        {at|hit} {provisioned|hard|connection} {ceiling|limit|cap}, 见底, 打满
+        耗尽, 用尽, 用完, 不足, 过载, 饱和, 上限, 溢出, 过高, 爆
+        {at|hit} {provisioned|hard|connection} {ceiling|limit|cap}, 见底, 打满, too much, no {space|slots|capacity} left
+        at 100 %, fill up, pinned {at|to} {100|max|limit}
+        {at|hit|reach|over|exceed|near} {limit|capacity|max|maximum|ceiling|cap}
     """,
     "rising": """
         rise, climb, grow, growth, increase, spike, surge, jump, soar, double, triple, quadruple, skyrocket, explode
@@ -40,13 +42,16 @@ WORDS = {
         error, err, fail, failure, exception, panic, fatal, traceback, {4|5}xx, {500|502|503|504}s
         {http|status|return|with|code} {500|502|503|504}, 失败, 报错, 异常, 错误
         {499|500|502|503|504} {rate|ratio|error|response}, to {500|502|503|504}
+        {return|answer|respond|give|throw} {500|502|503|504}
     """,
     "fault": """
         $down, $slow, $full, $wrong, $errors, $cannot, break, degrade, degradation, impair, impairment, unhealthy
-        problem, issue, trouble, fault, incident, disruption, flap, unstable, flaky, refuse, reject, deny, denied
-        drop, lose, loss, abort, misbehave, malfunction, struggle, blocked, reset
+        problem, issue, trouble, fault, incident, disruption, flap, unstable, flaky, refuse, reject, deny, denied, drop
+        lose, loss, abort, misbehave, malfunction, struggle, blocked, reset
         not {healthy|ok|normal|fine|valid|stable|succeed|successful|pass|reach|connect|complete|recover}
         no {successful|connection|connectivity|healthy|valid}, 故障, 问题, 拒绝, 不通, 丢失, 不正常, 不健康, 抖动, 失效
+        without {connectivity|connection|power}, {almost|nearly} {nothing|none|no}, {fall|drop} to {0|nothing}
+        {not|never} {arrive|found|accept}, {not|never} trust
     """,
     # Trouble that marks an onset, beside $fault.
     "alarm": """
@@ -58,9 +63,11 @@ WORDS = {
         correct, correctly, successfully, succeed, pass, operational, reachable, quiet, unaffected, intact, in sync
         as {usual|expected}, at baseline, within {limit|range|bounds|slo|baseline|budget}, {has|plenty of} headroom
         unremarkable, negligible, {not|never} {change|move}, same as {usual|yesterday|before|last week}, typical
-        check out, {all|still} up, none, 正常, 健康, 平稳, 稳定, 持平, 充足, 良好, 无变化, 没有变化, 未变, 无异常
-        有效期内, idle and healthy, nothing {unusual|odd|abnormal|of note|notable|wrong}, where it normally, boring
-        like {any|every} other, same as last
+        {all|still} up, none, 正常, 健康, 平稳, 稳定, 持平, 充足, 良好, 无变化, 没有变化, 未变, 无异常, 有效期内
+        idle and healthy, nothing {unusual|odd|abnormal|of note|notable|wrong}, where it normally, boring
+        like {any|every} other, same as last, ordinary, same as any, at expected {level|rate}
+        {mostly|nearly|almost} idle, no {higher|different} than, {not|never} {rotate|modify|touch|restart}, same as ever
+        as {ever|before}, well within
     """,
     "ruled-out": """
         rule out, {not|never} {cause|culprit|problem|issue|reason|to blame|at fault|involved|affected|related|factor}
@@ -81,8 +88,9 @@ WORDS = {
     """,
     "hedge": """
         maybe, perhaps, possibly, might, may, suspect, suspicion, guess, theory, hunch, wonder, whether, speculate
-        unconfirmed, probably, assume, blame, rumor, rumour, last {month|year|time}, 可能, 怀疑, 也许, 疑似, 猜测, 是否
-        {i|we|someone|they|people} think, first thought, initially
+        unconfirmed, assume, blame, rumor, rumour, 可能, 怀疑, 也许, 疑似, 猜测, 是否, {i|we|someone|they|people} think
+        first thought, initially, {thought|assumed} it, at first, could it, last time
+        last {week|month|year} {incident|outage}
     """,
     "routine": """
         known {issue|noise|noisy|flake|warning}, {long|longstanding} standing, longstanding, chronic, pre existing
@@ -99,6 +107,7 @@ WORDS = {
         {stop|clear|end|cure|solve} {error|failure|problem|issue|outage|it}, helped, 恢复, 消失, 回落, 解决, 好转
         $errors {stop|clear|gone|cease|disappear|vanish|go away|over}, back {at|within}
         {start|begin} {fall|drain|recover|succeed}, caught up, catch up again, 平稳 下来, 不再
+        {made|make} {it|everything|thing} work, {served|serving|working} again, back above
     """,
     "persists": """
         no {effect|improvement|difference|help|relief|luck|better|recovery}, nothing changed, to no avail, persist
@@ -108,6 +117,7 @@ WORDS = {
         {made|make} {it|things} worse, 无效果, 没有效果, 未恢复, 没有恢复, 仍, 依旧, 依然, 没用, 无改善, 没有改善
         未解决, still {fail|down|$slow|bad|around|over|near|stuck|red}, no change {in|after}
         {no|not any} {better|different}, not budge, come back after, {error|failure|problem} {return|recur}, anyway
+        {it|thing} worse, {not|never} helped
     """,
     "repair": """
         restart, reboot, replace, fix, repair, restore, renew, flush, bypass, recycle, bounce, recreate, correcting
@@ -118,20 +128,27 @@ WORDS = {
         {redeploy|restore|back to} {previous|old|prior|last good|earlier|original}, downgrade, 回滚, 回退, 撤销, 还原
         改回, restore to {rev|revision|version|build|previous|prior|original}, put back
         reset to {previous|old|original}, {re|} pinned to {previous|old}, abort {rollout|canary|deploy}
-        {rollout|canary} abort, re enable
+        {rollout|canary} abort, re enable, go back to {yesterday|old|previous|last|earlier}, back on {previous|old}
+        切回
     """,
     "off": "{turn|switch|toggle|flip|flag|set} {it|flag|back|to|} off, disable, kill switch, 关闭, 关掉",
     "changed": """
         change, update, modify, edit, push, apply, set, lower, raise, reduce, increase, switch, flip, toggle, enable
         turn on, ramp, roll out, reload, 变更, 修改, 调整, 推送, 下发, 开启, 打开, 放量
     """,
-    "since": "after, since, following, {start|begin|coincide|correlate} with, introduced {by|in|with}, caused by",
+    "since": """
+        after, since, following, {start|begin|coincide|correlate} with, introduced {by|in|with}, caused by, ever since
+        right after
+    """,
     "elsewhere": "staging, sandbox, {dev|test|qa|preview} {environment|env|cluster}, 测试环境, 预发",
     "cosmetic": "{docs|documentation|comment|copy|readme|css|text|label} {change|} only, no op, copy change, 文案",
-    "widespread": "global, globally, fleet, {all|every} {service|host|node|region|cluster|site}, shared, 全局, 全量, 所有",
+    "widespread": """
+        global, globally, fleet, {all|every} {service|host|node|region|cluster|site}, shared, 全局, 全量, 所有
+        {all|every} {location|pop|edge|server|machine|instance}, worldwide, everywhere
+    """,
     "person": """
-        operator, engineer, admin, administrator, someone, somebody, developer, technician, contractor, intern, dba
-        sre, on call, colleague, teammate, staff, employee, human, 运维, 工程师, 同事, 管理员, 值班, 有人
+        operator, engineer, admin, administrator, someone, somebody, developer, technician, contractor, intern, dba, sre
+        on call, colleague, teammate, staff, employee, human, 运维, 工程师, 同事, 管理员, 值班, 有人, i
     """,
     "destroy": """
         delete, drop, remove, truncate, wipe, destroy, terminate, purge, overwrite, overwrote, shut down, unplug
@@ -147,20 +164,20 @@ WORDS = {
         {没有|无} {任何|} {配置|} {发布|变更|上线|改动}
     """,
     "audience": """
-        user, caller, client, visitor, customer, session, listener, viewer, player, device, shopper, subscriber
+        user, caller, client, visitor, customer, session, listener, viewer, player, device, shopper, subscriber, people
+        rider, student, member, fan
     """,
     "brief": """
         blip, brief, briefly, momentary, transient, hiccup, self {heal|recover}, auto {resolved|recover}
         cleared {itself|by itself|on own}, {no|none} {loss|error|more|} since, 短暂, 瞬时
     """,
     "promptly": """
-        within, immediately, right {after|away}, straight away, at once, instantly, {minute|second} later, 立即, 随即
-        马上
+        within, immediately, right {after|away}, straight away, instantly, {minute|second} later, 立即, 随即, 马上
     """,
     "action": """
         $repair, mitigation, mitigate, workaround, kill, terminate, drain, resize, move to, raise, lower, disable, pause
         scaled, added, removed, stopped, cancel, swap, switch to, pin, capped, cleaned, rotated, upgraded to, 扩容, 切换
-        暂停, 关闭, 清理, 调大
+        暂停, 关闭, 清理, 调大, drained
     """,
     # What may follow a word of health that describes what came before it: "DNS fine on all hosts", not "healthy host".
     "after-health": """
@@ -175,7 +192,8 @@ WORDS = {
         {wall|around} clock, {page|buffer|build|layer|dns} cache, red flag, {gift|tax|birth} certificate, 200 ok
         {social|ad|card} network, {traffic|request|call|order|log|query|message|sales|transaction|retry|write} volume
         {rollout|ramp|enabled|flag|traffic|rolled out|on|%} {to|at|for} 100 %, {response|next|page} token
-        {run|disk|io|accept|wait} queue, {exit|tor exit} node
+        {run|disk|io|accept|wait} queue, {exit|tor exit} node, we changed nothing, from memory
+        {deploy|account|user|screen} locked
     """,
     "idiom-start": """
         down {from|to}, error budget, drop in, full {table|scan|text|gc|rollout|traffic|page|list|day|hour|outage}

@@ -11,7 +11,7 @@ TOPICS = (
             {route|routing} table, {nat|transit} gateway, peering, {core|tor|rack|spine|leaf} switch, switch port
             uplink, backbone, fiber, fibre, isp, packet, traceroute, mtr, ping, connectivity, direct connect, tunnel
             {core|border} router, 网络, 防火墙, 交换机, 路由器, 专线, 光缆, 链路, 网卡, 安全组, sw, ecmp, optic
-            transceiver, NetOps, wan, interconnect, lacp, arp
+            transceiver, NetOps, wan, interconnect, lacp, arp, network switch
         """,
         named=0.5,
         category="network_events",
@@ -25,17 +25,22 @@ TOPICS = (
             fragmentation needed, asymmetric routing, spanning tree, NoRouteToHostException, 丢包
             网络 {中断|分区|抖动|不通|故障}, 光缆 ~ 断, 防火墙 & 拦截|阻断, 路由 ~ 黑洞|撤销
             {crc|fcs|input|frame} error && $network|port|interface|link|rx, loss & hop|path
-            {rx|optical|light} {power|level} && $errors|low|dbm
+            {rx|optical|light} {power|level} && $errors|low|dbm, $cannot {reach|talk to|see} each other
+            packet ~ never arrive, cut ~ cable|fiber|fibre
         """,
         strong="""
             retransmit, retransmission, {missing|wrong|deleted|bad} route, conntrack & $full, congestion
             jitter & $network, can not {reach|talk to} each other, bandwidth|link & $full, syn ~ no {ack|reply|response}
             重传, {crc|fcs} error, hold timer expired
             {cross|inter} {az|zone|region|dc|site} {traffic|link|call} & $fault
-            large|big ~ packet|payload|response && small && hang|stall|$slow
+            large|big ~ packet|payload|response && small && hang|stall|$slow, switch|router ~ reboot|crash|$down
+            connection & {keep|randomly|intermittently} {reset|drop}
         """,
         hints="connection reset, {connect|connection|i o|dial} time out, broken pipe, socket hang up, unreachable",
-        fixes="reroute, restore ~ route|link|rule, replace ~ cable|optic|switch|transceiver, drain|shut ~ link|port",
+        fixes="""
+            reroute, restore ~ route|link|rule, replace ~ cable|optic|switch|transceiver, drain|shut ~ link|port
+            clamp ~ mss, lower ~ mtu, shut|drained ~ link|port
+        """,
         gauges=(
             Gauge("packet {loss|drop}, loss, retransmit, 丢包率", "share", 0.02, 0.002, 3.0),
             Gauge("rtt, round trip, network {latency|delay}", "growth", 4, 1.3),
@@ -53,11 +58,19 @@ TOPICS = (
         decisive="""
             no such host, unknown host, name or service not known, nodename nor servname, gaierror, server misbehaving
             could not translate host name, $not resolve ~ host|hostname|name|domain|address|internal|com|svc
-            host|hostname|name|domain|address ~ $not {resolve|resolved}, resolve|resolved ~ {wrong|old|stale} {ip|address}
-            lookup ~ 53 & $fault, domain ~ expired|lapsed, $dns & record & delete|remove|empty|gone, rrsig & expired
-            $cannot look up ~ host|hostname|name|address, host not found, DNS PROBE, 解析 & 域名|dns|主机 & $fault|不到
+            host|hostname|name|domain|address ~ $not {resolve|resolved}
+            resolve|resolved ~ {wrong|old|stale} {ip|address}, lookup ~ 53 & $fault, domain ~ expired|lapsed
+            $dns & record & delete|remove|empty|gone, rrsig & expired, $cannot look up ~ host|hostname|name|address
+            host not found, DNS PROBE, 解析 & 域名|dns|主机 & $fault|不到
+            hostname|host name|domain name ~ $cannot {find|found}|not found, by ip && not by {name|hostname}
+            NameResolutionError, no address associated with hostname, temporary failure in name resolution
+            remote name could not resolved, DnsNameResolverTimeout, curl 6, could not resolve host, resolver ~ time out
+            non existent domain, DnsResolveContext, UnresolvedAddressException, no servers could reached
         """,
-        strong="$cannot resolve, by ip ~ work|succeed, port 53 & $fault, {host|name} lookup & $fault",
+        strong="""
+            $cannot resolve, by ip ~ work|succeed, port 53 & $fault, {host|name} lookup & $fault
+            name|domain|hostname|record ~ point ~ old|wrong|address|ip
+        """,
         fixes="restore|recreate ~ record|zone, etc hosts, renew ~ domain, switch|scale ~ $dns",
     ),
     Topic(
@@ -76,7 +89,10 @@ TOPICS = (
             $certificate & {not|never} renewed|renewal {fail|failure}|$cannot renew|nobody renewed|no one renewed
             chain & incomplete|missing intermediate, missing intermediate, bad certificate, connection not private
             $certificate & {hostname|name|san} mismatch|not {match|valid for|cover}, certificate valid for && not
-            past ~ expiry && $certificate, $not trust ~ $certificate|issuer|ca
+            past ~ expiry && $certificate, $not trust ~ $certificate|issuer|ca, CERT E EXPIRED
+            RemoteCertificateChainErrors, NotTimeValid, remote certificate invalid, validity check failed
+            CertPathValidatorException, SSLCertVerificationError, ssl certificate problem, SSLPeerUnverifiedException
+            sslv3 alert certificate, peer certificate ~ $fault, 证书 & 到期|校验 失败|验证 失败|无效
         """,
         strong="handshake & $fault, 握手 & $fault, {certificate|security|cert} warning, no shared cipher",
         fixes="renew|reissue|replace|install|rotate|new|更换|续期|更新 ~ $certificate, $certificate ~ renewed|reissued",
@@ -92,17 +108,23 @@ TOPICS = (
         """,
         named=0.5,
         decisive="""
-            $credential|secret & expired|revoked|过期, invalid {token|grant|client|credential|api key|signature|password}
-            {access|permission} denied, not authorized to, {authentication|auth|authorization} {failed|failure}
-            InvalidAccessKeyId, InvalidClientTokenId, SignatureDoesNotMatch, bad credentials, WRONGPASS, NOAUTH
+            $credential|secret & expired|revoked|过期
+            invalid {token|grant|client|credential|api key|signature|password}, {access|permission} denied
+            not authorized to, {authentication|auth|authorization} {failed|failure}, InvalidAccessKeyId
+            InvalidClientTokenId, SignatureDoesNotMatch, bad credentials, WRONGPASS, NOAUTH
             signature {verification|validation} failed, {unknown|no matching} {kid|key id|signing key}, ORA 01017
             permission|role|grant|scope|policy|binding ~ removed|revoked|missing|detached|deleted, AADSTS7000222
             lack|lose|missing|insufficient ~ permission|privilege|scope, forbidden ~ can not {list|create|watch}
             $credential|secret|key & rotate && old|stale|still|reject|401, 权限 不足, 无权限, 没有权限, {认证|鉴权} 失败
+            ExpiredToken, TokenExpiredError, ExpiredJwtException, security token ~ invalid|expired
+            InvalidAuthenticationToken, SaslAuthenticationException
+            {topic|group|cluster} authorization {failed|exception}, login failed for user, permission denied publickey
+            invalid api key, NoCredentialProviders, unable to locate credentials, KRB AP ERR TKT EXPIRED
         """,
         strong="""
             unauthorized, unauthorised, unauthenticated, forbidden, {401|403}s, 401|403 & $rising|$errors|return|reject
             $cannot {log in|sign in|authenticate}, {login|sign in} & $errors|reject, locked out, 登录 失败, 无法 登录
+            session ~ invalid, password|secret|key & changed && old|still, lose ~ access
         """,
         hints="401, 403, $credential|secret & rotate|rotation",
         fixes="new|refresh|reissue|update|rotate|restore|grant|reattach ~ $credential|secret|role|policy",
@@ -124,11 +146,14 @@ TOPICS = (
             direct|directly|bypass & work|succeed|200|respond|fine|healthy && $proxy, 直连 ~ 正常 && $proxy
             $proxy && health check & wrong|misconfigure|path|port, keep alive|idle timeout & mismatch|shorter|lower
             {backend|target|origin} {themselves|} {healthy|fine} && $proxy & $fault, never reach ~ backend|app|origin
-            负载均衡 & 故障|异常|不均|摘除
+            负载均衡 & 故障|异常|不均|摘除, $proxy & out of {connection|worker|port|socket}|connection limit
+            no ready endpoints && $proxy, limiting connections by zone, $proxy ~ reload & drop|reset|$errors
         """,
         strong="""
             no {healthy|live} {upstream|backend|target|host}, no server available, {0|no} healthy, sticky session
             target|backend ~ unhealthy|deregister|draining, $proxy & health check & $fault, upstream overflow, vrrp
+            gateway|router ~ route|send|forward ~ server|backend|instance && removed|dead|wrong|old
+            {elb|alb} {5xx|502|503|504} && target {5xx|} {0|flat|none}
         """,
         hints="bad gateway, 502, 502s, upstream prematurely closed",
         fixes="reload|bypass|replace ~ $proxy, reregister, register ~ target, correct|fix ~ health check",
@@ -151,12 +176,15 @@ TOPICS = (
             {call|request|rpc|span} {to|into} & $fault|503|500|504, $errors|$slow ~ calling
             $errors|503|500 ~ from ~ service, {child|client|deepest|leaf} span & $fault|%
             {time|latency} ~ spent ~ in|wait, wait {on|for} ~ service|api, circuit {breaker|} && open|trip
-            breaker && open, {own|their} {sev|incident|outage}, {own|our} span && client span|remaining|rest
-            team ~ confirm && $fault|sev, {client|outbound|external} {span|call} ~ take|$slow|$errors, bulkhead & $full
+            breaker && open, {own|their} {sev|incident|outage}, team ~ confirm && $fault|sev
+            {client|outbound|external} {span|call} ~ take|$slow|$errors, bulkhead & $full
+            service ~ {not|never} {answer|respond}, own span && client span|remaining|rest
+            backend|service|api ~ {return|answer|respond} {500|502|503|504|error|5xx}
         """,
         hints="""
             connection refused, service unavailable, upstream, gateway timeout, read time out, deadline exceeded
-            FeignException, service ~ $down, to {502|503|504}
+            FeignException, service ~ $down, to {502|503|504}, RetryableException, RpcError
+            upstream {connect error|request timeout|timed out}
         """,
         fixes="fallback, owning team ~ fix|restart|roll back",
     ),
@@ -180,7 +208,9 @@ TOPICS = (
         """,
         strong="""
             {support|vendor} ticket & $vendor, outside ~ control, {no|without} action {from us|on our side|needed}
-            nothing on our {side|end}, account manager & confirm|say, DownDetector
+            nothing on our {side|end}, account manager & confirm|say, DownDetector, we aware of ~ issue|problem
+            {email|mail|notice|tweet} from && aware of|affecting|outage
+            laptop|from home|outside ~ same $errors|same 500|same 503
         """,
         hints="""
             https api
@@ -195,6 +225,7 @@ TOPICS = (
         strong="""
             {distinct|unique|active|real|concurrent|organic|end|logged in} $audience ~ $healthy|same
             $audience {count|number|traffic} ~ $healthy|same, no {more|new|extra} $audience, 用户 {数|量} ~ $healthy
+            $audience online && $healthy|same as, same number of $audience
         """,
         gauges=(Gauge("{distinct|unique|active|concurrent} $audience, session, visitor", "growth", 1.25, 2),),
     ),
@@ -202,7 +233,7 @@ TOPICS = (
         "retry",
         "retry-storm",
         subjects="""
-            retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries
+            retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries, max attempts
         """,
         named=HINT,
         faulty=0.8,
@@ -217,12 +248,15 @@ TOPICS = (
             retry|try|attempt ~ {at|in|on} {each|every} && layer|hop|tier|sidecar|client
             {next|} {try|retry|attempt} {in|after} 0 {ms|s}
             {request|call|click|view} ~ fan|turn|become|multiply ~ identical|duplicate
+            reconnect|retry ~ same {moment|second|instant}, {cause|trigger} more retry
+            most|majority ~ traffic|request ~ repeat, $retry|try ~ times && {no|without} {pause|delay|wait|back off}
         """,
         strong="""
             $retry & $rising, $retry & every {layer|hop|tier}|each {layer|hop|tier}|over and over|again and again
             same request ~ times|repeatedly, duplicate request, attempt per request, feedback loop, retry loop
             identical {call|request}, goodput, attempt && abandon|give up
             load ~ stay|remain ~ after ~ recover|fix|clear, {redelivery|resubmit|re request|refresh} {storm|loop}
+            try ~ 3 times|5 times|10 times|for ever|forever|until it
         """,
         fixes="""
             disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试

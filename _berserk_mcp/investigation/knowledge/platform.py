@@ -12,9 +12,13 @@ TOPICS = (
             out of memory, oom, OOMKill, OOMKiller, {memory|heap|goroutine|thread} leak, leak ~ memory, $memory & $full
             $cannot allocate memory, java heap space, gc overhead limit, MemoryError, bad alloc, allowed memory size
             $memory & $rising & steadily|until|linearly|monotonically|unbounded|never|continuously|keep|持续
-            exceed ~ memory, 内存 {泄漏|泄露}
+            exceed ~ memory, 内存 {泄漏|泄露}, killed & $memory, {heap|memory} limit allocation failed
+            {老年代|堆} & 上涨|满|增长, 只增不减, runtime out of memory, Killed process && anon rss|total vm, GC thrash
         """,
-        strong="$memory ~ $rising, full gc, {gc|garbage collection} {pause|thrash}, thrash, sawtooth, stop world",
+        strong="""
+            $memory ~ $rising, full gc, {gc|garbage collection} {pause|thrash}, thrash, sawtooth, stop world
+            $memory && straight line|linear|never {fall|come down|released|freed}|only {go up|grow}
+        """,
         fixes="raise|increase|double|bump ~ memory|heap, fix ~ leak",
         gauges=(
             Gauge("memory, mem, heap, rss, ram, working set, old gen, 内存", "share", 0.9, 0.7, 2.5),
@@ -40,7 +44,8 @@ TOPICS = (
         decisive="""
             no space left, no {free|disk} space, out of {disk|space|inode}, $disk & $full, not enough space, low disk
             {volume|partition|file system|storage|drive} ~ full|fill up|filled, fill ~ disk|volume|partition|file system
-            flood stage, disk watermark, 空间 不足, 写满
+            flood stage, disk watermark, 空间 不足, 写满, no room ~ write|disk|log, {disk|storage} quota exceeded
+            DiskFull, could not extend file
         """,
         strong="disk {usage|used} ~ $rising, log rotation|logrotate & $fault|not|disabled",
         fixes="free ~ space|disk, delete|clean|prune|truncate ~ log|file, expand|grow|resize|extend ~ disk|volume, 清理",
@@ -50,8 +55,8 @@ TOPICS = (
         "handles",
         "resource-exhaustion",
         subjects="""
-            file {descriptor|handle}, descriptor, fd, open file, ulimit, {thread|worker} pool, ephemeral port, goroutine
-            {thread|socket} count, 线程池, 句柄, 文件描述符
+            file {descriptor|handle}, descriptor, fd, open file, ulimit, ephemeral port, goroutine
+            {thread|socket} count, 句柄, 文件描述符
         """,
         faulty=1.2,
         decisive="""
@@ -59,12 +64,22 @@ TOPICS = (
             out of {thread|port|socket|pid|file descriptor|resource}, can not assign requested address, can not fork
             resource {exhaustion|starvation}
         """,
-        strong="$handles ~ $rising, RejectedExecutionException, all ~ thread|worker ~ busy, max children, close wait",
+        strong="""
+            $handles ~ $rising, close wait, use ~ all ~ $handles
+        """,
         fixes="raise|increase ~ ulimit|nofile|$handles",
         gauges=(
-            Gauge("fd, file descriptor, open file, thread, 句柄", "share", 0.9, 0.7, 2.5),
+            Gauge("fd, file descriptor, open file, 句柄", "share", 0.9, 0.7, 2.5),
             Gauge("fd, file descriptor, open file, goroutine, socket, thread count", "growth", 3, 1.3),
         ),
+    ),
+    Topic(
+        "workers",  # they run out whenever anything that they call is slow, so this is seldom the cause
+        "resource-exhaustion",
+        subjects="{thread|worker} pool, all {thread|worker}, max children, RejectedExecutionException, 线程池",
+        named=HINT,
+        faulty=1.3,
+        gauges=(Gauge("thread, worker", "share", 0.9, 0.7, 1.3),),
     ),
     Topic(
         "pod",
@@ -75,17 +90,23 @@ TOPICS = (
         """,
         faulty=1.2,
         decisive="""
-            {liveness|readiness|startup} {probe|check} & $fault|kill|restart|too {short|strict|aggressive}, unschedulable
-            nodes available && insufficient|taint|affinity|selector|not match, untolerated taint, FailedScheduling
-            pod ~ {stuck|remain|stay|sit} {in|} pending|pending, $not {schedule|place} ~ pod, pod ~ $not {schedule|place}
-            not match ~ affinity|selector, failed calling webhook, admission webhook & $fault, no node ~ fit|match
-            disruption budget & block|violate, etcd|control plane|apiserver & $down|quorum|$slow|no leader
-            $cannot assign ~ ip ~ container|pod, PLEG not healthy, probe ~ kill|restart, 探针 & 失败|超时, 调度 失败, 无法 调度
+            unschedulable, nodes available && insufficient|taint|affinity|selector|not match, untolerated taint
+            FailedScheduling, pod ~ {stuck|remain|stay|sit} {in|} pending|pending, $not {schedule|place} ~ pod
+            pod ~ $not {schedule|place}, not match ~ affinity|selector, failed calling webhook
+            admission webhook & $fault, no node ~ fit|match, disruption budget & block|violate
+            etcd|control plane|apiserver & $down|quorum|$slow|no leader, $cannot assign ~ ip ~ container|pod
+            PLEG not healthy, probe ~ kill|restart, 调度 失败, 无法 调度
+            {liveness|readiness|startup} {probe|check} & kill|killing|too {short|strict|aggressive|early|low}|wrong|misconfigure
+            scheduler & $cannot {find|place|schedule}|no node, probe && before ~ finish|ready|start ~ start|up|load|warm
+            {kube|kubernetes} {api server|apiserver} & $fault, mvcc database space exceeded
+            exceeded quota && pod|namespace, too many pods
         """,
         strong="""
             crash loop, CrashLoopBackOff, restart loop, back off restarting, pod ~ evict|eviction|preempt, evict ~ pod
-            pod & {keep|constantly|repeatedly} restart|restart {repeatedly|constantly|every}, probe ~ $errors, pending pod
-            pod ~ {not|never} {become|} ready, service ~ no endpoint, {反复|频繁|不断} 重启, 驱逐
+            pod & {keep|constantly|repeatedly} restart|restart {repeatedly|constantly|every}, probe ~ $errors
+            pending pod, pod ~ {not|never} {become|} ready, service ~ no endpoint, {反复|频繁|不断} 重启, 驱逐
+            {liveness|readiness|startup} {probe|check} & $fault|restart, 探针 & 失败|超时
+            network plugin & $fault|not ready
         """,
         hints="pod|container ~ restart, cordon",
         fixes="relax|raise|increase|fix|add|remove ~ probe|initial delay|toleration|taint|affinity|webhook, uncordon",
@@ -102,12 +123,15 @@ TOPICS = (
         faulty=1.3,
         decisive="""
             $cannot pull, image pull & $fault|back off, pull ~ image & $fault, image ~ $cannot pull, manifest unknown
-            image|tag|manifest ~ not {found|exist}, no matching manifest, exec format error, pull {access denied|rate limit}
-            oci runtime, executable file not found, {container runtime|containerd|dockerd|docker daemon|runc} & $fault
+            image|tag|manifest ~ not {found|exist}, no matching manifest, exec format error
+            pull {access denied|rate limit}, oci runtime, executable file not found
+            {container runtime|containerd|dockerd|docker daemon|runc} & $fault
             entry point & $fault|not found|no such file, {wrong|incompatible} {cpu|} architecture, standard init linux
             {bad|broken|corrupt|missing|wrong} {container|docker|base|} image, $cannot {create|start} ~ container|shim
             error while loading shared libraries, overlay2|overlayfs & $fault, CannotPullContainerError
             镜像 & 拉取|不存在 & 失败|不存在|超时, 拉取 镜像 失败, 容器 ~ 无法 启动|启动 失败, 镜像 不存在
+            toomanyrequests && pull, no such image, failed to {extract|register} layer, repository not exist
+            ImageNotFound
         """,
         strong="""
             container ~ $not start|exit immediately, registry & $fault|429 && image|pull, glibc ~ not found
@@ -132,19 +156,28 @@ TOPICS = (
             {server|node|instance} {die|dead|lose power|power off|failure}, unexpected|unexpectedly & reboot
             instance|host & retirement|retired, {underlying|degraded|faulty|failed} {host|hardware|machine}
             {bad|faulty|failing} {ram|memory module|dimm|cpu}, fallen off bus, 硬件 故障, 内核 崩溃, 电源 故障
-            宿主机|物理机|服务器|主机|虚拟机 ~ 宕机|故障|掉电|失联
+            宿主机|物理机|服务器|主机|虚拟机 ~ 宕机|故障|掉电|失联, nvrm xid, hardware error, nmi watchdog
+            {host|compute} error && instance|vm|gce, kernel oops, cpu {temperature|temp} & above|critical
         """,
         strong="""
             node|host|machine|vm|instance|server ~ go down|offline|unresponsive|crash|not ready|reboot|stop respond
-            stopped posting node status, spot & interrupt|interruption|reclaim|terminate, power {loss|failure|outage|cut}
-            {only|all} ~ {one|single|same} {host|node|machine|rack}, noisy neighbor, {cpu steal|steal time}, lose power
+            stopped posting node status, spot & interrupt|interruption|reclaim|terminate
+            power {loss|failure|outage|cut}, {only|all} ~ {one|single|same} {host|node|machine|rack}, noisy neighbor
+            {cpu steal|steal time}, lose power, {host|machine|vm|hypervisor} ~ $down|failed
+            node|host|machine|server ~ disappear|vanish
         """,
-        fixes="replace|drain|cordon|evacuate|power cycle ~ $machine, move|migrate ~ {another|new|other|healthy} $machine",
+        fixes="""
+            replace|drain|cordon|evacuate|power cycle ~ $machine, move|migrate ~ {another|new|other|healthy} $machine
+            drained ~ $machine, cordon
+        """,
     ),
     Topic(
         "zone",
         "regional-failure",
-        subjects="region, regional, availability zone, az, zone, zonal, data {center|centre}, 可用区, 机房, 地域, 区域, 数据中心",
+        subjects="""
+            region, regional, availability zone, az, zone, zonal, data {center|centre}, 可用区, 机房, 地域, 区域
+            数据中心
+        """,
         named=0.4,
         faulty=1.5,
         decisive="""
@@ -158,6 +191,7 @@ TOPICS = (
             aws|gcp|azure|google cloud|cloud provider & $zone|$cloud-region & $fault
             可用区|机房|地域|区域|数据中心 ~ 故障|断电|不可用|中断|宕机|火灾, 其他 {可用区|机房|地域|区域} ~ 正常
             utility power, {power|cooling} & facility|building|campus|hall, chiller, generator & $fault|not
+            $zone & temperature|thermal|water|smoke, {every one|everything|all of them} in $cloud-region
         """,
         strong="""
             {only|confined to|limited to|isolated to} {in|} {one|single|} {$zone|$cloud-region} && $fault
@@ -167,7 +201,10 @@ TOPICS = (
         hints="""
             health {event|dashboard}
         """,
-        fixes="shift|move|route|fail over|drain ~ $zone|$cloud-region, evacuate, zonal shift, 切流",
+        fixes="""
+            shift|move|route|fail over|drain ~ $zone|$cloud-region, evacuate, zonal shift, 切流
+            drained ~ $zone|$cloud-region
+        """,
     ),
     Topic(
         "clock",
@@ -185,7 +222,12 @@ TOPICS = (
             timestamp|iat|nbf|issued ~ in future, $clock & {not|never} {sync|synchronized|synchronised|running}
             $clock & 偏差|漂移|回拨|不同步|不一致|快|偏移, 闰秒, {different|wrong} time & host|server|node|machine
         """,
-        strong="negative {duration|latency|elapsed}, {daylight saving|dst}, timestamp ~ out of order|too {old|far}|skew",
+        strong="""
+            negative {duration|latency|elapsed}, timestamp ~ out of order|too {old|far}|skew
+            time ~ $machine ~ wrong|off, request time ~ current time
+            think ~ it ~ yesterday|tomorrow|1970|next year|different {day|time}, daylight saving
+            dst {change|switch|transition}
+        """,
         hints="not yet valid, signature expired",
         fixes="resync, resynchronize, makestep, ntpdate, sync|step|correct ~ clock|time, 校时",
         gauges=(Gauge("$clock {offset|skew|drift}, skew, drift, offset {ms|s|sec|seconds}", "seconds", 1, 0.2, 3.0),),
@@ -195,27 +237,37 @@ TOPICS = (
         "capacity-planning",
         subjects="traffic, demand, capacity, autoscaler, autoscaling, hpa, quota, request {rate|volume}, 流量, 容量, 配额",
         faulty=0.3,
+        unless=("database", "cache", "retry"),
         decisive="""
             {under|not enough|insufficient|out of|beyond|exceed|over|lack of} {provisioned|planned|} capacity
             under {provisioned|sized}, outgrow, outgrew, demand|traffic|load ~ exceed|outstrip|outpace|outrun|beyond
             autoscaler|autoscaling|hpa|asg|scale|replica & {at|hit|reach} {max|maximum|limit|ceiling|cap}|max out|maxed
-            max replicas & reach|hit|at|pinned, TooManyReplicas, InsufficientInstanceCapacity, quota & $full|exceed|reach
+            max replicas & reach|hit|at|pinned, TooManyReplicas, InsufficientInstanceCapacity
+            quota & $full|exceed|reach
             more ~ traffic|user|request|load|demand ~ than & plan|provision|handle|forecast|size|expect|capacity
             {sized|provisioned|planned|load tested} for && $rising|x|peak|actual, {above|exceed|over|x} forecast
             {not enough|too few} {server|instance|replica|worker|machine}, $cannot scale, record {traffic|demand|high}
             容量 不足, 扩容 & 上限|不及, 超出 ~ 容量|预估|预期, 配额 & $full
+            more ~ than ~ {can|could} {handle|serve|cope|take}
+            times|x ~ {what we|} {planned|provisioned|expected|forecast}
+            more ~ than ~ built|designed|sized|planned|provisioned
+            {vcpu|instance|account|service} {limit|quota} exceeded, ReservedConcurrentExecutions
+            concurrency limit & reach|hit|exceed
         """,
         strong="""
             {traffic|demand|request rate|request volume|rps|qps|user|signup|load|流量|请求量} ~ $rising
             {surge|spike|influx|flood|rush} {in|of} {traffic|demand|user|request|visitor|customer|order}, at capacity
             black friday, cyber monday, flash sale, viral, {marketing|email|tv|ad} {campaign|blast|spot}, on sale
-            organic {growth|traffic}, {legitimate|real|genuine} {traffic|user|customer}, peak {traffic|load|demand}
-            大促, 秒杀, 双十一, 高峰, presale, ticket sale, launch day, {previous|all time} {record|peak|high}
-            front page, promotion {email|start|launch}, promo
+            organic {growth|traffic}, peak {traffic|load|demand}, 大促, 秒杀, 双十一, 高峰, presale, ticket sale
+            launch day, {previous|all time} {record|peak|high}, promotion {email|start|launch}
             {push notification|email|newsletter} ~ million|all {user|customer}, ScalingLimited
-            {super bowl|world cup|prime day}, 促销, 活动 {开始|上线}
+            {super bowl|world cup|prime day}, 促销, 活动 {开始|上线}, {last year|previous|usual|highest} peak
+            {results|election|opening|enrollment|enrolment} day, front page of
+            {legitimate|genuine} {traffic|user|customer|demand}
         """,
-        hints="rate limit, throttle, too many requests, load shedding, 限流",
+        hints="""
+            rate limit, throttle, too many requests, load shedding, 限流, promo, promotion, real {traffic|user}
+        """,
         fixes="""
             scale {up|out}, scale ~ replica|to, add ~ capacity|instance|replica|node|server, raise ~ quota|max, 扩容
             double|triple|grow ~ fleet|cluster|replica|capacity
@@ -227,6 +279,12 @@ TOPICS = (
                 2,
                 1.3,
                 STRONG,
+            ),
+            Gauge(
+                "request, inbound, incoming, order, signup, {distinct|unique|active|concurrent} $audience",
+                "growth",
+                3,
+                0,
             ),
         ),
     ),
@@ -243,12 +301,14 @@ TOPICS = (
         decisive="""
             metric|log|trace|span|telemetry ~ {stop|not|no longer} {arrive|flow|report|come|ingest|ship|collect|appear}
             {metric|log|trace|telemetry|graph|dashboard} {all|go|} {missing|blank|empty|silent|dark|flatline|disappear}
-            {missing|lose|drop|gap in|loss of} {metric|telemetry|span|trace|data point|monitoring|log line}, no data
+            {missing|lose|drop|gap in|loss of} {metric|telemetry|span|trace|data point|monitoring|log line}
             no {metric|telemetry|log|trace} ~ arrive|receive|since|ingest|report, {metric|telemetry} {gap|loss|lose}
             collector|exporter|prometheus|scrape|fluentd|fluent bit|logstash|remote write ~ $down|$errors|oom|$full|drop
             {log|logging|metric|telemetry|tracing|monitoring} {pipeline|agent|shipper|forwarder|system} & $fault
             cardinality & $rising|explosion|$full, flying blind, false {alarm|alert}, monitoring ~ $down|blind|break
             监控|指标|日志|采集 & 断点|无数据|没有数据|缺失|丢失|中断|断流, 误报
+            $cannot see ~ metric|log|trace|dashboard|graph, series ~ end|stop ~ at && every|all
+            no data {point|received|since|in|from|for|on|alert}, {show|report|say|display|state|datasource} no data
         """,
         strong="""
             {synthetic|external|direct|manual} {check|probe|test} ~ pass|green|succeed|fine|200 && dashboard|metric|graph

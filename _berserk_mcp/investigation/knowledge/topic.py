@@ -33,6 +33,7 @@ class Topic(NamedTuple):
     faulty: float = STRONG  # the weight of a subject beside any word for trouble
     category: str = ""  # evidence of this category is about the subject without saying so
     strained_by: tuple[str, ...] = ()  # topics whose trouble is this one's when it is the subject: a database's CPU
+    unless: tuple[str, ...] = ()  # subjects beside which this topic's lesser signals are only hints
     needs: str = ""  # a topic without whose support this one means nothing
     decisive: str = ""
     strong: str = ""

@@ -1,0 +1,150 @@
+import re
+
+import pytest
+
+from _berserk_mcp.investigation.causes import CAUSES
+from _berserk_mcp.investigation.error_codes import all_codes, lookup
+from _berserk_mcp.investigation.knowledge.jargon import JARGON
+from _berserk_mcp.investigation.signals import read_evidence, read_text
+from _berserk_mcp.investigation.vocabulary import TOPICS
+from _berserk_mcp.investigation_input import parse_evidence
+from support.scenarios import NOW
+
+
+def supported(signals):
+    return {signal.cause for signal in signals if signal.weight >= 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Error: getaddrinfo EAI_AGAIN db.internal", "dns-failure"),
+        ("write /var/log/app.log: no space left on device", "resource-exhaustion"),
+        ("x509: certificate has expired or is not yet valid", "certificate-expiry"),
+        ("ERROR 1213 (40001): try restarting", "lock-contention"),
+        ("SQLSTATE 53300", "database-saturation"),
+        ("reason: oomkilled", "resource-exhaustion"),
+        ("0/12 nodes are available: 12 Insufficient cpu.", "kubernetes-failure"),
+        ("exec /app/server: exec format error", "container-failure"),
+        ("pool stats: active=50, idle=0, wait=25", "database-saturation"),
+        ("connections 295/300", "database-saturation"),
+        ("hit ratio 98% -> 12%", "cache-failure"),
+        ("free disk 2%", "resource-exhaustion"),
+        ("DNS is fine, but the disk is full", "resource-exhaustion"),
+        ("no alert fired when the certificate expired", "certificate-expiry"),
+        ("the standby is not catching up", "dr-failover-failure"),
+        ("Redis is not healthy", "cache-failure"),
+        ("磁盘写满，日志无法写入", "resource-exhaustion"),
+        ("没有发布，但是数据库出现死锁", "lock-contention"),
+    ],
+)
+def test_the_strongest_signal(text, cause):
+    assert read_text(text)[0].cause == cause and read_text(text)[0].weight >= 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Joined the Zoom room about the bloom filter",
+        "unlock the blockchain",
+        "no OOM kills, evictions or deadlocks",
+        "OOM kills: none",
+        "deadlocks: 0",
+        "0% packet loss",
+        "no data corruption was found",
+        "the pod was not OOMKilled",
+        "we ruled out a DNS outage",
+        "DNS, TLS and the network are all fine",
+        "replication lag and packet loss normal",
+        "scaled down the database",
+        "database has 41 connections of max 300",
+        "CPU went from 5% to 20%",
+        "maybe the cache is down?",
+        "SRC=10.0.0.1 DST=10.0.0.2",
+        "order 137 was shipped to unit 1205",
+        "证书没有过期，未发现死锁",
+        "已排除网络故障",
+    ],
+)
+def test_what_supports_nothing(text):
+    assert supported(read_text(text)) == set()
+
+
+def test_a_denial_speaks_against():
+    assert {(each.cause, each.weight < 0) for each in read_text("DNS is healthy; no deadlocks")} == {
+        ("dns-failure", True),
+        ("lock-contention", True),
+    }
+
+
+def reading(summary, payload=None, entity=""):
+    item = {"category": "metrics", "summary": summary, "payload": payload, "entity": entity}
+    (parsed,) = parse_evidence([{**item, "timestamp": "2026-05-12T10:00:00Z"}], NOW)
+    return read_evidence(parsed)
+
+
+@pytest.mark.parametrize(
+    ("payload", "causes"),
+    [
+        ({"connections": 298, "max_connections": 300}, {"database-saturation"}),
+        ({"connections": 30, "max_connections": 300}, set()),
+        ({"memory_pct": 97}, {"resource-exhaustion"}),
+        ({"memory": {"used": 3.9, "limit": 4}}, {"resource-exhaustion"}),
+        ({"cacheHitRatio": 0.2}, {"cache-failure"}),
+        ({"offset_ms": -45000}, {"clock-failure"}),
+        ({"offset_ms": 3}, set()),
+        ({"rps": 9000, "baseline_rps": 1000}, {"capacity-planning"}),
+        ({"metric": "container_cpu_usage", "before": 0.2, "after": 3.1}, {"resource-exhaustion"}),
+        ({"reason": "ImagePullBackOff"}, {"container-failure"}),
+        ({"oom_killed": False, "endpoint": "/dns/error"}, set()),
+    ],
+)
+def test_payload_numbers(payload, causes):
+    assert supported(reading("snapshot", payload).signals) == causes
+
+
+def test_the_entity_says_whose_cpu_it_is():
+    assert reading("CPU 99%", entity="orders-pg").signals[0].cause == "database-saturation"
+    assert reading("CPU 99%", entity="orders").signals[0].cause == "resource-exhaustion"
+
+
+@pytest.mark.parametrize(
+    ("until", "expired"), [("2028", False), ("2026-05-11", True), ("Jun 1 00:00:00 2026", False), ("2025", True)]
+)
+def test_a_certificates_date_is_held_against_the_time_of_the_evidence(until, expired):
+    assert (reading(f"certificate is valid until {until}").signals[0].weight > 0) == expired
+
+
+@pytest.mark.parametrize(
+    ("typed", "family", "code"),
+    [
+        ("137", "exit", "137"),
+        ("exit code 137", "exit", "137"),
+        ("SIGKILL", "exit", "137"),
+        ("HTTP-503", "http", "503"),
+        ("DeadlineExceeded", "grpc", "DEADLINE_EXCEEDED"),
+        ("grpc 14", "grpc", "UNAVAILABLE"),
+        (" econnrefused ", "errno", "ECONNREFUSED"),
+        ("[Errno 28]", "errno", "ENOSPC"),
+        ("40p01", "sqlstate", "40P01"),
+        ("ERROR 1205 (HY000)", "mysql", "1205"),
+        ("crashloopbackoff", "kubernetes", "CrashLoopBackOff"),
+    ],
+)
+def test_codes_as_people_type_them(typed, family, code):
+    assert [(each.family, each.code) for each in lookup(typed)] == [(family, code)]
+
+
+def test_a_bare_number_may_have_several_meanings_and_an_unknown_code_has_none():
+    assert {each.family for each in lookup("2")} == {"exit", "errno", "grpc"}
+    assert lookup("DB_CONN_001") == lookup("") == []
+
+
+def test_the_tables_refer_only_to_what_exists():
+    named = {code.cause for code in all_codes()} - {None}
+    named |= {topic.cause for topic in TOPICS.values()}
+    named |= {effect for cause in CAUSES.values() for effect in cause.produces}
+    assert named <= CAUSES.keys() and len(CAUSES) == 32
+    related = {name for topic in TOPICS.values() for name in (*topic.strained_by, *topic.unless, topic.needs) if name}
+    assert related | JARGON.keys() <= TOPICS.keys()
+    assert all(re.fullmatch(r"\w+", code.code) and code.meaning and all(code.triggers) for code in all_codes())
