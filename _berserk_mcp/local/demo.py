@@ -32,6 +32,7 @@ def _is_current(path: str, started: float) -> bool:
 
 def _regenerate(path: str, started: float) -> None:
     from _berserk_mcp.core.locks import locked
+    from _berserk_mcp.local import store, upkeep
     from _berserk_mcp.local.demo_shop import record_shop
 
     folder = os.path.dirname(path)
@@ -44,4 +45,8 @@ def _regenerate(path: str, started: float) -> None:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.writelines(record_shop(end).lines())
         os.utime(draft, (end, end))
-        os.replace(draft, path)
+        # The old store goes in the same step, or the loader would warn that its records were lost.
+        old_store = store.store_path(store.Sources([path], None, None))
+        with upkeep.exclusive(old_store):
+            upkeep.remove(old_store)
+            os.replace(draft, path)

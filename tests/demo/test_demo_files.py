@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -119,3 +120,15 @@ def test_warnings_come_before_the_errors_and_the_deploy_after(shop):
 def test_the_timeout_counter_agrees_with_the_logs(shop):
     last = [m for m in shop["Metrics"] if m["name"].endswith(".timeouts") and m["service.name"] == "checkout"][-1]
     assert int(last["asInt"]) == sum("DB_CONN_001" in log["body"]["stringValue"] for log in shop["Logs"]) > 150
+
+
+def test_an_answer_after_regeneration_has_no_warning_and_no_old_records(product):
+    demo = product.with_flags("--demo").with_env(XDG_CACHE_HOME=product.home / ".cache")
+    earlier = f"from _berserk_mcp.local.demo import demo_files; demo_files({time.time() - 300})"
+    subprocess.run([sys.executable, "-c", earlier], cwd=ROOT, env=demo.env, check=True)
+    before = demo.rows("errors_by_service")
+    os.utime(product.home / ".cache" / "berserk-mcp" / "demo" / "shop.jsonl", (END, END))
+    after = demo.call("errors_by_service")
+    assert after["warnings"] == []
+    assert [row["errors"] for row in after["rows"]] == [row["errors"] for row in before]
+    assert after["rows"][0]["first_seen"] > before[0]["first_seen"]
