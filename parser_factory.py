@@ -6,7 +6,7 @@ The server imports this module at every start, so the parts that do the work are
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from _berserk_mcp.core.context import Context
 from _berserk_mcp.core.errors import ArgumentError, ToolError, shown
@@ -18,6 +18,7 @@ from _berserk_mcp.tools.discovery import SUBJECT_PARAMS
 if TYPE_CHECKING:
     from _berserk_mcp.extension.profiles import Profile
     from _berserk_mcp.extension.subjects import Subject
+    from _berserk_mcp.extension.verifier import Pack
     from _berserk_mcp.llm.providers import Provider
 
 __all__ = ["TOOLS", "run_worker"]
@@ -28,18 +29,10 @@ _MOST_JOBS = 5  # a pass
 _MOST_ERRORS, _LONGEST_ERROR = 8, 400  # in a report
 
 
-class _Pack(NamedTuple):
-    provider: str
-    model: str
-    attempts: int
-    queries: list[Json]  # verified; none if it failed
-    problems: list[str]
-
-
-def _pack_from_model(ctx: Context, window: Window, profile: Profile, role: str, provider: Provider) -> _Pack:
+def _pack_from_model(ctx: Context, window: Window, profile: Profile, role: str, provider: Provider) -> Pack:
     """Ask, run what comes back, and return the faults to the model until enough queries have passed."""
     from _berserk_mcp.extension import prompts
-    from _berserk_mcp.extension.verifier import LEAST_QUERIES, Verifier
+    from _berserk_mcp.extension.verifier import LEAST_QUERIES, Pack, Verifier
     from _berserk_mcp.web import WebError
 
     verifier, request = Verifier(ctx, window, profile.subject), prompts.request(ctx, profile, role)
@@ -57,19 +50,19 @@ def _pack_from_model(ctx: Context, window: Window, profile: Profile, role: str, 
         messages = [request, *prompts.repair(ctx, reply, problems, len(verifier.kept))]
     if not verifier.kept and not problems:
         problems = ["The reply held no queries."]
-    return _Pack(provider.name, provider.model, attempts, verifier.kept, problems)
+    return Pack(provider.name, provider.model, attempts, verifier.kept, problems)
 
 
-def _pack_from_templates(ctx: Context, window: Window, profile: Profile, role: str) -> _Pack:
+def _pack_from_templates(ctx: Context, window: Window, profile: Profile, role: str) -> Pack:
     from _berserk_mcp.extension.templates import built_in_pack
-    from _berserk_mcp.extension.verifier import Verifier
+    from _berserk_mcp.extension.verifier import Pack, Verifier
 
     verifier = Verifier(ctx, window, profile.subject)
     problems = verifier.consider(built_in_pack(profile, role, ctx.settings.table))
-    return _Pack("templates", "built-in", 1, verifier.kept, problems)
+    return Pack("templates", "built-in", 1, verifier.kept, problems)
 
 
-def _make_pack(ctx: Context, window: Window, profile: Profile, role: str) -> _Pack:
+def _make_pack(ctx: Context, window: Window, profile: Profile, role: str) -> Pack:
     """The first pack with a verified query, or else the last failure. It has the problems met on the way to it."""
     from _berserk_mcp.llm.ladder import providers
 
@@ -98,7 +91,7 @@ def _generate(ctx: Context, window: Window, subject: Subject, role_hint: str | N
     roles = [role_hint] if role_hint else saved.lane_roles(ctx.settings)
     pack = _make_pack(ctx, window, profile, role_hint or ctx.settings.role)
     if not pack.queries:
-        reason = "No query passed verification. Fix the errors and try again, or write one with save_query."
+        reason = "No usable query was written. Fix the errors and try again, or write one with save_query."
         return jobs.NEEDS_HUMAN, {"reason": reason, "last_errors": pack.problems}
     ctx.cancellation.check()
     author = {"provider": pack.provider, "model": pack.model}
@@ -178,9 +171,8 @@ def run_worker(ctx: Context, auto_queue: bool, check_drift: bool, max_jobs: int)
         "detected": detection.fields["rows"],
         "jobs": drained.fields["rows"],
     }
-    notes = detection.notes if not detection.fields["rows"] else ()
     widths = {**detection.widths, **drained.widths}
-    return Result(fields, detection.window, notes=notes, widths=widths, is_error=bool(failure) or drained.is_error)
+    return detection._replace(fields=fields, widths=widths, is_error=bool(failure) or drained.is_error)
 
 
 @tool(

@@ -19,18 +19,32 @@ def admitted(kql: str, table: str, subject: Subject) -> str:
         raise ArgumentError(f"The query is over {MOST_CHARACTERS} characters long.")
     tokens = check_free_kql(kql, table)
     stages = _split(tokens, "|")[1:]
-    last = stages[-1] if stages else []
-    limit = last[1].value if len(last) == 2 and last[0].text == "take" and last[1].kind == "number" else None
-    if not isinstance(limit, int) or not 1 <= limit <= MOST_ROWS:
+    if not 1 <= (final_limit(tokens) or 0) <= MOST_ROWS:
         raise ArgumentError(f"The query must end in '| take N', with N from 1 to {MOST_ROWS}.")
     if any(stage and stage[0].text in ("fork", "facet") for stage in stages):
         raise ArgumentError("The query must give one table.")
     if not _keeps_to(stages[0], subject):
         raise ArgumentError(f"The query must begin: {table} | where {subject.scope}")
-    if any(_filters_on_time(stage) for stage in stages):
+    if filters_on_time(tokens):
         raise ArgumentError("The query must not filter on time: the caller chooses the window.")
     gaps = (" " * (a.position + len(a.text) < b.position) for a, b in zip(tokens, tokens[1:]))
     return tokens[0].text + "".join(gap + token.text for gap, token in zip(gaps, tokens[1:]))
+
+
+def final_limit(tokens: Sequence[Token]) -> int | None:
+    """The N of a query that ends in `| take N`."""
+    takes = [token.text for token in tokens[-3:-1]] == ["|", "take"]
+    return tokens[-1].value if takes and isinstance(tokens[-1].value, int) else None
+
+
+def filters_on_time(tokens: Sequence[Token]) -> bool:
+    """Such a filter silently narrows whatever window the query is later run over."""
+    return any(
+        token.kind == "datetime" or (before.text in ("ago", "now") and token.text == "(")
+        for stage in _split(tokens, "|")
+        for before, token in zip(stage, stage[1:])
+        if stage[0].text == "where"
+    )
 
 
 def _split(tokens: Sequence[Token], separator: str) -> list[list[Token]]:
@@ -55,10 +69,3 @@ def _keeps_to(stage: Sequence[Token], subject: Subject) -> bool:
     if not stage or stage[0].text != "where" or len(_split(stage, "or")) > 1:
         return False
     return gist(tokenize(subject.scope)) in [gist(condition) for condition in _split(stage[1:], "and")]
-
-
-def _filters_on_time(stage: Sequence[Token]) -> bool:
-    """Such a filter would silently narrow whatever window the query is later run over."""
-    calls = {name.text for name, after in zip(stage, stage[1:]) if after.text == "("}
-    dated = bool(calls & {"ago", "now"}) or any(token.kind == "datetime" for token in stage)
-    return dated and stage[0].text == "where"

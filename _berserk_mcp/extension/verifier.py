@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, BackendTimeout, QueryRejected, shown
@@ -17,6 +17,14 @@ from .subjects import Subject
 
 LEAST_QUERIES, MOST_QUERIES = 2, 4
 _LONGEST_DESCRIPTION = 200
+
+
+class Pack(NamedTuple):
+    provider: str
+    model: str
+    attempts: int
+    queries: list[Json]  # verified; none if it failed
+    problems: list[str]
 
 
 class Verifier:
@@ -84,7 +92,7 @@ def _fault(table: Table, declared: list[str] | None) -> str | None:
     if missing := [column for column in declared or () if column not in table.columns]:
         return f"It declares the column {shown(missing[0])} but returns: {', '.join(table.columns[:20])}."
     if not table.rows:
-        return "It returned no rows. Check the keys and their types: 500 is not '500'."
+        return "It returned no rows."
     for column in declared or table.columns:
         if all(row[column] in (None, "") for row in table.rows):
             return f"The column {shown(column)} is empty in every row. A key that does not exist reads as null."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..core.context import Context
 from ..core.errors import ArgumentError
 from ..core.free_kql import check_free_kql, run_free_kql
+from ..core.replies import Table
 from ..core.results import Json, Result
 from ..core.settings import ROLES
 from ..core.tools import READS_OWN_FILES, WRITES_OWN_FILES_ONCE, Param, tool, window_params
@@ -50,15 +51,26 @@ def run_saved(ctx: Context, name: str, since: str | None, until: str | None) -> 
 
     entry = saved.look_up(saved.visible(ctx.settings), name, "saved")
     window = saved.window_of(ctx, entry, since, until)
-    table = run_free_kql(ctx, entry["kql"], window)
-    result = free_query_result(ctx, table, window)
-    # The caller has not seen the query, so cannot know that its last stage is what ended the list.
-    stages = " ".join(token.text for token in check_free_kql(entry["kql"], ctx.settings.table)).split(" | ")
-    at_limit = any(stages[-1].split()[:2] == [word, str(len(table.rows))] for word in ("take", "limit", "top", "tail"))
-    if at_limit and len(table.rows) > 1:
-        note = f"The query stops at {len(table.rows)} rows, so there may be more. Narrow the window to see others."
-        result = result._replace(notes=[*result.notes, note])
+    result = free_query_result(ctx, _run(ctx, entry["kql"], window), window)
+    if result.truncated:  # the usual advice is to rewrite the query, which is not this caller's part
+        result = result._replace(
+            notes=["There are more rows than this query returns. Narrow the window to see others."]
+        )
     return result._replace(fields={"query": entry["name"], "description": entry.get("description"), **result.fields})
+
+
+def _run(ctx: Context, kql: str, window: Window) -> Table:
+    """Whoever runs a saved query has not read it, so say when its own filter or limit has left something out."""
+    from ..extension.policy import filters_on_time, final_limit
+
+    tokens = check_free_kql(kql, ctx.settings.table)
+    if filters_on_time(tokens):
+        ctx.warnings.append("This query has a time filter of its own, so it may cover less than the window shown.")
+    limit = final_limit(tokens)
+    if limit is None:
+        return run_free_kql(ctx, kql, window)
+    table = run_free_kql(ctx, f"{kql[: tokens[-1].position]}{limit + 1}", window)
+    return table._replace(rows=table.rows[:limit], truncated=table.truncated or len(table.rows) > limit)
 
 
 @tool(
@@ -86,7 +98,7 @@ def save_query(
     if len(description) > _LONGEST_DESCRIPTION:
         raise ArgumentError(f"'description' is over the limit of {_LONGEST_DESCRIPTION} characters.")
     saved.check_place(saved.saved_store(ctx.settings).read(), ctx.settings, name, overwrite)  # spares a slow query
-    table = run_free_kql(ctx, kql, window)
+    table = _run(ctx, kql, window)
     notes = [] if table.rows else list(free_query_result(ctx, table, window).notes)
     since = saved.DEFAULT_SINCE if window.all_data else saved.since_text(window.length)
     ctx.cancellation.check()
@@ -94,7 +106,7 @@ def save_query(
     entry, replaced = saved.save(ctx, query, roles, overwrite)
     count = len(table.rows)
     returned = (
-        f"{'at least ' * table.truncated}{count} row{'s' * (count > 1)}" if count else "NO rows, so it is unproven"
+        f"{count} row{'s' * (count > 1)}{', cut short' * table.truncated}" if count else "NO rows, so it is unproven"
     )
     fields: Json = {
         "message": f"{'Replaced' if replaced else 'Saved'} '{name}'. It ran and returned {returned}.",

@@ -136,9 +136,19 @@ def test_a_forced_stream_is_joined(context):
         assert ask(context(**server.env), "s", HELLO) == Reply("stream", "hermes", "hermes3:8b", True)
 
 
-def test_silence_ends_at_the_timeout(context):
+def test_silence_is_reported_as_progress_and_ends_at_the_timeout(context, monkeypatch):
+    monkeypatch.setattr("_berserk_mcp.web._HEARTBEAT", 0.01)
     with OpenAI(HANG) as server:
-        assert "no answer within 0.2 s" in failure(context(**server.env, BERSERK_LLM_TIMEOUT="0.2"))
+        ctx = context(**server.env, BERSERK_LLM_TIMEOUT="0.5")
+        assert "no answer within 0.5 s" in failure(ctx)
+    assert "Waiting for openai (0 s)" in ctx.said
+
+
+def test_a_server_that_is_down_is_a_failure_without_its_url(context):
+    with OpenAI("unused") as stopped:
+        pass
+    said = failure(context(**stopped.env))
+    assert "the connection failed" in said and "127.0.0.1" not in said
 
 
 def test_cancelling_hangs_up(context):

@@ -109,10 +109,16 @@ def test_a_stored_query_is_checked_again_when_it_runs(user):
     assert "'union' is not allowed" in user.error("run_saved", name="edited")
 
 
-def test_a_list_that_ends_at_the_querys_limit_says_so(user):
-    store(user, "learned", [entry(f"take{n}", kql=f"{SCOPE} | project timestamp | take {n}") for n in (5, 20)])
-    assert "stops at 5 rows" in user.call("run_saved", name="take5")["notes"][0]
-    assert "notes" not in user.call("run_saved", name="take20")
+def test_a_list_is_cut_short_only_if_the_querys_limit_left_rows_out(user):
+    store(user, "learned", [entry(f"take{n}", kql=f"{SCOPE} | project timestamp | take {n};") for n in (12, 13)])
+    results = [user.call("run_saved", name=f"take{n}") for n in (12, 13)]
+    assert [(len(result["rows"]), result["truncated"]) for result in results] == [(12, True), (13, False)]
+
+
+def test_a_time_filter_inside_a_saved_query_is_pointed_out(user):
+    store(user, "learned", [entry("late", kql=f"{SCOPE} | where timestamp > datetime({iso(399)}) | count")])
+    result = user.call("run_saved", name="late")
+    assert result["rows"] == [{"Count": 3}] and "time filter of its own" in result["warnings"][0]
 
 
 def test_on_berserk_the_saved_window_is_the_default(on_berserk, tmp_path):

@@ -1,5 +1,10 @@
 import pytest
+from server.test_shipped_queries import unattested
 
+from _berserk_mcp.extension.policy import admitted
+from _berserk_mcp.extension.profiles import Profile
+from _berserk_mcp.extension.subjects import Subject
+from _berserk_mcp.extension.templates import built_in_pack
 from support.otlp import Telemetry, iso
 
 
@@ -77,3 +82,13 @@ def test_a_histogram_gets_percentiles(product, tmp_path):
     rows = pack(product.on(data.write(tmp_path / "histogram.json")), metric="wait")
     assert 10 < rows["wait_by_series"][0]["p50"] < rows["wait_by_series"][0]["p95"] <= 20
     assert cells(rows["wait_latest"], "observations", "total") == [(100, 1500)]
+
+
+@pytest.mark.parametrize("kind", ["level", "counter", "counter or level", "delta", "histogram", "other", ""])
+def test_every_template_keeps_to_the_policy_and_to_attested_kql(kind):
+    subject = Subject("metric" if kind else "service", "n" * 255)
+    keys = {"resource": ["service.name", "host.name", "k8s.pod.name", "container.name"], "attributes": ["session.id"]}
+    profile = Profile(subject, ["logs", "spans", "metrics"], keys, {}, {}, kind)
+    queries = [each["kql"] for role in ("sre", "soc", "claude") for each in built_in_pack(profile, role, "default")]
+    assert len(queries) >= 6 and [admitted(kql, "default", subject) for kql in queries] == queries
+    assert set().union(*map(unattested, queries)) == set()
