@@ -23,6 +23,7 @@ from _berserk_mcp.local.writer import Writer, storable
 STEP_BYTES = 256 * 1024  # also the sample that a file's layout is learned from
 RELEARN_BYTES = 32 * 1024  # a file this small may not have shown its layout yet, so it is read again when it grows
 COMMIT_SECONDS = 2.0  # the most work that a killed load loses
+_STRAY_SHARE = 0.02  # fewer unclassified lines than this are worth no warning on every answer
 _MAX_ATTEMPTS = 4  # enough to rule out two date orders and then move the first day
 
 
@@ -123,6 +124,8 @@ class Reading:
         notes.update(calendar.notes())
         if last_time is None and source.total("records"):
             notes["NoTimes"] = ""
+        elif source.total("unclassified") > _STRAY_SHARE * source.total("records"):
+            notes["LinesUnclassified"] = counted(source.total("unclassified"), "line")
         if decoder.replaced:
             notes["BytesReplaced"] = counted(decoder.replaced, "place")
         if file.damage:

@@ -19,10 +19,14 @@ WARNINGS = {
     "NoRecords": "No records in {files}.",
     "NoTimes": "No times found in {files}, so the records carry the file's modification time. "
     "Have the logger write a time on each line, or export with one (docker logs -t, kubectl logs --timestamps).",
+    "LinesUnclassified": "Not understood, so kept with no level and a neighbour's time: {files}. "
+    "To see them, search for attributes['log.unclassified'] == true.",
     "NoDates": "Times without a date in {files}. If that is wrong, put the first day in the file's name "
     "(app-2026-03-01.log).",
     "AmbiguousDates": "Day and month are ambiguous in {files}. Settle it with --date-order dmy, mdy or ymd.",
     "UnknownZone": "Unknown or ambiguous time zone in {files}. Name the zone with --tz, such as --tz Asia/Kolkata.",
+    "UnknownLevels": "Unknown level in {files}. Such records have a severity_text but no severity_number, "
+    "so they count as neither errors nor warnings.",
     "BytesReplaced": "Undecodable bytes were replaced in {files}. Name the code page with --encoding, "
     "such as gbk or cp1252.",
 }

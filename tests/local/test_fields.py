@@ -79,8 +79,9 @@ def test_a_bracket_that_few_lines_have_stays_in_the_message(read):
 
 def test_no_line_is_lost(read):
     entry = '{"time":"2026-03-14T10:00:01Z","level":"info","msg":"ready"}\n'
-    rows = read("Kiln 3.0\n" + entry + entry[:30] + "\nstray words\n" + entry).rows
-    assert [(row.body, row.attributes) for row in rows] == [
+    loaded = read("Kiln 3.0\n" + entry + entry[:30] + "\nstray words\n" + entry)
+    assert "app.log (2 lines)" in loaded.warnings["LinesUnclassified"]
+    assert [(row.body, row.attributes) for row in loaded.rows] == [
         ("ready", {"log.banner": "Kiln 3.0"}),
         (entry[:30], {"log.unclassified": True}),
         ("stray words", {"log.unclassified": True}),
@@ -91,6 +92,19 @@ def test_no_line_is_lost(read):
 def test_a_stray_quote_in_a_table_spoils_no_other_row(read):
     rows = ["time,level,message", '2026-03-14 10:00:01,INFO,"never closed', "2026-03-14 10:00:02,ERROR,one, two"]
     assert read("\n".join(rows)).bodies == ["never closed", "one, two"]
+
+
+def test_a_table_from_a_spreadsheet(read):
+    rows = ["Export of 14 March;;;", "When;What;;", "Timestamp;Level;Message;Took", ";;;ms", "46095.5;Error.;failed;3"]
+    units, row = read("\n".join(rows)).rows
+    assert (units.body, units.attributes) == (";;;ms", {"log.unclassified": True})
+    assert (row.when.isoformat(), row.mark, row.body) == ("2026-03-14T12:00:00", "E", "failed")
+
+
+def test_an_unknown_level_is_named(read):
+    loaded = read('{"ts":1773482401,"level":"kaputt","msg":"stuck"}')
+    assert (loaded.rows[0].severity_text, loaded.rows[0].severity_number) == ("kaputt", None)
+    assert "app.log (kaputt)" in loaded.warnings["UnknownLevels"]
 
 
 @pytest.mark.parametrize("indent", [None, 2])

@@ -56,7 +56,7 @@ def test_the_way_a_file_is_saved_changes_nothing(read, logger):
         .replace("\n", "\r\n")
         .rstrip()
     )
-    if logger.name == "no-headers":  # where no line has a header, a title is a line like any other
+    if logger.name in ("no-headers", "dmesg-uptime"):  # where no line has a header, a title is a line like any other
         saved = logger.text.replace("\n", "\r\n")
     plain, other = read(logger.text), read(gzip.compress(saved.encode("utf-16")))
     assert [(r.time, r.mark, r.body) for r in other.rows] == [(r.time, r.mark, r.body) for r in plain.rows]

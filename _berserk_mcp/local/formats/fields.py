@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from _berserk_mcp.local.formats.levels import FIELD_ONLY, level_of_status, level_on_scale, severity_number
@@ -41,6 +42,7 @@ _BESIDE = {"name": ("v", "service.name"), "source": ("eventid", "service.name"),
 _NANOSECONDS = {"instantepochsecond": "instantnanoofsecond", "timestampseconds": "timestampnanos"}
 _WINDOWS = frozenset({"providername", "eventid", "leveldisplayname"})
 _PYTHON = frozenset({"levelno", "asctime", "funcname", "lineno"})
+_NO_LEVEL = ("default", "unknown", "none", "notset", "unspecified", "null")
 _MAX_PLANS = 2000
 
 
@@ -53,10 +55,12 @@ class _Plan(NamedTuple):
     split_time: tuple[str, str] | None  # the keys of a date and of its time of day
 
 
+@lru_cache(maxsize=4096)
 def normalised(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
+@cache
 def known_names() -> set[str]:
     return {name for role in ("time", "level", "message") for name in _NAMES[role].split() if len(name) > 1}
 
@@ -125,7 +129,7 @@ class Fields:
             trace = trace or _first_id(inner_fields, inner_plan.roles["trace"])
             fields = {**inner_fields, **fields}
         if level is None:
-            level = _unstated_level(fields, plan, message)
+            level = _unstated_level(fields, plan, message) or self._unknown_level(fields, plan)
         if untyped:
             fields = {key: typed(value) if isinstance(value, str) else value for key, value in fields.items()}
         body = message if message is not None else whole if isinstance(whole, str) else compact(whole)
@@ -133,6 +137,13 @@ class Fields:
         record = Record(time, stream, line, body, compact(fields) if fields else None)
         record.trace_id, record.span_id = trace, span
         return record
+
+    def _unknown_level(self, fields: Json, plan: _Plan) -> str | None:
+        """A level that has no number is never counted as an error, so the user must hear of it."""
+        level = _first_text(fields, [key for key in plan.roles["level"] if normalised(key) != "priority"])
+        if level and level.lower() not in _NO_LEVEL:
+            self._origin.notes.setdefault("UnknownLevels", level)
+        return level
 
     def _plan(self, keys: tuple[str, ...]) -> _Plan:
         if keys not in self._plans:
@@ -179,7 +190,7 @@ def _make_plan(keys: tuple[str, ...]) -> _Plan:
 
 def _level(fields: Json, plan: _Plan) -> tuple[str | None, int | None]:
     """The level's text, and its severity number where the text does not give it."""
-    keys = [key for key in plan.roles["level"] if key in fields]
+    keys = plan.roles["level"]
     for key in keys:
         if isinstance(fields[key], str) and severity_number(fields[key]):
             return fields.pop(key).strip(), None
@@ -224,7 +235,7 @@ def _message(fields: Json, plan: _Plan) -> str | None:
                 value = bytes(value).decode("utf-8", "replace")
         if isinstance(value, str) and value:
             del fields[key]
-            return without_colours(value).rstrip()
+            return without_colours(value).replace("\0", "").strip()
     return None
 
 

@@ -75,6 +75,11 @@ FORMS = {
         "iso",
         r"STAMP (?P<level>\w+) +(?P<component>\S+) +\[(?P<thread>[^\]]*)\] (?P<message>.*)",
     ),
+    "macos": Form(
+        r"\d{4}-\S+ \S+ 0x\w+ +\w+ +0x",
+        "iso",
+        r"STAMP (?P<thread>\w+) +(?P<level>\w+) +\w+ +(?P<pid>\d+) +\d+ +(?P<service>[^:]{1,80}): (?P<message>.*)",
+    ),
     "dotnet": Form(
         r"(?:trce|dbug|info|warn|fail|crit): \S+\[",
         None,
@@ -119,7 +124,7 @@ class FormParser:
         fields: Json = {key: text for key, text in match.groupdict().items() if text and key not in _STAMP_GROUPS}
         if epoch := fields.pop("epoch", None):
             time = from_epoch(float(epoch))
-        message = fields.pop("message", "")
+        message = fields.pop("message", "").rstrip()
         level = _stated_level(fields) or implied_level(message)
         resource = {f"{key}.name": name for key in ("service", "host") if (name := fields.pop(key, "-")) != "-"}
         if data := fields.pop("data", None):

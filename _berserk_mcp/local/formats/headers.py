@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
+from _berserk_mcp.local.formats.fields import typed
 from _berserk_mcp.local.formats.levels import SYSLOG
 from _berserk_mcp.local.formats.records import Json, Origin, Record, Stream, compact
 from _berserk_mcp.local.formats.times import KINDS, stamp_pattern, within_minute
@@ -46,6 +48,13 @@ _FIELDS = {
     "logger": r"[\w$@-]+(?:(?:[./]|::?)[\w$<>-]+)+(?=:? *(?:[-\[>] ?|\t)| *: )|[\w.:-]+\](?= )|[\w.-]+(?= +- )",
     "cell": r"[^|\s]{1,80}(?= *\|)",
 }
+_FIELD_NAMES = (
+    r"(?P<pid>[0-9]{1,7})|(?P<key>service|app|host|pid|client)(?:name)?[= ](?P<pair>\S+)"
+    r"|(?:(?P<application>[\w.-]+),)?(?P<trace>[\da-f]{32}|[\da-f]{16})[,-](?P<span>[\da-f]{16})(?:,\w+)?"
+    r"|(?P<logger>[A-Za-z_][\w$/-]*(?:(?:\.|::?)[\w$<>/-]+)+)"
+    r"|(?P<thread>main|(?!req-).*(?:[Tt]hread|exec|[Pp]ool|[Ww]orker|-\d{1,4}$).*)"
+)
+_PAIR_NAMES = {"service": "service.name", "app": "service.name", "host": "host.name"}
 _MAX_FIELDS = 6
 _MAX_DESCRIBED = 20_000
 
@@ -72,7 +81,7 @@ def learn_shape(rows: list[str]) -> tuple[Shape, int] | None:
     for kind in (kind for kind in KINDS if kind != "glog"):
         # The minute alone compiles far quicker than a whole stamp.
         finder = compiled(
-            rf"(?<![^\s\[(<|=,;\":>【])(?<!\d:){KINDS[kind]}" + (r"(?::\d| ?[AP]M)" if kind[:3] == "no-" else "")
+            rf"(?<![^\s\[(<|=,;\":>【])(?<!\d:){KINDS[kind]}" + (r"(?::\d| ?[AP]M)" if kind == "no-date" else "")
         )
         for row in rows:
             if match := finder.search(row, 0, 200):
@@ -85,7 +94,9 @@ def learn_shape(rows: list[str]) -> tuple[Shape, int] | None:
 
     def credible(kind: str, words: int) -> bool:
         needed = 0.6 if words and kind in _LOOSE_KINDS else 0.3 if words else 0
-        return words <= _MAX_WORDS_BEFORE_TIME and support[kind, words] > max(needed * len(rows), bool(words))
+        if words and support[kind, words] == 1 < len(rows):
+            return False
+        return words <= _MAX_WORDS_BEFORE_TIME and support[kind, words] > needed * len(rows)
 
     # A time at the start of a line beats one further in, which may be part of the message.
     candidates = [key for key in support if credible(*key) and support[key] >= (0.8 if key[1] else 0.3) * best]
@@ -160,6 +171,8 @@ def _level_first(any_case: bool) -> str:
 
 
 def _words(gap: str) -> int:
+    if gap == " ":
+        return 0
     return sum(any(map(str.isalnum, word)) for word in compiled(BRACKETED).sub(" x ", gap).split())
 
 
@@ -194,7 +207,7 @@ class HeaderParser:
         if time is not None:
             time += within_minute(second, fraction)
         stream, attributes, start, resource, ids = self._described.get((before, head)) or self._describe(before, head)
-        message = start + message
+        message = (start + message).rstrip()
         record = Record(
             time, stream or self._origin.stream(implied_level(message), resource), line, message, attributes
         )
@@ -240,32 +253,33 @@ def _name_fields(text: str) -> tuple[Json, dict[str, str], tuple[str | None, str
     """Sort a header's fields into attributes, resource and trace ids."""
     attributes: Json = {}
     resource = {}
-    ids = ids_in(text)
-    # Spring Boot names the application after its dashes; its tracing adds [app,trace,span] or [trace-span].
+    ids = ids_in(text) if "trace" in text.lower() else (None, None)
+    # Spring Boot names the application after its dashes, if a thread follows.
     if match := compiled(r"--- \[([\w.-]+)\] \[(?=[^\]]*\](?! *\[)|[^\]]*\] \[[ \da-f-]*\])").search(text):
         resource["service.name"] = match[1]
         text = text.replace(f"[{match[1]}]", "", 1)
-    if match := compiled(r"\[(?:([\w.-]+),)?([\da-f]{32}|[\da-f]{16})[,-]([\da-f]{16})[^\]]*\]").search(text):
-        resource.update({"service.name": match[1]} if match[1] else {})
-        ids, text = (clean_id(match[2]), clean_id(match[3])), text.replace(match[0], "")
-    others = []
-    for token in compiled(rf"{BRACKETED}|[^\s|\[\]]+").findall(text):
-        value = token.strip('[](){}<>:,;.#"- ')
-        if pair := compiled(r"(service|app|host|pid|client)(?:name)?[= ](\S+)").fullmatch(value):
-            role = {"service": "service.name", "app": "service.name", "host": "host.name"}.get(pair[1])
-            (resource if role else attributes)[role or pair[1]] = pair[2]
-        elif (name := _field_name(token, value)) and name not in attributes:
-            attributes[name] = int(value) if name == "pid" else value
-        elif len(value) > 1 and value not in ("level=", "lvl="):
-            others.append(value)
-    if others:
-        attributes["context"] = " ".join(others)
+    for name, value in map(_name_field, compiled(rf"{BRACKETED}|[^\s|\[\]]+").findall(text)):
+        if name == "ids":
+            *application, trace, span = value.split(",")
+            ids = clean_id(trace), clean_id(span)
+            resource.update(zip(["service.name"], application))
+        elif name in ("service.name", "host.name"):
+            resource[name] = value
+        elif name != "context" and name not in attributes:
+            attributes[name] = typed(value)
+        elif len(value) > 1:
+            attributes["context"] = f"{attributes['context']} {value}" if "context" in attributes else value
     return attributes, resource, ids if ids[0] else None
 
 
-def _field_name(token: str, value: str) -> str | None:
-    if compiled(r"[0-9]{1,7}").fullmatch(value):
-        return "pid"
-    if token[0] in "[(" and compiled(r"(?i)^main$|thread|exec|pool|worker|^(?!req-).*-\d{1,4}$").search(value):
-        return "thread"
-    return "logger" if compiled(r"[A-Za-z_][\w$/-]*(?:(?:\.|::?)[\w$<>/-]+)+").fullmatch(value) else None
+@lru_cache(maxsize=4096)  # a header that is new in one field, such as a request id, is old in the others
+def _name_field(token: str) -> tuple[str, str]:
+    value = token.strip('[](){}<>:,;.#"- ')
+    match = compiled(_FIELD_NAMES).fullmatch(value)
+    if match is None or (match.lastgroup == "thread" and token[0] not in "[("):
+        return "context", "" if value in ("level=", "lvl=") else value
+    if match.lastgroup == "pair":
+        return _PAIR_NAMES.get(match["key"], match["key"]), match["pair"]
+    if match.lastgroup == "span":
+        return "ids", ",".join(filter(None, match.group("application", "trace", "span")))
+    return str(match.lastgroup), value

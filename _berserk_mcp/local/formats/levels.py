@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import unicodedata
+from functools import lru_cache
+
 TRACE, DEBUG, INFO, NOTICE, WARN, ERROR, CRITICAL, FATAL = 1, 5, 9, 10, 13, 17, 21, 21
 
 _SPELLINGS = {
@@ -11,13 +14,15 @@ _SPELLINGS = {
     NOTICE: "notice noti 注意",
     WARN: "warn warning wrn warnung 警告",
     ERROR: "error err erro eror fail severe exception fehler 错误 严重",
-    FATAL: "fatal ftl fata critical crit crt panic pani pnc dpanic assert 致命",
+    FATAL: "fatal ftl fata critical crit crt panic pani pnc dpanic assert fault 致命",
     22: "alert",
     23: "emerg emergency",
 }
 WORDS = {word: number for number, words in _SPELLINGS.items() for word in words.split()}
 # Levels in a header of their own format, but ordinary words anywhere else.
-FIELD_ONLY = frozenset({"log", "note", "system", "success", "http", "stats", "config", "exception", "assert", "verb"})
+FIELD_ONLY = frozenset(
+    {"log", "note", "system", "success", "http", "stats", "config", "exception", "assert", "verb", "fault"}
+)
 _LETTERS = {"v": TRACE, "t": TRACE, "d": DEBUG, "i": INFO, "n": NOTICE, "w": WARN, "e": ERROR}
 _LETTERS |= {"c": CRITICAL, "f": FATAL, "a": FATAL, **{f"d{depth}": DEBUG for depth in range(1, 6)}}
 
@@ -34,16 +39,18 @@ SCALES = {
 }
 
 
+@lru_cache(maxsize=512)
 def severity_number(level: str | None) -> int | None:
     if not level:
         return None
-    word = level.strip().lower()
+    word = unicodedata.normalize("NFKC", level).strip(" \t.:[]<>").lower()
     if number := WORDS.get(word) or _LETTERS.get(word):
         return number
     # Steps within a level: OpenTelemetry's ERROR2, slog's INFO+2, Apache's trace3.
     return WORDS.get(word.rstrip("0123456789").rstrip("+-"))
 
 
+@lru_cache(maxsize=512)
 def level_on_scale(scale: str, number: float) -> str | None:
     return next((level for floor, level in reversed(SCALES[scale].items()) if number >= floor), None)
 

@@ -17,7 +17,7 @@ Parser = Callable[[str, int], "Record | None"]
 
 SAMPLE_ROWS = 200
 _MAX_BANNER_LINES = 100
-_LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |\W?' + LEVEL
+_LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |(?:\W|npm |)' + LEVEL
 # Lines of a stack trace, in the languages that do not indent all of theirs.
 _TRACE = (
     r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"
@@ -74,7 +74,7 @@ def _may_start(row: str) -> bool:
 
 
 def _fixed_kind(row: str, excluded: Container[str]) -> str | None:
-    if row[0] == "{" and parse_object(row) is not None:
+    if row[0] == "{" and parse_object(row.rstrip(", ")) is not None:
         return "json"
     form = next((name for name in FORMS if name not in excluded and fits(name, row)), None)
     return form or ("logfmt" if parse_logfmt(row) else None)
@@ -175,7 +175,7 @@ class Lines:
         return {"json": self._json, "logfmt": self._logfmt}.get(name) or FormParser(name, self._origin).parse
 
     def _json(self, row: str, line: int) -> Record | None:
-        if row[:1] != "{" or (document := parse_object(row)) is None:
+        if row[:1] != "{" or (document := parse_object(row.rstrip(", "))) is None:
             return None
         try:
             return self._structured(self._fields.from_json(document, line, row))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from itertools import islice
 
 from _berserk_mcp.local.formats.fields import Fields, known_names, normalised
@@ -13,11 +14,13 @@ from _berserk_mcp.local.formats.wording import compiled
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_ROWS = 20
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _W3C_FIELDS = r"#[Ff]ields:?[ \t]+(.+)"
 
 
 def learn(rows: list[str]) -> Json | None:
     csv.field_size_limit(MAX_DOCUMENT)
+    tables: list[Json] = []
     for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         if compiled(_W3C_FIELDS).match(row):
             return {"family": "w3c", "columns": []}
@@ -25,8 +28,14 @@ def learn(rows: list[str]) -> Json | None:
             break  # records have begun
         for delimiter in sorted((mark for mark in _DELIMITERS if mark in row), key=row.count, reverse=True):
             if columns := _header(row, rows[index + 1 : index + 50], delimiter):
-                return {"family": "table", "delimiter": delimiter, "columns": columns, "header_line": index + 1}
-    return None
+                tables.append({"family": "table", "delimiter": delimiter, "columns": columns, "header_line": index + 1})
+        if tables and _known(tables[-1]["columns"]) > 1:
+            break  # a header with fewer known names may be a row of titles above the real one
+    return max(tables, key=lambda table: _known(table["columns"]), default=None)
+
+
+def _known(columns: list[str]) -> int:
+    return sum(normalised(name) in known_names() for name in columns)
 
 
 def _header(row: str, following: list[str], delimiter: str) -> list[str] | None:
@@ -37,7 +46,7 @@ def _header(row: str, following: list[str], delimiter: str) -> list[str] | None:
     if any(compiled(r"\d:\d\d").search(name) for name in names):
         return None
     widths = [len(cells) for _, _, cells in islice(_rows(following, delimiter, final=True), 20) if any(cells)]
-    known = sum(normalised(name) in known_names() for name in names)
+    known = _known(names)
     fitting = sum(width == len(columns) or (known > 0 and width >= len(names)) for width in widths)
     # A title or a sentence may have commas too, but neither names a log's fields nor lines up with dated rows.
     dated = len(names) > 2 and fitting > 1 and any(compiled(r"\d:\d\d").search(text) for text in following[:5])
@@ -69,10 +78,19 @@ def _split_alone(row: str, delimiter: str) -> list[str]:
         return row.split(delimiter)
 
 
+def _from_serial(cell: str) -> str:
+    """Spreadsheets save a date that has lost its format as a count of days."""
+    if not compiled(r"[3-6][0-9]{4}(?:\.[0-9]+)?").fullmatch(cell):
+        return cell
+    moment = _SPREADSHEET_EPOCH + timedelta(seconds=round(float(cell) * 86_400))
+    return str(moment if "." in cell else moment.date())
+
+
 class Table:
     def __init__(self, layout: Json, origin: Origin) -> None:
         csv.field_size_limit(MAX_DOCUMENT)
         self._layout, self._origin, self._fields = layout, origin, Fields(origin)
+        self._dates = {name for name in layout["columns"] if compiled("date|timestamp").match(normalised(name))}
 
     def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
         rows, records, end = text.split("\n")[:-1], [], 0
@@ -96,7 +114,12 @@ class Table:
                 fields[columns[-1]] = f"{cells[len(columns) - 1]}{self._layout['delimiter']} {surplus}"
             else:
                 fields["details"] = surplus
-        return self._fields.from_text(fields, line, text)
+        for name in self._dates & fields.keys():
+            fields[name] = _from_serial(fields[name])
+        record = self._fields.from_text(fields, line, text)
+        if record.time is None and record.stream.severity_text is None and record.body is text:
+            return self._origin.unclassified(text, line)  # a row of units or totals
+        return record
 
 
 class W3c:

@@ -47,7 +47,7 @@ _SECONDS = {
     "all-packed": r"(?P<second>[0-5]\d)",
     "epoch": r"(?P<second>)",
     "no-date": r"(?::(?P<second>\d\d?)|(?= ?[AP]M\b))",
-    **dict.fromkeys(("day-name", "name-day", "numbers"), r"(?::(?P<second>\d\d?))?"),
+    **dict.fromkeys(("day-name", "name-day", "numbers", "no-year"), r"(?::(?P<second>\d\d?))?"),
 }
 # Hours east of UTC. A name that stands for several zones has its most common meaning, unless it is the reader's own.
 _ZONE_HOURS = (

@@ -50,7 +50,7 @@ def is_enclosed(before: str, after: str) -> bool:
 
 
 def is_marked(before: str, level: str, after: str) -> bool:
-    return is_enclosed(before, after) or after[:1] == ":" or (level.isupper() and level not in _NOT_CAPITALS_ALONE)
+    return (level.isupper() and level not in _NOT_CAPITALS_ALONE) or after[:1] == ":" or is_enclosed(before, after)
 
 
 def opens_message(before: str, level: str, after: str) -> bool:
