@@ -56,7 +56,7 @@ def submit(ctx: Context, session_id: str, items: Sequence[Any]) -> Session:
         for item in batch:
             if item["id"] in taken:
                 raise ArgumentError(
-                    f"The evidence id {shown(item['id'])} is already used. Nothing was stored. Pick another, or omit it."
+                    f"The evidence id {shown(item['id'])} is already used. Nothing was stored. Change or omit it."
                 )
             taken.add(item["id"])
         record["evidence"] += batch

@@ -30,6 +30,7 @@ def _steps(text: str) -> tuple[str, ...]:
 
 _CALLERS = "dependency-failure load-balancer-failure kubernetes-failure messaging-failure "
 _STRAIN = _CALLERS + "resource-exhaustion database-saturation "
+USUAL_SYMPTOMS = frozenset((_STRAIN + "capacity-planning").split())  # more often the result of something else
 _OUTAGE = _CALLERS + "cache-failure database-saturation network-failure "
 _ANY_SETTING = (
     _STRAIN + "network-failure dns-failure auth-failure cache-failure capacity-planning container-failure "
@@ -89,7 +90,7 @@ CAUSES = {
         "A manual action had an unintended effect.",
         shows="human_context security_events infrastructure_events",
         produces=_ANY_SETTING + "configuration-change data-corruption infrastructure-failure deployment-caused "
-        "feature-flag-failure dr-failover-failure regional-failure",
+        "dr-failover-failure regional-failure",
         check="Read the audit log and shell history for manual actions just before the onset.",
         now="Stop the operation, then undo it or restore what it removed.",
         later="Give destructive commands a dry run, a limit and a second approver. | Keep production access apart.",

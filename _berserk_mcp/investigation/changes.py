@@ -21,7 +21,7 @@ ROLLBACK_FAILED = "undoing it did not help"
 _TOPIC_OF = {DEPLOY: "release", CONFIG: "setting", FLAG: "flag"}
 _WEIGHT = {DEPLOY: 2.3, CONFIG: 2.5, FLAG: 2.7}  # the rarer the kind of change, the less likely a coincidence
 # How far a change counts, by how long before the onset it came.
-_TIMING = ((timedelta(minutes=30), 1.0), (timedelta(hours=2), 0.7), (timedelta(hours=24), 0.4))
+_TIMING = ((timedelta(minutes=20), 1.0), (timedelta(hours=2), 0.65), (timedelta(hours=24), 0.4))
 _BUG_AFTER_RELEASE = 1.6
 _LONG_AGO = 0.12
 _UNTIMED = 0.65
@@ -142,6 +142,8 @@ def _relation(change: Change, incident: Incident, involved: set[str], suspected:
     name, service = name_parts(item.entity), name_parts(incident.service)
     if "cosmetic" in cues or ("elsewhere" in cues and not re.search("prod|生产", item.summary, re.IGNORECASE)):
         return 0.25, ", cosmetic or outside production"
+    if change.reading.persists:  # "deployed, no change in the error rate"
+        return 0.35, ", which made no difference at the time"
     if name and name <= involved:
         return 1.0, ", to a service that is involved"
     if change.reading.named & suspected:
@@ -167,7 +169,9 @@ def _rollbacks(chronology: Chronology, changes: Sequence[Change]) -> Iterator[Fi
             is_later = item.dated and chronology.onset and item.time > chronology.onset + _SETTLES
             cause = changed_before.get((item.category, item.entity))
             if cause and is_later and (outcome_of(ACTION, position, chronology) or (False,))[0]:
-                yield Finding(cause, STRONG, item, "changing it again ended the trouble", _TOPIC_OF[cause])
+                # A second change to a setting all but surely undid the first; a second release may be anything.
+                weight, why = (STRONG, "the next release ended it") if cause == DEPLOY else (DECISIVE, ROLLBACK_HELPED)
+                yield Finding(cause, weight, item, why, _TOPIC_OF[cause])
             continue
         end = bisect_right(times, item.time) if item.dated else len(times)
         cause = _undone(item, reading, in_order[max(0, end - 20) : end])
@@ -189,8 +193,7 @@ def _undone(item: Evidence, reading: Reading, earlier: Sequence[Change]) -> str:
     alike = [each for each in earlier if each.item.category == item.category]
     candidates = alike if item.category in CHANGE_CATEGORIES else list(earlier)
     words = name_parts(f"{item.entity} {item.summary}")
-    if candidates:
-        return max(
-            reversed(candidates), key=lambda each: len(words & name_parts(f"{each.item.entity} {each.item.summary}"))
-        ).cause
+    shared = {each.cause: len(words & name_parts(f"{each.item.entity} {each.item.summary}")) for each in candidates}
+    if shared:
+        return max(reversed(shared), key=shared.__getitem__)
     return CONFIG if item.category == "configuration_changes" else DEPLOY

@@ -24,7 +24,7 @@ def lookup(code: str) -> list[ErrorCode]:
     """Every meaning of a code such as `137`, `http 503` or `econnrefused`. A bare number may have several."""
     spellings = _spellings()
     # MySQL's client prints both codes: ERROR 1205 (HY000).
-    return list(spellings.get(_key(code)) or spellings.get(_key(code.partition("(")[0]), ()))
+    return list(spellings.get(_key(code)) or spellings.get(_key(code.partition("(")[0]), []))
 
 
 @cache

@@ -15,10 +15,13 @@ from _berserk_mcp.investigation.signals import ACTION, HEALTHY, REVERT
 from _berserk_mcp.investigation.vocabulary import TOPICS
 
 CHANGE_CAUSES = (DEPLOY, CONFIG, FLAG)
+REMEDY_WORKED = "a remedy aimed at it worked"
 _IN_A_CHANGE_NOTE = 0.8  # a change's note says what it meant to do, which is not yet an observation
 _AIM_GUESSED = 0.55
 _CALLEE_IN_TROUBLE = 1.6
-_ABOUT_A_SERVICE = ("application_logs", "alert_events", "metrics", "trace_events", "human_context", "custom")
+_MAY_BE_ANOTHER_TEAM = 0.55
+_HEARSAY = ("human_context", "custom")
+_ABOUT_A_SERVICE = ("application_logs", "alert_events", "metrics", "trace_events", *_HEARSAY)
 _GENERIC_NAME_PARTS = frozenset(("api", "svc", "service", "app", "server", "prod", "production", "deployment", "web"))
 
 
@@ -53,7 +56,7 @@ def observed(chronology: Chronology) -> Iterator[Finding]:
         for signal in (signal for signal in reading.signals if signal.topic not in idle):
             weight = signal.weight
             if signal.cause in CHANGE_CAUSES and (is_change or REVERT in reading.remedies):
-                if signal.topic not in reading.denied and not STRONG < weight:
+                if signal.topic not in reading.denied and weight <= STRONG:
                     continue  # changes.py weighs the change itself
             elif weight == HEALTHY and beside_the_point:
                 continue
@@ -82,7 +85,7 @@ def remedied(chronology: Chronology) -> Iterator[Finding]:
                 # Restarting a pod or a host cures many ills.
                 weight = min(STRONG, topic.faulty) if name in ("pod", "machine", "image") else STRONG
                 weight *= _AIM_GUESSED if remedy == ACTION else 1
-                yield Finding(topic.cause, weight, item, "a remedy aimed at it worked", name)
+                yield Finding(topic.cause, weight, item, REMEDY_WORKED, name)
             elif remedy != ACTION:
                 yield Finding(topic.cause, HEALTHY, item, "a remedy aimed at it did not help", name)
 
@@ -91,6 +94,7 @@ def troubled_callees(incident: Incident, chronology: Chronology) -> Iterator[Fin
     """The investigated service names another in its complaints, and evidence about that one is not reassuring."""
     own = name_parts(incident.service)
     worrying = [(item, read) for item, read in chronology.observations if read.trouble or not read.calm]
+    monitored = {name_parts(item.entity) for item, _ in chronology.observations if item.category not in _HEARSAY}
     complaints: set[str] = set()
     for item, _ in worrying:
         if item.category in ("application_logs", "trace_events", "metrics") and name_parts(item.entity) == own:
@@ -101,3 +105,6 @@ def troubled_callees(incident: Incident, chronology: Chronology) -> Iterator[Fin
         if item.category in _ABOUT_A_SERVICE and own and name and not own <= name and (name <= complaints or is_traced):
             weight = _CALLEE_IN_TROUBLE if reading.trouble else HINT
             yield Finding("dependency-failure", weight, item, f"trouble at {item.entity}, which is called", "callee")
+            if name not in monitored:
+                why = f"{item.entity} is known only from what people report"
+                yield Finding("external-outage", weight * _MAY_BE_ANOTHER_TEAM, item, why, "vendor")

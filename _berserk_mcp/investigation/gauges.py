@@ -14,6 +14,7 @@ from _berserk_mcp.investigation.vocabulary import vocabulary
 
 _TO_THE_NUMBER = 5  # words from a gauge's name to its first number
 _WINDOW = 12
+_LEAP = 3
 _COMPARING = frozenset(("from", "baselin", "normally", "usually", "vs", "limit", "now"))
 
 
@@ -38,6 +39,13 @@ def in_fields(leaves: Sequence[tuple[str, Any]], metric: str) -> Iterator[Verdic
     for name, measure in measure_fields(leaves, metric[:200]):
         for term in _gauges_named(name):
             yield from _verdicts(term, measure, f"{name.strip()[:60]} = {measure.value:g}")
+
+
+def shows_a_leap(passage: Passage) -> bool:
+    """Whether any number, known to a gauge or not, has changed several times over."""
+    stems = passage.text.stems
+    growths = (measure_words(stems[clause.start : clause.stop]).growth for clause in passage.text.clauses)
+    return any(growth is not None and not 1 / _LEAP < growth < _LEAP for growth in growths)
 
 
 def _window(passage: Passage, name: Span, starts: set[int]) -> Span | None:

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN
+from _berserk_mcp.investigation.causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN, USUAL_SYMPTOMS
 from _berserk_mcp.investigation.changes import ROLLBACK_FAILED, ROLLBACK_HELPED
-from _berserk_mcp.investigation.findings import CHANGE_CAUSES, Finding
+from _berserk_mcp.investigation.findings import CHANGE_CAUSES, REMEDY_WORKED, Finding
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.signals import RULED_OUT
 
@@ -24,6 +24,7 @@ _SYMPTOM_LOSES = 0.7
 _CAUSE_GAINS = 0.35
 _SAME_MOMENT = timedelta(minutes=2)
 _CONVINCING_IF_FIRST = 2.5
+_TREATED_WITH_SUCCESS = 0.6  # if treating it ended the trouble, it is less likely a mere symptom
 _FOUND_LATER = 0.75  # a cause is often noticed after its symptoms
 
 
@@ -174,6 +175,10 @@ def _explains(cause: _Case, effect: _Case) -> float:
     if effect.cause in CHANGE_CAUSES and cause.cause not in CHANGE_CAUSES:
         convincing = STRONG  # it does not rival the change; it says what was wrong with it
     credibility = min(1.0, max(0.0, (cause.strength - ENOUGH) / (convincing - ENOUGH)))
+    if effect.cause not in USUAL_SYMPTOMS and effect.cause not in CHANGE_CAUSES and cause.strength < effect.strength:
+        credibility *= cause.strength / effect.strength
+    if any(each.why == REMEDY_WORKED and each.weight >= STRONG for each in effect.support):
+        credibility *= _TREATED_WITH_SUCCESS
     if cause.cause in CHANGE_CAUSES and not cause.proven:
         credibility *= 0.6  # changes precede most incidents, including those that they did not cause
     return credibility * (1 if lead >= -_SAME_MOMENT or effect.cause in CHANGE_CAUSES else _FOUND_LATER)

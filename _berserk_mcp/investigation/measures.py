@@ -77,7 +77,9 @@ def measure_words(stems: Sequence[str]) -> Measure:
     if share is not None and _SPARE.intersection(stems):
         share = 1 - share
     growth = _growth(_scaled(now), _scaled(baseline)) if baseline else None
-    return Measure(_scaled(now), share, growth, now.amount * _SECONDS[now.unit] if now.unit in _SECONDS else None)
+    if now.unit in _SECONDS:
+        return Measure(None, share, growth, _scaled(now))
+    return Measure(None if now.unit == "%" else _scaled(now), share, growth)
 
 
 def is_number(word: str) -> bool:

@@ -58,7 +58,7 @@ class Passage:
         return self.text.clause_of[span.start] in self._hedged
 
     def sounds_healthy(self) -> bool:
-        return bool(self._clearer or self.ruled_out) or any(self._health_words())
+        return bool(self.ruled_out) or any(self._health_words())
 
     def denies_trouble(self) -> bool:
         openers = {clause.start for clause in self.text.clauses}
@@ -95,7 +95,7 @@ class Passage:
         deniable = vocabulary().statements | {"$fault", "$rising", "$recovered", "$revert", "$changed"}
         faults = []
         for negator in filter(self._is_free, self.spans("$plain-not")):
-            scope = range(negator.end, min(negator.end + 2, self._clause(negator.start).stop))
+            scope = list(range(negator.end, min(negator.end + 2, self._clause(negator.start).stop)))
             if self._has(negator.end, _SUBJECTS) or any(self._has(index, deniable) for index in scope):
                 self._denier.update(dict.fromkeys(scope, negator))
             elif scope and negator.end not in self._denier:
@@ -106,7 +106,7 @@ class Passage:
 
     def _scope_after(self, negator: Span) -> list[int]:
         clauses, number = self.text.clauses, self.text.clause_of[negator.start]
-        scope = []
+        scope: list[int] = []
         for index in range(negator.end, min(negator.end + _REACH, clauses[number].stop)):
             if self._has(index, {"$scope-end"}):
                 return scope

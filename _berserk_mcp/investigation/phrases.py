@@ -66,17 +66,19 @@ class Lexicon:
 
     def scan(self, text: Text) -> dict[Span, set[str]]:
         """The terms found at each place, in order of place."""
-        places = {}
+        places: dict[Span, set[str]] = {}
         for clause in text.clauses:
             for start in clause:
-                node = self._trie
-                for index in range(start, clause.stop):
-                    if text.stems[index] not in node:
-                        break
-                    node = node[text.stems[index]]
-                    if "" in node:
-                        places[Span(start, index + 1)] = node[""]
-        return places
+                steps = [(text.stems[start], start + 1)]
+                if start + 1 in clause and text.words[start + 1][0].isupper():  # GitHub was cut in two
+                    steps.append((stem(text.words[start] + text.words[start + 1]), start + 2))
+                for word, end in steps:
+                    node = self._trie.get(word)
+                    while node:
+                        if "" in node:
+                            places[Span(start, end)] = node[""] | places.get(Span(start, end), set())
+                        node, end = node.get(text.stems[end]) if end in clause else None, end + 1
+        return dict(sorted(places.items()))
 
     def _expand(self, term: str) -> list[tuple[str, ...]]:
         if term not in self._expanded:

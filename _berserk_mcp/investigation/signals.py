@@ -14,7 +14,7 @@ from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, S
 from _berserk_mcp.investigation.measures import flatten
 from _berserk_mcp.investigation.model import Evidence
 from _berserk_mcp.investigation.passage import Passage
-from _berserk_mcp.investigation.phrases import Found, Rule, Span, matches
+from _berserk_mcp.investigation.phrases import SOON, Found, Rule, Span, gap, matches
 from _berserk_mcp.investigation.vocabulary import TOPICS, vocabulary
 
 # Among remedies, beside the topics' names: undoing a change, and an action whose aim we cannot tell.
@@ -23,6 +23,7 @@ ACTION = "action"
 HEALTHY = -1.5
 RULED_OUT = -3.0
 _HEDGED = 0.4
+_FAR = 0.7  # a word for trouble that is far from the subject may be about something else
 _IMPLIED = 0.8  # the subject comes from the entity or the category, not from the words
 _A_LEAD = 0.75
 _IN_CONTEXT = 0.2  # for jargon: the entity or category fits, or the text complains
@@ -112,7 +113,8 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     recovered, persists = bool(_recoveries(passage)), bool(passage.spans("$persists"))
     trouble = complains or any(symptoms) or any(signal.weight >= STRONG for signal in signals.values())
     cleared = any(signal.weight < 0 for signal in signals.values())
-    calm = not trouble and (bool(symptoms) or cleared or passage.sounds_healthy() or passage.denies_trouble())
+    reassures = cleared or passage.sounds_healthy() or passage.denies_trouble()
+    calm = not trouble and (bool(symptoms) or (reassures and not gauges.shows_a_leap(passage)))
     trouble |= category == "alert_events" and not calm
     if not (calm or recovered) and all(signal.weight < ENOUGH for signal in signals.values()):
         # People report what looked wrong, even in words that we do not know.
@@ -179,15 +181,18 @@ def _subject_signals(
 ) -> Iterator[Signal]:
     """A subject beside any word for trouble, or by itself."""
     explained = {signal.cause for signal in specific if signal.weight >= DECISIVE * _IMPLIED}
+    bare_nots = set(passage.spans("$plain-not"))
     cleared = {signal.topic for signal in specific if signal.weight < 0}
     for topic in (topic for name, topic in TOPICS.items() if "$" + name in found):
         term = "$" + topic.name
         # In "cannot resolve the database's host" the trouble is not the database's.
         faulty = topic.faulty * (0.4 if explained - {topic.cause} else 1)
         for spans in matches(Rule((term, "$fault"), ("&",)), found, passage.text):
-            if topic.name in cleared and spans[1] in passage.spans("$plain-not"):
-                continue  # the "not" of "has not expired"
-            weight = _weighed(passage, spans, faulty)
+            subject, fault = spans
+            is_far = subject.end > subject.start and gap(subject, fault) > SOON
+            if fault in bare_nots and (is_far or topic.name in cleared or fault.start < subject.start):
+                continue  # the "not" of "has not expired", or of something else
+            weight = _weighed(passage, spans, faulty * (_FAR if is_far else 1))
             if weight > 0 or spans[0].end > spans[0].start:
                 yield Signal(topic.cause, weight, passage.quote(spans), topic.name)
         for span in passage.spans(term):
@@ -268,8 +273,10 @@ def _recoveries(passage: Passage) -> list[Span]:
 
 def _remedies(passage: Passage, is_change: bool) -> dict[str, bool | None]:
     entries = vocabulary().entries
-    tried = {REVERT: span for span in passage.spans("$revert") if not passage.is_denied([span])}
-    tried |= {ACTION: span for span in passage.spans("$action")[:1] if not passage.is_denied([span])}
+    tried = {}
+    for remedy in (REVERT, ACTION):
+        if spans := [span for span in passage.spans("$" + remedy) if not passage.is_denied([span])]:
+            tried[remedy] = spans[-1]
     if is_change and passage.text.words:
         tried.setdefault(ACTION, Span(0, 1))
     if passage.spans("$flag") and passage.spans("$off"):

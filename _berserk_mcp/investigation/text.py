@@ -44,7 +44,7 @@ _STEMS = {
     "missing": "missing",
     "tracing": "tracing",
     "logging": "logging",
-    **{word: word for word in ("maxed", "pinned", "helped", "drained", "hacked", "stale")},
+    **{word: word for word in ("maxed", "pinned", "helped", "drained", "hacked", "stale", "peering", "issued")},
     "panicked": "panic",
     "zero": "0",
     "percent": "%",

@@ -16,7 +16,7 @@ from _berserk_mcp.investigation.text import stems_of
 
 TOPICS = {topic.name: topic for module in (changes, data, network, platform) for topic in module.TOPICS}
 _SPECIALIST = 1.05
-_RELATED = 0.3
+_RELATED = 0.35
 
 
 class Entry(NamedTuple):

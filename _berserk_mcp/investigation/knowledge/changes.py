@@ -22,6 +22,7 @@ TOPICS = (
             {old|previous|prior} {version|build|release|pod|revision} ~ unaffected|fine|healthy|no error
             canary & $errors, $release & ever since|since then|right after|straight after|minutes later && $fault
             $release ~ 后 ~ $fault
+            {new|updated} {pod|canary|instance|replica} & $errors && old|previous|stable ~ fine|healthy|0|no error
         """,
         hints="""
             NullPointerException, TypeError, AttributeError, KeyError, NameError, ReferenceError, IndexError
@@ -71,14 +72,16 @@ TOPICS = (
             only & $flag & $fault, $since ~ $flag && $fault|$rising, $flag ~ $changed && $fault
             $changed ~ $flag && $fault, $flag & cohort|variant|bucket & $fault
             {turn|switch|toggle} {on|off} ~ feature && $fault|$recovered
-            {turn|switch|toggle} feature {on|off} && $fault|$recovered
+            {turn|switch|toggle} feature {on|off} && $fault|$recovered, $flag & {left|stuck} {on|off|enabled|disabled}
         """,
         strong="control {group|cohort|arm} ~ unaffected|fine|healthy|no error, $flag {on|enabled} & $fault",
     ),
     Topic(
         "slower-code",
         "performance-regression",
-        subjects="regression, profiler, profile show, profiling, flame graph, pprof, {query|execution} plan, 火焰图, 执行计划",
+        subjects="""
+            regression, profiler, profile show, profiling, flame graph, pprof, {query|execution} plan, 火焰图, 执行计划
+        """,
         named=RARELY_NAMED,
         faulty=1.5,
         decisive="""
@@ -91,6 +94,7 @@ TOPICS = (
             $since ~ $release & slower|latency|response time|p99|p95 && no {error|failure}|error rate {flat|normal}
             one query per, query per {item|row}, regex|regexp & backtrack|cpu, 性能 {退化|回退|劣化|下降|回归}
             正则 回溯, query|call|request|lookup ~ {for|per} {each|every} {item|row|result|element|record|product}
+            plan ~ change|flip|regress && query|take|slower, slower & $since & update|upgrade|change|$release
         """,
         strong="""
             hot {path|loop|function|spot}, nested loop, {query|call|span} per request & $rising|to|instead of
@@ -101,11 +105,9 @@ TOPICS = (
             {span|query|call} per request && build|version|release
             {cpu|time|memory|query} per request & twice|double|more|x|times
             new {function|method|code|query|middleware} & {most of|%} & time|cpu|latency
-            {function|method} ~ most of ~ time|cpu
+            {function|method} ~ most of ~ time|cpu, take && now take, % of sample, cpu per & to
         """,
-        hints="""
-            slower, {seq|sequential|table} scan, benchmark, 变慢, latency ~ $rising, response time ~ $rising
-        """,
+        hints="slower, {seq|sequential|table} scan, benchmark, 变慢, latency ~ $rising, response time ~ $rising",
         fixes="add ~ index, optimise, optimize, run analyze, batch ~ query",
         gauges=(Gauge("{query|call|span|cpu|allocation} per {request|page|call|trace}", "growth", 2, 1.2, 3.0),),
     ),
@@ -133,6 +135,9 @@ TOPICS = (
             different version ~ schema|protocol|api|contract, format ~ $not {accept|understand|support|expect}
             expect ~ field, incompatible schema, schema ~ incompatible with, InvalidClassException, serialVersionUID
             UnknownFieldError, can not query field, AvroTypeException, {request|response} body ~ not match ~ schema
+            $cannot {read|understand|parse} ~ new {response|payload|format|message|event}
+            send|return && other|client|consumer|receiver|caller ~ expect
+            string|number|integer|null|list|array|object ~ where ~ expected, remove|drop|rename ~ field
         """,
         strong="""
             $contract ~ change|differ, change ~ $contract|format, {different|new|unexpected|old} {format|shape}
@@ -141,6 +146,7 @@ TOPICS = (
             unsupported {media type|version|api version}, unknown {method|magic byte}, SerializationException
             {client|consumer|caller|app} ~ expect, format change
             {removed|renamed|dropped} ~ endpoint|column|parameter && client|consumer|caller
+            cent|seconds|millisecond|metric|utc ~ instead of|rather than ~ dollar|millisecond|seconds|imperial|local
         """,
         hints="unexpected token, bad request, unprocessable entity, JSONDecodeError, {old|older} {client|app}",
         fixes="restore ~ field, compatibility {shim|layer}, accept both",
@@ -154,13 +160,13 @@ TOPICS = (
         decisive="""
             {human|operator|manual} {error|mistake|slip}, by {mistake|accident}, accidentally, accidental, mistakenly
             inadvertently, unintentionally, fat finger, mistype, meant {to|for} && instead|production|prod
-            run|execute|apply|paste|delete|drop|target|pull ~ wrong {command|cluster|database|db|host|server|environment}
             wrong {terminal|context|window|tab|account|namespace|cable|script|shell|directory|kube context}
             $person & wrong|mistake|typo|forgot|skipped, prod|production ~ instead of ~ staging|test|dev
             instead of {staging|test|dev|replica|secondary}
             think|thought|believe ~ staging|test|replica|secondary & $destroy|run, typo ~ command|script, 误删, 误操作
             误 {执行|将|把|改|关}, 手误, 操作失误, 人为, 不小心, 敲错, 输错, $destroy|restart|run|reboot ~ wrong
             把 ~ 当成, {without|missing|forgot} where, no where clause
+            run|execute|apply|paste|target|pull ~ wrong {command|cluster|database|db|host|server|environment}
         """,
         strong="""
             $person ~ $destroy, $slip & $destroy, rm rf, drop {table|database}, terraform destroy, kubectl delete
@@ -189,7 +195,9 @@ TOPICS = (
             leak|exposed|commit ~ credential|api key|access key|password|secret, {key|credential|password} leaked
             union select, lateral movement, command and control, deface, trojan, rootkit, 攻击, 入侵, 撞库, 暴力破解
             挖矿, 勒索, 木马, 恶意, 黑客, 盗, sql 注入, {密钥|凭证|数据} 泄露, 后门, tor exit
-            flood && fake|bogus|junk|spoofed, mining ~ coin|crypto
+            flood && fake|bogus|junk|spoofed, mining ~ coin|crypto, demand for {payment|ransom|money}
+            file ~ encrypted && note|bitcoin|payment|extension, or 1 1, information schema && web|app|injection|times
+            sqlmap, path traversal, ssrf
         """,
         strong="""
             suspicious, tor exit, port scan, abuse, abusive, 可疑
@@ -204,7 +212,13 @@ TOPICS = (
             login|logon|attempt && {account|user|username} that not exist|nonexistent|non existent
             key|account|login ~ from ~ country, {fail|failed} login & thousands|million|$rising
             {js|javascript} challenge
+            key|secret|token|credential & public {repo|repository|build log|log|gist|bucket|paste}
+            region|country ~ {we|team} {never|not} use, RunInstances && never|unusual|gpu|xlarge
+            pool && 3333|4444|stratum tcp|hashvault|nanopool|minexmr
+            single|one ~ ip|asn|user agent && % of {request|traffic}, postinstall && token|secret|env
+            {one|single} {address|ip} ~ receive|download|pull ~ gb|tb
         """,
+        hints="cloudtrail",
         fixes="""
             block ~ ip|asn|source|range, revoke ~ key|credential|session, scrubbing, captcha, quarantine, 封禁
             disable|delete|rotate ~ key|user|account, {waf|firewall} rule ~ add|block, under attack mode

@@ -30,6 +30,7 @@ TOPICS = (
             timeout acquiring connection, timeout ~ obtaining connection from pool, max pool size reached
             pool probably full, GetConnectionTimeoutException, CannotGetJdbcConnection, connection pool cleared
             too many simultaneous queries, too many parts, request rate large, time out fetching new connection
+            xid wraparound, not accepting commands to avoid wraparound
         """,
         strong="""
             $database & $full, slow query, long running query, statement timeout, query ~ pile up|queue up
@@ -38,13 +39,15 @@ TOPICS = (
             {full table|sequential|seq} scan, hot {partition|shard}, {heavy|expensive|runaway|analytics|unindexed} query
             WaitQueueTimeoutError, pool timeout, 全表扫描, {full|seq} scan, {time|latency} ~ inside|in ~ $database|query
             $database span & $slow|%, buffer {hit|pool} & $falling|to, active session & $rising, canceling statement
-            max active && wait|time out
+            max active && wait|time out, $database & {refuse|reject} ~ connection, COLLSCAN, docs examined
+            {read|write} ticket & available 0|$full, queued {reader|writer}, WaitQueueFull
+            ThrottlingException && DynamoDB, {buffer pool|shared buffers} & $full|thrash
         """,
         hints="{replication|replica} lag, autovacuum, temp file, 主从 延迟",
         fixes="""
             kill|cancel ~ query, raise|increase|enlarge ~ pool|max connections, add ~ read replica, resize ~ $database
             kill|terminate|cancel|stop|pause ~ export|report|batch|job|backfill, {bigger|larger} instance
-            instance class, add ~ index
+            instance class, add ~ index, kill op, 杀 ~ 查询|任务|会话
         """,
         gauges=(
             Gauge("threads running, active {query|backend}", "value", 150, 10),
@@ -78,9 +81,7 @@ TOPICS = (
             OptimisticLock
         """,
         hints="alter table, for update, create index",
-        fixes="""
-            pg {terminate|cancel} backend, kill|terminate|cancel ~ transaction|blocker|migration|pid|alter|holder
-        """,
+        fixes="pg {terminate|cancel} backend, kill|terminate|cancel ~ transaction|blocker|migration|pid|alter|holder",
         gauges=(Gauge("deadlock, lock {current|} {wait|waiter}, blocked {session|query|thread}", "value", 3, 0, 2.5),),
     ),
     Topic(
@@ -97,24 +98,25 @@ TOPICS = (
             redis loading dataset, key|ttl|entry ~ expired ~ same time|once|together|simultaneously
             {all|every|most} ~ request|lookup|read ~ miss ~ $cache, 缓存 {雪崩|击穿|穿透|失效}, 命中率 & $falling
             oom command not allowed, cache {cluster|tier|layer} ~ $down, RedisCommandTimeout, 缓存 & 清空|宕机|穿透
+            purge {everything|all}, {full|global} purge
         """,
         strong="""
             cache miss, evicted keys, hot key, MISCONF, 热 key, 回源, fall through ~ $database|origin
             $cache ~ {never|not} {invalidate|refresh|update}, served|answered ~ from {memory|cache} & $falling
             $cache {node|instance|cluster|server|} ~ restart|replace|reboot|fail over
+            origin {request|traffic|load|fetch} & $rising|x && $cache|cdn|edge|origin
         """,
+        hints="cdn & purge|offload|hit",
         fixes="warm ~ $cache, $cache ~ warm|refill|repopulate, 预热",
         gauges=(
-            Gauge("hit {rate|ratio}, cache hit, 命中率", "share", 0.65, 0.85, 3.0),
+            Gauge("hit {rate|ratio}, cache hit, offload, 命中率", "share", 0.65, 0.85, 3.0),
             Gauge("miss {rate|ratio}", "share", 0.4, 0.15, 3.0),
         ),
     ),
     Topic(
         "records",
         "data-corruption",
-        subjects="""
-            checksum, {data|referential} integrity, integrity check, consistency check, reconciliation, 对账
-        """,
+        subjects="checksum, {data|referential} integrity, integrity check, consistency check, reconciliation, 对账",
         named=HINT,
         faulty=2.5,
         decisive="""
@@ -124,13 +126,14 @@ TOPICS = (
             data|record|row|file|index|page|table|balance ~ damaged|mangled|scrambled|garbage|inconsistent
             missing chunk number, marked as crashed, ORA 01578, data inconsistency, orphan {row|record}, 损坏, 脏数据
             数据 {不一致|错乱}, 乱码, 校验和, {checksum|crc|crc32|hash} {mismatch|check failed}
-            checksum {failure|failed|error}
+            checksum {failure|failed|error}, scrambled, mangled
         """,
         strong="""
             {wrong|incorrect|invalid|bad|impossible|negative} {data|record|row|balance|total|amount}, data loss
             record|row|balance|total ~ not {match|add up|reconcile}|overwritten|wrong, duplicate {row|record}
             record|row ~ {wrong|incorrect|null|invalid} value, bad magic, unexpected end of file, 对不上
             {bad|wrong|garbage|invalid|null} value ~ row|record|table|column
+            other {people|user|customer} {data|address|record}
         """,
         fixes="reindex, rebuild ~ index|table, repair ~ row|record|table|data, restore ~ backup|snapshot, fsck",
     ),
@@ -151,18 +154,18 @@ TOPICS = (
             consumer ~ stop|stuck|stall|behind|not keep up, {memory|disk} {resource limit|} alarm && $broker|publisher
             消息|队列|消费 & 积压|堆积, 重平衡, 死信, UnknownTopicOrPartition, NoBrokersAvailable, BufferExhausted
             expiring ~ record ~ since batch creation, RecordTooLarge, local queue full, connection blocked && $broker
-            {controller|broker} ~ not available, slow consumer, partitioned network && $broker
+            {controller|broker} ~ not available, slow consumer, partitioned network && $broker, {未|待} 消费
+            同一条 消息
         """,
         strong="""
             queue {depth|length|size} & $rising, queue ~ $rising|stuck|$full, dead letter, dlq, redeliver, redelivery
             oldest message, $cannot publish, publisher blocked, backlog & $rising, no consumer
             worker|consumer ~ behind & queue|topic|stream, publish && nobody|no one|never ~ receive|consume
             queue & unprocessed|undelivered|million, ApproximateAgeOfOldestMessage, iterator age & $rising
+            same {message|record|offset} ~ over and over|repeatedly|again
         """,
-        hints="""
-            backlog, partition, rebalance
-        """,
-        fixes="skip ~ message|offset, add|scale ~ consumer, reassign ~ partition, purge ~ queue",
+        hints="backlog, partition, rebalance",
+        fixes="skip ~ message|offset, add|scale ~ consumer, reassign ~ partition, purge ~ queue, 跳过 ~ 消息",
         gauges=(
             Gauge("consumer lag, queue {depth|length}, backlog, messages {ready|visible}, unacked", "value", 5000, 100),
             Gauge("consumer lag, queue {depth|length|size}, backlog", "growth", 5, 1.3),
@@ -182,17 +185,18 @@ TOPICS = (
             blk update request, {ext4 fs|xfs|medium} error, bad {sector|block}, {reallocated|pending} sector
             raid|array & degraded|rebuild, {disk|drive|volume|ssd} {failure|failed|failing|die|dead|fault|detached}
             {failed|failing|faulty|dead|bad} {disk|drive|ssd}, smart {error|warning|failure}, stale {nfs|} file handle
-            multi attach error, $cannot {mount|attach|detach}, $volume ~ $down|degraded|impaired|detach|stuck
-            burst {balance|credit} & $full|0|$falling, slow {ops|osd}, nfs server ~ not respond
-            {disk|io|i o|storage|volume|fsync} {read|write|} latency & $rising|$slow, disk|$volume|io|i o|fsync ~ slow
-            磁盘|硬盘|存储|云盘 & 故障|损坏|只读|坏道, io {错误|异常}, 坏盘, write|read ~ disk|volume ~ $slow|take
-            {file server|file share|nas} & $fault, buffer i o error, journal ~ abort, nvme ~ time out|reset
-            rejecting i o, {osd|osds} down, {volume|ebs} ~ stuck, too many slow ops
+            multi attach error, $cannot {mount|attach|detach}, burst {balance|credit} & $full|0|$falling, slow {ops|osd}
+            nfs server ~ not respond, {disk|io|i o|storage|volume|fsync} {read|write|} latency & $rising|$slow
+            disk|$volume|io|i o|fsync ~ slow, 磁盘|硬盘|存储|云盘 & 故障|损坏|只读|坏道, io {错误|异常}, 坏盘
+            write|read ~ disk|volume ~ $slow|take, {file server|file share|nas} & $fault, buffer i o error
+            journal ~ abort, nvme ~ time out|reset, rejecting i o, {osd|osds} down, {volume|ebs} ~ stuck
+            too many slow ops, disk|drive & array|raid & $fault, $volume {$down|degraded|impaired|detach|stuck}
         """,
-        strong="io wait & $rising|$full, fsync|fdatasync & take|$slow, blocked for more than, slow {disk|io}, d state",
-        hints="""
-            io wait, fsync
+        strong="""
+            io wait & $rising|$full, fsync|fdatasync & take|$slow, blocked for more than, slow {disk|io}, d state
+            disk|drive ~ failed|die|dead, $volume ~ degraded|impaired|detach|stuck
         """,
+        hints="io wait, fsync",
         fixes="replace|swap ~ disk|drive|volume, remount, reattach, migrate|move ~ volume, raise|increase ~ iops",
         gauges=(
             Gauge("io wait", "share", 0.3, 0.1),
@@ -230,11 +234,13 @@ TOPICS = (
             $failover && read only {transaction|option|replica|mode}|diverge|missing {write|transaction}
             restore|backup ~ $errors|unusable|empty && $failover|disaster, 切换 & 失败|未完成|卡住
             {disaster recovery|dr|standby|backup|secondary} {site|region|cluster|environment} & $fault
+            restore && backup & empty|corrupt|unusable|missing|incomplete|not work
         """,
         strong="""
             read only {transaction|replica|option}, not writable primary, no {primary|leader} {elected|available}
             promote & replica|standby|secondary, timeline & diverge|fork, errant {gtid|transaction}, fencing
             $since ~ $failover && $fault, rto|rpo & miss|exceed|breach
+            drill|exercise|game day && promote|switch|$failover, still ~ target|point && follower|replica|demoted
         """,
         fixes="fence, fail back, repoint, manual|manually ~ promote, demote",
     ),

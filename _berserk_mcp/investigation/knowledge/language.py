@@ -4,8 +4,7 @@ from _berserk_mcp.investigation.knowledge.topic import Gauge
 
 WORDS = {
     "cannot": """
-        {can|could|will|would} not, unable to, {fail|failure|refuse} to, no longer, not able to
-        无法, 不能, 未能
+        {can|could|will|would} not, unable to, {fail|failure|refuse} to, no longer, not able to, 无法, 不能, 未能
     """,
     "not": "$cannot, not, never, stop, 不, 未, 没有, 没",
     "down": """
@@ -17,7 +16,8 @@ WORDS = {
     "slow": """
         slow, slower, slowly, slowness, slow down, sluggish, time out, hang, stall, stuck, freeze, delay, crawl
         {high|elevated|increased} latency, latency {spike|up|rise|jump|increase|climb|doubled|tripled|high}
-        take {longer|too long|forever|seconds|minutes}, deadline exceeded, 超时, 慢, 卡住, 卡死, 卡顿, 延迟 {高|升高|飙升|增加}
+        take {longer|too long|forever|seconds|minutes}, deadline exceeded, 超时, 慢, 卡住, 卡死, 卡顿
+        延迟 {高|升高|飙升|增加}
     """,
     "full": """
         full, exhaust, exhaustion, saturate, saturation, max out, maxed, overload, overwhelm, pegged, deplete, depletion
@@ -30,10 +30,12 @@ WORDS = {
     """,
     "rising": """
         rise, climb, grow, growth, increase, spike, surge, jump, soar, double, triple, quadruple, skyrocket, explode
-        balloon, creep, {shoot|shot|go|pile|build|ramp} up, high, higher, elevated, tenfold
-        上涨, 上升, 增长, 飙升, 激增, 暴涨, 突增, 升高, 暴增, 翻倍
+        balloon, creep, {shoot|shot|go|pile|build|ramp} up, high, higher, elevated, tenfold, 上涨, 上升, 增长, 飙升
+        激增, 暴涨, 突增, 升高, 暴增, 翻倍, through roof, off charts, 涨, 增加
     """,
-    "falling": "fall, drop, collapse, plummet, plunge, crater, tank, decline, low, sank, 下降, 下跌, 骤降, 暴跌, 跌, 降至",
+    "falling": """
+        fall, drop, collapse, plummet, plunge, crater, tank, decline, low, sank, 下降, 下跌, 骤降, 暴跌, 跌, 降至, 很低
+    """,
     "wrong": """
         wrong, wrongly, incorrect, incorrectly, bad, invalid, faulty, misconfigure, misconfiguration, mismatch, typo
         stale, outdated, missing, malformed, mistaken, erroneous, 错, 有误, 无效, 缺失, 不匹配
@@ -42,7 +44,7 @@ WORDS = {
         error, err, fail, failure, exception, panic, fatal, traceback, {4|5}xx, {500|502|503|504}s
         {http|status|return|with|code} {500|502|503|504}, 失败, 报错, 异常, 错误
         {499|500|502|503|504} {rate|ratio|error|response}, to {500|502|503|504}
-        {return|answer|respond|give|throw} {500|502|503|504}
+        {return|answer|respond|give|throw} {500|502|503|504}, ECONNREFUSED, ECONNRESET, ETIMEDOUT, EPIPE, EHOSTUNREACH
     """,
     "fault": """
         $down, $slow, $full, $wrong, $errors, $cannot, break, degrade, degradation, impair, impairment, unhealthy
@@ -51,7 +53,7 @@ WORDS = {
         not {healthy|ok|normal|fine|valid|stable|succeed|successful|pass|reach|connect|complete|recover}
         no {successful|connection|connectivity|healthy|valid}, 故障, 问题, 拒绝, 不通, 丢失, 不正常, 不健康, 抖动, 失效
         without {connectivity|connection|power}, {almost|nearly} {nothing|none|no}, {fall|drop} to {0|nothing}
-        {not|never} {arrive|found|accept}, {not|never} trust
+        {not|never} {arrive|found|accept}, {not|never} trust, melt, interrupted
     """,
     # Trouble that marks an onset, beside $fault.
     "alarm": """
@@ -67,7 +69,7 @@ WORDS = {
         idle and healthy, nothing {unusual|odd|abnormal|of note|notable|wrong}, where it normally, boring
         like {any|every} other, same as last, ordinary, same as any, at expected {level|rate}
         {mostly|nearly|almost} idle, no {higher|different} than, {not|never} {rotate|modify|touch|restart}, same as ever
-        as {ever|before}, well within
+        as {ever|before}, well within, keep up, 负载 很低, 不高, 空闲
     """,
     "ruled-out": """
         rule out, {not|never} {cause|culprit|problem|issue|reason|to blame|at fault|involved|affected|related|factor}
@@ -76,15 +78,15 @@ WORDS = {
     """,
     "no": """
         no, none, nothing, neither, nor, without, free of, rather than, instead of, absence of
-        $not {find|found|see|seen|show|observe|detect} {any|}, not {due to|caused by|because of|related to|any}
-        没有, 无, 未见, 未发现, 未出现, 未发生, 不是, 并非, 不存在 任何
+        $not {find|found|see|seen|show|observe|detect} {any|}, not {due to|caused by|because of|related to|any}, 没有
+        无, 未见, 未发现, 未出现, 未发生, 不是, 并非, 不存在 任何
     """,
     "plain-not": "not, never, 不, 未, 没",
     # A "no" before one of these reports a lack, not an absence of trouble.
-    "lacking": "available, left, remaining, free, 可用",
+    "lacking": "available, left, remaining, free, 可用, room, enough",
     "scope-end": """
-        when, because, after, since, so, until, and, as, while, then, once, which, causing, due to, with, except
-        导致, 因为, 之后, 所以
+        when, because, after, since, so, until, and, as, while, then, once, which, causing, due to, with, except, 导致
+        因为, 之后, 所以
     """,
     "hedge": """
         maybe, perhaps, possibly, might, may, suspect, suspicion, guess, theory, hunch, wonder, whether, speculate
@@ -95,19 +97,21 @@ WORDS = {
     "routine": """
         known {issue|noise|noisy|flake|warning}, {long|longstanding} standing, longstanding, chronic, pre existing
         background {noise|level|rate}, usual {noise|rate|level|amount}, always {there|noisy|logged|present}
-        {same|like} {as|} every {day|night|week}, {as|like} always, {seen|logged|present|firing|noisy} for {weeks|months}
-        {staging|sandbox} only, only {in|on} {staging|sandbox}, 一直都有, 历史遗留, 已知问题
+        {same|like} {as|} every {day|night|week}, {as|like} always
+        {seen|logged|present|firing|noisy} for {weeks|months}, {staging|sandbox} only, only {in|on} {staging|sandbox}
+        一直都有, 历史遗留, 已知问题
     """,
     "recovered": """
         recover, recovery complete, resolved, restored, subside, normalise, normalize, stabilise, stabilize, mitigated
         {back|return|fall|drop} {down|} to {normal|baseline|0|healthy|usual}, back {up|online|under|below}, come back
-        {error|failure|alert|timeout|symptom|problem|issue|5xx|crash|restart|it} {stop|clear|gone|cease|disappear|vanish}
         {error|failure|alert|timeout|symptom|problem|issue|5xx|it} {go away|end}, all clear, drained, resume
         {healthy|normal|fine|ok|green|work|succeed|flow|%|stable} again, fixed {it|issue|problem|error|everything}
         {stop|clear|end|cure|solve} {error|failure|problem|issue|outage|it}, helped, 恢复, 消失, 回落, 解决, 好转
         $errors {stop|clear|gone|cease|disappear|vanish|go away|over}, back {at|within}
         {start|begin} {fall|drain|recover|succeed}, caught up, catch up again, 平稳 下来, 不再
-        {made|make} {it|everything|thing} work, {served|serving|working} again, back above
+        {made|make} {it|everything|thing} work, {served|serving|working} again, back above, snap back, bounce back
+        {hang|5xx|503s|502s|timeouts} gone, pick up again, back to {work|service}, {site|service|everything|we|it} back
+        {alert|timeout|symptom|problem|issue|crash|restart|it} {stop|clear|gone|cease|disappear|vanish}
     """,
     "persists": """
         no {effect|improvement|difference|help|relief|luck|better|recovery}, nothing changed, to no avail, persist
@@ -117,7 +121,7 @@ WORDS = {
         {made|make} {it|things} worse, 无效果, 没有效果, 未恢复, 没有恢复, 仍, 依旧, 依然, 没用, 无改善, 没有改善
         未解决, still {fail|down|$slow|bad|around|over|near|stuck|red}, no change {in|after}
         {no|not any} {better|different}, not budge, come back after, {error|failure|problem} {return|recur}, anyway
-        {it|thing} worse, {not|never} helped
+        {it|thing} worse, {not|never} helped, no change in
     """,
     "repair": """
         restart, reboot, replace, fix, repair, restore, renew, flush, bypass, recycle, bounce, recreate, correcting
@@ -129,7 +133,7 @@ WORDS = {
         改回, restore to {rev|revision|version|build|previous|prior|original}, put back
         reset to {previous|old|original}, {re|} pinned to {previous|old}, abort {rollout|canary|deploy}
         {rollout|canary} abort, re enable, go back to {yesterday|old|previous|last|earlier}, back on {previous|old}
-        切回
+        切回, pinned back
     """,
     "off": "{turn|switch|toggle|flip|flag|set} {it|flag|back|to|} off, disable, kill switch, 关闭, 关掉",
     "changed": """
@@ -177,7 +181,8 @@ WORDS = {
     "action": """
         $repair, mitigation, mitigate, workaround, kill, terminate, drain, resize, move to, raise, lower, disable, pause
         scaled, added, removed, stopped, cancel, swap, switch to, pin, capped, cleaned, rotated, upgraded to, 扩容, 切换
-        暂停, 关闭, 清理, 调大, drained
+        暂停, 关闭, 清理, 调大, drained, route to, reroute, shed, throttle, skip, unblock, attached, 跳过, 杀, 限流
+        摘除, 回切
     """,
     # What may follow a word of health that describes what came before it: "DNS fine on all hosts", not "healthy host".
     "after-health": """
@@ -193,13 +198,15 @@ WORDS = {
         {social|ad|card} network, {traffic|request|call|order|log|query|message|sales|transaction|retry|write} volume
         {rollout|ramp|enabled|flag|traffic|rolled out|on|%} {to|at|for} 100 %, {response|next|page} token
         {run|disk|io|accept|wait} queue, {exit|tor exit} node, we changed nothing, from memory
-        {deploy|account|user|screen} locked
+        {deploy|account|user|screen} locked, {uk|us|mobile|phone|carrier|delivery} network, {dns|ssh|gpg} trust
+        water intrusion
     """,
     "idiom-start": """
         down {from|to}, error budget, drop in, full {table|scan|text|gc|rollout|traffic|page|list|day|hour|outage}
         release {lock|connection|memory}, lock file, issue {new|token|certificate|refund}, volume of, node {js|modules}
         {host|server} {header|error}, image {upload|resize|processing}, steady {rise|climb|growth|increase}, fail over
-        dead letter, token bucket, 满足, 不断, 不少, 未来, 无论, 不同, crc error
+        dead letter, token bucket, 满足, 不断, 不少, 未来, 无论, 不同, crc error, demand for {payment|ransom|money}
+        retry queue, will retry
     """,
 }
 

@@ -14,19 +14,19 @@ TOPICS = (
             transceiver, NetOps, wan, interconnect, lacp, arp, network switch
         """,
         named=0.5,
+        faulty=1.6,
         category="network_events",
         decisive="""
             packet {loss|drop}, {drop|lose|discard} ~ packet, packet ~ drop|lose|discard
-            network {partition|outage|split}, no route to host, {network|destination host|host} unreachable, black hole
-            route {leak|flap}, routing loop, bgp & down|flap|withdraw|withdrawn|reset|expired
-            route|prefix ~ withdraw|withdrawn|withdrawal, link|interface|port|uplink|tunnel ~ down|flap
-            fiber|fibre|cable & cut|severed|damaged, broadcast storm
+            network {partition|outage|split}, black hole, route {leak|flap}, routing loop
+            bgp & down|flap|withdraw|withdrawn|reset|expired, route|prefix ~ withdraw|withdrawn|withdrawal
+            link|interface|port|uplink|tunnel ~ down|flap, fiber|fibre|cable & cut|severed|damaged, broadcast storm
             firewall|security group|acl|nacl|iptables|network policy & block|drop|deny|reject, mtu & mismatch|exceed
-            fragmentation needed, asymmetric routing, spanning tree, NoRouteToHostException, 丢包
-            网络 {中断|分区|抖动|不通|故障}, 光缆 ~ 断, 防火墙 & 拦截|阻断, 路由 ~ 黑洞|撤销
-            {crc|fcs|input|frame} error && $network|port|interface|link|rx, loss & hop|path
-            {rx|optical|light} {power|level} && $errors|low|dbm, $cannot {reach|talk to|see} each other
-            packet ~ never arrive, cut ~ cable|fiber|fibre
+            fragmentation needed, asymmetric routing, spanning tree, 丢包, 网络 {中断|分区|抖动|不通|故障}, 光缆 ~ 断
+            防火墙 & 拦截|阻断, 路由 ~ 黑洞|撤销, {crc|fcs|input|frame} error && $network|port|interface|link|rx
+            loss & hop|path, {rx|optical|light} {power|level} && $errors|low|dbm, $cannot {reach|talk to|see} each other
+            packet ~ never arrive, cut ~ cable|fiber|fibre, network unreachable, flow log & reject, ErrorPortAllocation
+            snat & $full
         """,
         strong="""
             retransmit, retransmission, {missing|wrong|deleted|bad} route, conntrack & $full, congestion
@@ -34,7 +34,9 @@ TOPICS = (
             重传, {crc|fcs} error, hold timer expired
             {cross|inter} {az|zone|region|dc|site} {traffic|link|call} & $fault
             large|big ~ packet|payload|response && small && hang|stall|$slow, switch|router ~ reboot|crash|$down
-            connection & {keep|randomly|intermittently} {reset|drop}
+            connection & {keep|randomly|intermittently} {reset|drop}, no route to host, host unreachable
+            NoRouteToHostException, {systemd networkd|networkd} & restart|delete
+            route {deleted|flushed|removed|missing}
         """,
         hints="connection reset, {connect|connection|i o|dial} time out, broken pipe, socket hang up, unreachable",
         fixes="""
@@ -51,7 +53,8 @@ TOPICS = (
         "dns-failure",
         subjects="""
             dns, CoreDNS, resolver, name server, {name|hostname|domain} {resolution|lookup}, route 53, route53, dnsmasq
-            unbound, cname, DNSSEC, resolv conf, nslookup, getaddrinfo, zone file, registrar, ndots, 域名
+            unbound, cname, DNSSEC, resolv conf, nslookup, getaddrinfo, zone file, registrar, ndots, 域名, dnskey, ksk
+            zsk, delv, rrsig, {dns|hosted} zone, ds record
         """,
         named=RARELY_NAMED,
         faulty=3.0,
@@ -69,7 +72,8 @@ TOPICS = (
         """,
         strong="""
             $cannot resolve, by ip ~ work|succeed, port 53 & $fault, {host|name} lookup & $fault
-            name|domain|hostname|record ~ point ~ old|wrong|address|ip
+            name|domain|hostname|record ~ point ~ old|wrong|address|ip, empty ~ record && endpoint|$dns
+            {8.8.8.8|1.1.1.1} && $fault
         """,
         fixes="restore|recreate ~ record|zone, etc hosts, renew ~ domain, switch|scale ~ $dns",
     ),
@@ -83,7 +87,6 @@ TOPICS = (
         named=0.9,
         faulty=2.4,
         decisive="""
-            $certificate & expired|lapse|revoked|untrusted|not trusted|self signed|out of date|run out|过期|吊销|不受信任
             certificate verify failed, unknown {authority|ca}, PKIX path, unable to find valid certification path
             unable to {verify first|local issuer} certificate, SSLHandshakeException, CertificateExpiredException
             $certificate & {not|never} renewed|renewal {fail|failure}|$cannot renew|nobody renewed|no one renewed
@@ -93,6 +96,8 @@ TOPICS = (
             RemoteCertificateChainErrors, NotTimeValid, remote certificate invalid, validity check failed
             CertPathValidatorException, SSLCertVerificationError, ssl certificate problem, SSLPeerUnverifiedException
             sslv3 alert certificate, peer certificate ~ $fault, 证书 & 到期|校验 失败|验证 失败|无效
+            $certificate & expired|lapse|revoked|untrusted|not trusted|self signed|out of date|run out
+            证书 & 过期|吊销|不受信任
         """,
         strong="handshake & $fault, 握手 & $fault, {certificate|security|cert} warning, no shared cipher",
         fixes="renew|reissue|replace|install|rotate|new|更换|续期|更新 ~ $certificate, $certificate ~ renewed|reissued",
@@ -105,6 +110,7 @@ TOPICS = (
             auth, authentication, authorization, authorisation, authenticate, token, credential, jwt, jwks, oauth, oidc
             saml, sso, ldap, kerberos, iam, rbac, permission, {api|access|signing} key, client secret, password
             service account, identity provider, idp, keycloak, 认证, 鉴权, 授权, 令牌, 权限, 密码, 密钥, 凭证
+            single sign on
         """,
         named=0.5,
         decisive="""
@@ -125,6 +131,7 @@ TOPICS = (
             unauthorized, unauthorised, unauthenticated, forbidden, {401|403}s, 401|403 & $rising|$errors|return|reject
             $cannot {log in|sign in|authenticate}, {login|sign in} & $errors|reject, locked out, 登录 失败, 无法 登录
             session ~ invalid, password|secret|key & changed && old|still, lose ~ access
+            {key|secret} version ~ disabled|destroyed, mfa & $fault
         """,
         hints="401, 403, $credential|secret & rotate|rotation",
         fixes="new|refresh|reissue|update|rotate|restore|grant|reattach ~ $credential|secret|role|policy",
@@ -134,7 +141,8 @@ TOPICS = (
         "load-balancer-failure",
         subjects="""
             load balancer, load balancing, balancer, lb, alb, elb, nlb, slb, haproxy, nginx, envoy, traefik, ingress
-            {reverse|} proxy, f5, target group, vip, keepalived, istio, service mesh, {backend|server} pool, 负载均衡, 代理
+            {reverse|} proxy, f5, target group, vip, keepalived, istio, service mesh, {backend|server} pool, 负载均衡
+            代理
         """,
         named=0.5,
         faulty=1.7,
@@ -148,6 +156,7 @@ TOPICS = (
             {backend|target|origin} {themselves|} {healthy|fine} && $proxy & $fault, never reach ~ backend|app|origin
             负载均衡 & 故障|异常|不均|摘除, $proxy & out of {connection|worker|port|socket}|connection limit
             no ready endpoints && $proxy, limiting connections by zone, $proxy ~ reload & drop|reset|$errors
+            $not {spread|balance|distribute} && traffic|request|load
         """,
         strong="""
             no {healthy|live} {upstream|backend|target|host}, no server available, {0|no} healthy, sticky session
@@ -162,8 +171,8 @@ TOPICS = (
         "callee",
         "dependency-failure",
         subjects="""
-            dependency, downstream, upstream {service|api|dependency}, callee, {backend|internal|dependent} {service|api}
-            {another|other|called} service, 下游, 上游, 依赖
+            dependency, downstream, upstream {service|api|dependency}, callee
+            {backend|internal|dependent} {service|api}, {another|other|called} service, 下游, 上游, 依赖
         """,
         named=HINT,
         faulty=2.2,
@@ -180,6 +189,7 @@ TOPICS = (
             {client|outbound|external} {span|call} ~ take|$slow|$errors, bulkhead & $full
             service ~ {not|never} {answer|respond}, own span && client span|remaining|rest
             backend|service|api ~ {return|answer|respond} {500|502|503|504|error|5xx}
+            because ~ service|api|backend ~ $fault, endpoint none, $errors ~ communicating with, 服务 ~ 调用 ~ $fault
         """,
         hints="""
             connection refused, service unavailable, upstream, gateway timeout, read time out, deadline exceeded
@@ -210,12 +220,14 @@ TOPICS = (
             {support|vendor} ticket & $vendor, outside ~ control, {no|without} action {from us|on our side|needed}
             nothing on our {side|end}, account manager & confirm|say, DownDetector, we aware of ~ issue|problem
             {email|mail|notice|tweet} from && aware of|affecting|outage
-            laptop|from home|outside ~ same $errors|same 500|same 503
+            laptop|from home|outside ~ same $errors|same 500|same 503, update in ~ minute && incident
+            {subscribe|subscribed} ~ update && incident
+            {all|other} {their|} {customer|merchant} & affected && their|$vendor
+            tweet|twitter|x com|blog post && down|outage|incident, their {api|service|platform|systems} ~ $down
+            APIConnectionError
         """,
-        hints="""
-            https api
-        """,
-        fixes="switch|fail over|route ~ {backup|secondary|another|other|fallback} {provider|vendor|processor|carrier}",
+        hints="https api",
+        fixes="route|switch|fail over|move ~ {second|backup|secondary|another|other|fallback} $vendor",
     ),
     Topic(
         "same-audience",
@@ -232,9 +244,7 @@ TOPICS = (
     Topic(
         "retry",
         "retry-storm",
-        subjects="""
-            retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries, max attempts
-        """,
+        subjects="retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries, max attempts",
         named=HINT,
         faulty=0.8,
         decisive="""
@@ -250,21 +260,24 @@ TOPICS = (
             {request|call|click|view} ~ fan|turn|become|multiply ~ identical|duplicate
             reconnect|retry ~ same {moment|second|instant}, {cause|trigger} more retry
             most|majority ~ traffic|request ~ repeat, $retry|try ~ times && {no|without} {pause|delay|wait|back off}
+            back off factor 0, {x|times} ~ call|request ~ that|than ~ user|client|caller|upstream
         """,
         strong="""
             $retry & $rising, $retry & every {layer|hop|tier}|each {layer|hop|tier}|over and over|again and again
             same request ~ times|repeatedly, duplicate request, attempt per request, feedback loop, retry loop
             identical {call|request}, goodput, attempt && abandon|give up
             load ~ stay|remain ~ after ~ recover|fix|clear, {redelivery|resubmit|re request|refresh} {storm|loop}
-            try ~ 3 times|5 times|10 times|for ever|forever|until it
+            try ~ 3 times|5 times|10 times|for ever|forever|until it, work ~ thrown away|wasted|discarded
+            queue {wait|time} & client timeout, caller|client ~ already ~ gone|give up|time out
+            retry ~ three times|every layer
         """,
         fixes="""
             disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试
             retry ~ {set|} to 0|off|disabled, let ~ back ~ at time|gradually|slowly|in steps, readmit, admit ~ gradually
-            circuit breaker ~ enable
+            circuit breaker ~ enable, drop|shed|reject|block ~ % && edge|gateway|lb|traffic|load, shed ~ load
         """,
         gauges=(
-            Gauge("retry, reconnect, 重试", "growth", 3, 1.3, 3.0),
+            Gauge("retry, reconnect, 重试", "growth", 3, 1.3, 2.4),
             Gauge(
                 "retry {ratio|rate|share|pct|%|fraction}, {request|traffic|call|load} retry", "share", 0.3, 0.05, 3.0
             ),

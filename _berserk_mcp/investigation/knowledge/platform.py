@@ -31,7 +31,9 @@ TOPICS = (
         "resource-exhaustion",
         subjects="cpu, load average, processor {time|usage}, 处理器",
         faulty=HINT,
-        decisive="cpu ~ exhaust|exhaustion|starve|starvation|saturate|saturation|耗尽, out of cpu, cpu credit & $full|0",
+        decisive="""
+            cpu ~ exhaust|exhaustion|starve|starvation|saturate|saturation|耗尽, out of cpu, cpu credit & $full|0
+        """,
         strong="$cpu & $full|throttle|pinned, $cpu ~ $rising, high cpu, {busy|infinite} loop, runaway process, 死循环",
         fixes="raise|increase|remove ~ cpu limit",
         gauges=(Gauge("cpu", "share", 0.9, 0.7), Gauge("cpu, load average", "growth", 2.5, 1.3)),
@@ -48,7 +50,9 @@ TOPICS = (
             DiskFull, could not extend file
         """,
         strong="disk {usage|used} ~ $rising, log rotation|logrotate & $fault|not|disabled",
-        fixes="free ~ space|disk, delete|clean|prune|truncate ~ log|file, expand|grow|resize|extend ~ disk|volume, 清理",
+        fixes="""
+            free ~ space|disk, delete|clean|prune|truncate ~ log|file, expand|grow|resize|extend ~ disk|volume, 清理
+        """,
         gauges=(Gauge("disk, inode, {volume|file system|storage} {usage|used}, df, 磁盘", "share", 0.95, 0.8, 2.5),),
     ),
     Topic(
@@ -64,9 +68,7 @@ TOPICS = (
             out of {thread|port|socket|pid|file descriptor|resource}, can not assign requested address, can not fork
             resource {exhaustion|starvation}
         """,
-        strong="""
-            $handles ~ $rising, close wait, use ~ all ~ $handles
-        """,
+        strong="$handles ~ $rising, close wait, use ~ all ~ $handles",
         fixes="raise|increase ~ ulimit|nofile|$handles",
         gauges=(
             Gauge("fd, file descriptor, open file, 句柄", "share", 0.9, 0.7, 2.5),
@@ -96,10 +98,10 @@ TOPICS = (
             admission webhook & $fault, no node ~ fit|match, disruption budget & block|violate
             etcd|control plane|apiserver & $down|quorum|$slow|no leader, $cannot assign ~ ip ~ container|pod
             PLEG not healthy, probe ~ kill|restart, 调度 失败, 无法 调度
-            {liveness|readiness|startup} {probe|check} & kill|killing|too {short|strict|aggressive|early|low}|wrong|misconfigure
             scheduler & $cannot {find|place|schedule}|no node, probe && before ~ finish|ready|start ~ start|up|load|warm
             {kube|kubernetes} {api server|apiserver} & $fault, mvcc database space exceeded
-            exceeded quota && pod|namespace, too many pods
+            exceeded quota && pod|namespace, too many pods, no node ~ room|capacity|space|enough && pod
+            {liveness|readiness|startup} {probe|check} & kill|too {short|strict|aggressive|early|low}|$wrong
         """,
         strong="""
             crash loop, CrashLoopBackOff, restart loop, back off restarting, pod ~ evict|eviction|preempt, evict ~ pod
@@ -110,7 +112,7 @@ TOPICS = (
         """,
         hints="pod|container ~ restart, cordon",
         fixes="relax|raise|increase|fix|add|remove ~ probe|initial delay|toleration|taint|affinity|webhook, uncordon",
-        gauges=(Gauge("restart, restart count", "value", 3, 0, 1.3),),
+        gauges=(Gauge("restart, restart count", "value", 3, 0, 0.8),),
     ),
     Topic(
         "image",
@@ -145,6 +147,7 @@ TOPICS = (
         subjects="""
             host, node, machine, vm, hypervisor, hardware, ec2, bare metal, rack, kernel, motherboard, psu, dimm, ipmi
             {physical|} server, instance, power supply, esxi, 主机, 宿主机, 物理机, 服务器, 硬件, 机器, 节点, 虚拟机
+            esx, guest
         """,
         named=0.15,
         faulty=HINT,
@@ -157,14 +160,16 @@ TOPICS = (
             instance|host & retirement|retired, {underlying|degraded|faulty|failed} {host|hardware|machine}
             {bad|faulty|failing} {ram|memory module|dimm|cpu}, fallen off bus, 硬件 故障, 内核 崩溃, 电源 故障
             宿主机|物理机|服务器|主机|虚拟机 ~ 宕机|故障|掉电|失联, nvrm xid, hardware error, nmi watchdog
-            {host|compute} error && instance|vm|gce, kernel oops, cpu {temperature|temp} & above|critical
+            {host|compute} error && instance|vm|gce, kernel oops, cpu {temperature|temp} & above|critical, psod
+            purple screen, blue screen, bsod, multi bit error, $machine ~ $not {power on|boot}
+            instance & status check & $fault
         """,
         strong="""
             node|host|machine|vm|instance|server ~ go down|offline|unresponsive|crash|not ready|reboot|stop respond
             stopped posting node status, spot & interrupt|interruption|reclaim|terminate
             power {loss|failure|outage|cut}, {only|all} ~ {one|single|same} {host|node|machine|rack}, noisy neighbor
             {cpu steal|steal time}, lose power, {host|machine|vm|hypervisor} ~ $down|failed
-            node|host|machine|server ~ disappear|vanish
+            node|host|machine|server ~ disappear|vanish, guest|vm ~ restarted by ha|migrated
         """,
         fixes="""
             replace|drain|cordon|evacuate|power cycle ~ $machine, move|migrate ~ {another|new|other|healthy} $machine
@@ -196,11 +201,11 @@ TOPICS = (
         strong="""
             {only|confined to|limited to|isolated to} {in|} {one|single|} {$zone|$cloud-region} && $fault
             $cloud-region ~ $down|impaired|degraded, all in {$cloud-region|one zone|one az|same zone|same az}
-            {error|failure} by {zone|az|region}
+            {error|failure} by {zone|az|region}, {site|facility|building} & shut down|evacuate|flood|fire|water|power
+            alert ~ all from, multiple|several|many|unrelated ~ {aws|cloud|managed} service & $fault
+            only & $zone & affected
         """,
-        hints="""
-            health {event|dashboard}
-        """,
+        hints="health {event|dashboard}",
         fixes="""
             shift|move|route|fail over|drain ~ $zone|$cloud-region, evacuate, zonal shift, 切流
             drained ~ $zone|$cloud-region
@@ -221,12 +226,14 @@ TOPICS = (
             {token|jwt|assertion|ticket} ~ not yet valid|not valid yet|used before issued, ImmatureSignature
             timestamp|iat|nbf|issued ~ in future, $clock & {not|never} {sync|synchronized|synchronised|running}
             $clock & 偏差|漂移|回拨|不同步|不一致|快|偏移, 闰秒, {different|wrong} time & host|server|node|machine
+            比 ~ 时间 ~ 快|慢, 时间 ~ 不准|相差
         """,
         strong="""
             negative {duration|latency|elapsed}, timestamp ~ out of order|too {old|far}|skew
             time ~ $machine ~ wrong|off, request time ~ current time
             think ~ it ~ yesterday|tomorrow|1970|next year|different {day|time}, daylight saving
-            dst {change|switch|transition}
+            dst {change|switch|transition}, 时间戳 ~ 超出|过期|无效|偏差
+            timestamp ~ outside|out of {range|window}|expired
         """,
         hints="not yet valid, signature expired",
         fixes="resync, resynchronize, makestep, ntpdate, sync|step|correct ~ clock|time, 校时",
@@ -235,7 +242,9 @@ TOPICS = (
     Topic(
         "demand",
         "capacity-planning",
-        subjects="traffic, demand, capacity, autoscaler, autoscaling, hpa, quota, request {rate|volume}, 流量, 容量, 配额",
+        subjects="""
+            traffic, demand, capacity, autoscaler, autoscaling, hpa, quota, request {rate|volume}, 流量, 容量, 配额
+        """,
         faulty=0.3,
         unless=("database", "cache", "retry"),
         decisive="""
@@ -252,7 +261,8 @@ TOPICS = (
             times|x ~ {what we|} {planned|provisioned|expected|forecast}
             more ~ than ~ built|designed|sized|planned|provisioned
             {vcpu|instance|account|service} {limit|quota} exceeded, ReservedConcurrentExecutions
-            concurrency limit & reach|hit|exceed
+            concurrency limit & reach|hit|exceed, desired & max, $not provision ~ enough
+            demand|traffic ~ higher than ~ capacity
         """,
         strong="""
             {traffic|demand|request rate|request volume|rps|qps|user|signup|load|流量|请求量} ~ $rising
@@ -263,25 +273,26 @@ TOPICS = (
             {push notification|email|newsletter} ~ million|all {user|customer}, ScalingLimited
             {super bowl|world cup|prime day}, 促销, 活动 {开始|上线}, {last year|previous|usual|highest} peak
             {results|election|opening|enrollment|enrolment} day, front page of
-            {legitimate|genuine} {traffic|user|customer|demand}
+            {legitimate|genuine} {traffic|user|customer|demand}, {tv|television} {show|appearance|segment}, prime time
+            first time visitor, new {user|visitor|signup} & $rising|%, holiday {peak|traffic|season|rush}, influencer
+            celebrity, hacker news, {tax|filing} deadline, {big|large|new} {customer|tenant} & onboard|import|launch
+            在线 人数 & $rising|倍, 访问量 & $rising|倍
         """,
-        hints="""
-            rate limit, throttle, too many requests, load shedding, 限流, promo, promotion, real {traffic|user}
-        """,
+        hints="rate limit, throttle, too many requests, load shedding, 限流, promo, promotion, real {traffic|user}",
         fixes="""
             scale {up|out}, scale ~ replica|to, add ~ capacity|instance|replica|node|server, raise ~ quota|max, 扩容
-            double|triple|grow ~ fleet|cluster|replica|capacity
+            double|triple|grow ~ fleet|cluster|replica|capacity, 加 ~ 机器|实例|节点|服务器
         """,
         gauges=(
             Gauge(
-                "traffic, rps, qps, tps, request {rate|volume|per second}, demand, visitor, 流量, 请求量",
+                "traffic, rps, qps, tps, request {rate|volume|per second}, demand, visitor, 流量, 请求量, 人数",
                 "growth",
                 2,
                 1.3,
                 STRONG,
             ),
             Gauge(
-                "request, inbound, incoming, order, signup, {distinct|unique|active|concurrent} $audience",
+                "request, session, inbound, incoming, order, signup, {distinct|unique|active|concurrent} $audience",
                 "growth",
                 3,
                 0,
@@ -311,10 +322,11 @@ TOPICS = (
             no data {point|received|since|in|from|for|on|alert}, {show|report|say|display|state|datasource} no data
         """,
         strong="""
-            {synthetic|external|direct|manual} {check|probe|test} ~ pass|green|succeed|fine|200 && dashboard|metric|graph
             {service|app|site|customer|user} {itself|} {fine|healthy|unaffected} && dashboard|metric|$telemetry|graph
             dashboard|graph ~ 0|nothing|gap|flat line|stale, absent ~ metric|up, alert ~ {not|never} fire, dead man
             no {customer|user} {impact|complaint} && dashboard|metric|$telemetry|alert
+            collector|exporter|agent|scraper|shipper ~ stop|$down
+            {synthetic|external|direct|manual} {check|probe|test} ~ pass|green|fine|200 && dashboard|metric|graph
         """,
         fixes="backfill ~ metric|log, drop ~ label",
     ),
@@ -323,6 +335,7 @@ TOPICS = (
 WORDS = {
     "cloud-region": """
         {us|eu|ap|sa|ca|me|af|europe|asia|australia} {east|west|north|south|central|southeast|northeast}
-        {us|europe|asia} {east1|east4|west1|west2|west4|central1|southeast1}, {east|west|central} us, {west|north} europe
+        {us|europe|asia} {east1|east4|west1|west2|west4|central1|southeast1}, {east|west|central} us
+        {west|north} europe
     """,
 }
