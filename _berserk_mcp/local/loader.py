@@ -94,7 +94,7 @@ class Loader:
                     return False
                 source.path, source.mark = path, mark
                 self._reading.read(source, file)
-        except (OSError, Unreadable) as error:
+        except (OSError, Unreadable, RecursionError) as error:  # the last from JSON at the very limit of nesting
             if source:
                 self._reading.forget(source)
             if not known_only:

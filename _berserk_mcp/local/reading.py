@@ -103,7 +103,8 @@ class Reading:
         # Reading as much as is held keeps the cost of one long document linear.
         while data := file.read(max(STEP_BYTES, len(source.held))):
             source.offset, source.edge = file.offset, (source.edge + data[-EDGE_BYTES:].hex())[-2 * EDGE_BYTES :]
-            if text := source.held + decoder.lines(data):
+            if fresh := decoder.lines(data):
+                text = source.held + fresh
                 reader = reader or _reader(source, text + decoder.rest(), origin)
                 records, source.held = reader.read(text, source.line, final=False)
                 source.line += text.count("\n") - source.held.count("\n")

@@ -75,7 +75,7 @@ class Progress:
             self._draw("")
 
     def _draw(self, line: str) -> None:
-        print(f"\r{line:{self._width}}\r", end="", file=sys.stderr, flush=True)
+        print(f"\r{line.ljust(self._width)}\r", end="", file=sys.stderr, flush=True)
         self._width = len(line)
 
 

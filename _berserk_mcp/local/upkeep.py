@@ -73,7 +73,8 @@ def _load(path: str, listing: Listing, options: Options, report: bool) -> None:
             db.executescript(f"BEGIN; {schema.TABLES} {BOOKKEEPING} COMMIT;")
         Loader(db, options, progress).load(listing)
         # From here on, appending does not wait for queries. A first load would write everything twice in this mode.
-        db.execute("PRAGMA journal_mode = WAL")
+        with suppress(sqlite3.OperationalError):  # a query is running already; the next load will switch
+            db.executescript("PRAGMA busy_timeout = 200; PRAGMA journal_mode = WAL")
 
 
 def _prune(folder: str) -> None:
