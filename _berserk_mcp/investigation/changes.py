@@ -18,6 +18,7 @@ from _berserk_mcp.investigation.signals import ACTION, HEALTHY, REVERT, RULED_OU
 
 ROLLBACK_HELPED = "undoing it ended the trouble"
 ROLLBACK_FAILED = "undoing it did not help"
+_TO_ANOTHER_SERVICE = ", to another service"
 _TOPIC_OF = {DEPLOY: "release", CONFIG: "setting", FLAG: "flag"}
 _WEIGHT = {DEPLOY: 2.3, CONFIG: 2.5, FLAG: 2.7}  # the rarer the kind of change, the less likely a coincidence
 # How far a change counts, by how long before the onset it came.
@@ -72,13 +73,13 @@ def weigh_changes(
 
     for change in changes:
         topic = _TOPIC_OF[change.cause]
+        relation, where = _relation(change, incident, involved, suspected)
         if change.item.id in late:
             yield Finding(change.cause, HEALTHY, change.item, "it came after the onset", topic)
-            if change.cause == DEPLOY:
+            if change.cause == DEPLOY and where != _TO_ANOTHER_SERVICE:
                 yield Finding(DEPLOY_CLEARED, STRONG, change.item, "the release came after the onset")
             continue
         timing, when = _timing(change, chronology.onset)
-        relation, where = _relation(change, incident, involved, suspected)
         weight = _WEIGHT[change.cause] * timing * relation
         yield Finding(change.cause, weight if has_symptoms else min(weight, HINT), change.item, when + where, topic)
         fresh_release |= change.cause == DEPLOY and weight >= STRONG
@@ -153,7 +154,7 @@ def _relation(change: Change, incident: Incident, involved: set[str], suspected:
     if service <= name:
         return 0.6, ", to a related service"
     # Settings and flags often live in a shared store that has a name of its own.
-    return 0.3 if change.cause == DEPLOY else 0.5, ", to another service"
+    return 0.3 if change.cause == DEPLOY else 0.5, _TO_ANOTHER_SERVICE
 
 
 def _rollbacks(chronology: Chronology, changes: Sequence[Change]) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import NamedTuple
 
 from _berserk_mcp.investigation import CHANGE_CATEGORIES
@@ -20,6 +21,14 @@ _IN_A_CHANGE_NOTE = 0.8  # a change's note says what it meant to do, which is no
 _AIM_GUESSED = 0.55
 _CALLEE_IN_TROUBLE = 1.6
 _MAY_BE_ANOTHER_TEAM = 0.55
+_CALL_FAILED = 1.2
+# A URL's host, or a name that sounds like a service's.
+_CALLED = re.compile(r"(?:(?<=://)[a-z][\w.-]{1,80}|\b[a-z]\w{0,40}-(?:svc|service|api|backend)\b)")
+_FIRST = 0.9
+_A_STORY = 3  # odd things; among fewer, coming first means nothing
+_TOO_EARLY = timedelta(hours=2)
+_NOT_ODD = frozenset(("routine", "brief"))
+_PLACES = frozenset(("database", "cache", "broker", "volume", "network", "dns", "proxy", "attack", "telemetry"))
 _HEARSAY = ("human_context", "custom")
 _ABOUT_A_SERVICE = ("application_logs", "alert_events", "metrics", "trace_events", *_HEARSAY)
 _GENERIC_NAME_PARTS = frozenset(("api", "svc", "service", "app", "server", "prod", "production", "deployment", "web"))
@@ -108,3 +117,34 @@ def troubled_callees(incident: Incident, chronology: Chronology) -> Iterator[Fin
             if name not in monitored:
                 why = f"{item.entity} is known only from what people report"
                 yield Finding("external-outage", weight * _MAY_BE_ANOTHER_TEAM, item, why, "vendor")
+
+    for item, reading in worrying:
+        # An error that says what went wrong, such as a failed look-up, is not the callee's.
+        is_bare = all(each.weight < STRONG or each.topic == "callee" for each in reading.signals)
+        if not (item.category in ("application_logs", "trace_events") and reading.trouble and is_bare):
+            continue
+        for host in _CALLED.findall(item.summary)[:3]:
+            if own and not own <= name_parts(host):
+                yield Finding("dependency-failure", _CALL_FAILED, item, f"a call to {host} failed", "callee")
+                if "." in host and not re.search(r"\b(internal|local|svc|corp|lan)\b", host):
+                    yield Finding("external-outage", _CALL_FAILED, item, f"a call to {host} failed", "vendor")
+
+
+def first_to_move(chronology: Chronology) -> Iterator[Finding]:
+    """Trouble tends to start where the first odd thing was seen, whatever words were used for it."""
+    odd = [
+        (item, reading)
+        for item, reading in chronology.observations
+        if item.dated and item.category not in CHANGE_CATEGORIES and not (reading.calm or reading.cues & _NOT_ODD)
+    ]
+    if len(odd) < _A_STORY or not chronology.onset:
+        return
+    for item, reading in odd:
+        if item.time > odd[0][0].time or chronology.onset - item.time > _TOO_EARLY:
+            return
+        weights = {signal.topic: signal.weight for signal in reading.signals}
+        if all(weight < STRONG for weight in weights.values()):
+            for name in sorted(reading.place & _PLACES):
+                if weights.get(name, 0) >= 0:
+                    weight = min(STRONG, max(weights.get(name, 0), HINT) + _FIRST)
+                    yield Finding(TOPICS[name].cause, weight, item, "the first odd thing was seen there", name)

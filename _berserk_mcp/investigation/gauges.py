@@ -48,6 +48,18 @@ def shows_a_leap(passage: Passage) -> bool:
     return any(growth is not None and not 1 / _LEAP < growth < _LEAP for growth in growths)
 
 
+def unnamed_surge(passage: Passage) -> str:
+    """A rate of something that no gauge knows, several times its usual level: "votes 300/s -> 41,000/s"."""
+    text = passage.text
+    troubles = passage.clauses_with("$fault") | passage.clauses_with("$backlog")
+    for number, clause in enumerate(text.clauses):
+        stems = text.stems[clause.start : clause.stop]
+        is_a_rate = "x" in stems or "per" in stems
+        if number not in troubles and is_a_rate and (measure_words(stems).growth or 0) >= _LEAP:
+            return passage.quote([Span(clause.start, min(clause.stop, clause.start + _WINDOW))])
+    return ""
+
+
 def _window(passage: Passage, name: Span, starts: set[int]) -> Span | None:
     """The name with its numbers, which may come after it ("CPU at 98%") or before ("41 of 300 connections")."""
     text = passage.text

@@ -121,7 +121,9 @@ def _build(cause: str, findings: Sequence[Finding]) -> _Case:
     refuted = undone_in_vain or dismissed or (bool(against) and strength < ENOUGH / 2)
     if refuted:
         strength = min(strength, _PRIOR / 2)
-    times = [each.item.time for each in support if each.item.dated and each.weight >= min(peak, ENOUGH)]
+    # When a person said something tells us nothing of when it happened.
+    timed = [each for each in support if each.item.dated and each.item.category != "human_context"]
+    times = [each.item.time for each in timed if each.weight >= min(peak, ENOUGH)]
     return _Case(cause, support, against, strength, min(times, default=None), refuted, proven)
 
 
@@ -171,7 +173,8 @@ def _explains(cause: _Case, effect: _Case) -> float:
         if not ahead:
             return 0
     # It takes less to believe in a cause that was seen before its effect.
-    convincing = _CONVINCING_IF_FIRST if lead > timedelta(0) and cause.cause not in CHANGE_CAUSES else DECISIVE
+    is_first = lead > timedelta(0) or (lead == timedelta(0) and effect.cause in USUAL_SYMPTOMS)
+    convincing = _CONVINCING_IF_FIRST if is_first and cause.cause not in CHANGE_CAUSES else DECISIVE
     if effect.cause in CHANGE_CAUSES and cause.cause not in CHANGE_CAUSES:
         convincing = STRONG  # it does not rival the change; it says what was wrong with it
     credibility = min(1.0, max(0.0, (cause.strength - ENOUGH) / (convincing - ENOUGH)))

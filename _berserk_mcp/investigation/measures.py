@@ -13,6 +13,7 @@ from _berserk_mcp.investigation.text import stems_of
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "秒": 1, "m": 60, "min": 60, "minut": 60, "分": 60}
 _SECONDS |= {"h": 3600, "hour": 3600, "millisecond": 0.001}
 _SIZES = {unit + ending: 1000.0**power for power, unit in enumerate("kmgt", 1) for ending in ("", "b", "i", "ib")}
+_SIZES |= {"万": 1e4, "亿": 1e8, "million": 1e6}
 _TIMES = frozenset(("x", "time", "fold", "倍"))
 _TO = frozenset(("to", "至", "到"))
 _ROUGHLY = frozenset(("about", "over", "around", "nearly", "almost", "under", "约"))
@@ -67,16 +68,18 @@ def measure_words(stems: Sequence[str]) -> Measure:
             other is numbers[-1] and "now" in (*stems[-2:], *other.before)
         )
         if is_later and baseline is None:
-            baseline, now = now._replace(unit=now.unit or other.unit), other
+            baseline, now = _in_unit_of(now, other), other
         elif _BASELINE.intersection(other.before) and baseline is None:
             baseline = other
         elif _LIMIT.intersection(other.before[-2:]) and now.unit != "%" and other.amount and share is None:
-            share = _scaled(now._replace(unit=now.unit or other.unit)) / _scaled(other)
+            share = _scaled(_in_unit_of(now, other)) / _scaled(other)
     if now.unit == "%":
         share = now.amount / 100
     if share is not None and _SPARE.intersection(stems):
         share = 1 - share
     growth = _growth(_scaled(now), _scaled(baseline)) if baseline else None
+    if not now.unit and now.before[-1:] and now.before[-1] in ("ms", "second"):  # offset_seconds 41.7
+        now = now._replace(unit=now.before[-1])
     if now.unit in _SECONDS:
         return Measure(None, share, growth, _scaled(now))
     return Measure(None if now.unit == "%" else _scaled(now), share, growth)
@@ -96,6 +99,11 @@ def _numbers(stems: Sequence[str]) -> Iterator[_Number]:
         before, last = list(stems[last:index]), index + 1
         if not (unit in _SECONDS and _PERIOD.intersection(before[-1:])):  # "for 10 min" is no reading
             yield _Number(float(word.replace(",", "")), unit, before)
+
+
+def _in_unit_of(number: _Number, other: _Number) -> _Number:
+    """ "3 of 4 GB" is 3 GB, but "900 to 40k" is not 900k."""
+    return number if number.unit or number.amount > other.amount else number._replace(unit=other.unit)
 
 
 def _scaled(number: _Number) -> float:

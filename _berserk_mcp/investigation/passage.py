@@ -12,7 +12,7 @@ _REACH = 9  # words that a denial or a word of health can cover
 _LIST_ITEM = 4  # words in one item of "no kills, restarts or evictions"
 _SUBJECTS = frozenset("$" + name for name in TOPICS)
 # A "no" or "not" inside one of these belongs to it, and denies nothing else.
-_SAYINGS = frozenset(("$fault", "$persists", "$healthy", "$ruled-out", "$unchanged", "$no"))
+_SAYINGS = frozenset(("$fault", "$persists", "$ruled-out", "$no"))
 
 
 class Passage:
@@ -77,6 +77,8 @@ class Passage:
     def _is_free(self, negator: Span) -> bool:
         """False if it is part of a saying: "no space left", but not "no data" within "no data corruption"."""
         sayings = _SAYINGS | vocabulary().statements
+        if "$plain-not" in self._places[negator]:
+            sayings |= {"$healthy", "$unchanged"}
         following = max((span.end for span in self._starting.get(negator.end, ()) if self._states(span)), default=0)
         return not any(
             span != negator and span.end >= max(negator.end, following) and not sayings.isdisjoint(self._places[span])

@@ -25,10 +25,12 @@ RULED_OUT = -3.0
 _HEDGED = 0.4
 _FAR = 0.7  # a word for trouble that is far from the subject may be about something else
 _IMPLIED = 0.8  # the subject comes from the entity or the category, not from the words
+_UNNAMED_SURGE = 1.3
 _A_LEAD = 0.75
 _IN_CONTEXT = 0.2  # for jargon: the entity or category fits, or the text complains
 _JARGON_AT_MOST = 1.8
 _DISCOUNTS = {"routine": 0.25, "brief": 0.5}
+_INVESTIGATED_ITSELF = frozenset(("database", "cache", "broker", "dns"))  # orders-db is what its name says
 _CUES = ("routine", "brief", "elsewhere", "cosmetic", "widespread", "unchanged")
 # Payload fields that say where or what, and nothing about its state.
 _LABELS = re.compile(
@@ -56,6 +58,7 @@ class Reading(NamedTuple):
     signals: tuple[Signal, ...]  # one a topic, strongest first
     remedies: Mapping[str, bool | None]  # topic or REVERT -> whether it helped, if the text says
     named: frozenset[str]  # topics that are mentioned and not denied
+    place: frozenset[str]  # topics that its entity or category belongs to
     denied: frozenset[str]  # topics that it says did not happen
     cues: frozenset[str]  # of _CUES
     trouble: bool
@@ -71,8 +74,8 @@ def read_text(text: str) -> list[Signal]:
 
 def read_evidence(item: Evidence, service: str = "") -> Reading:
     summary, entity = item.summary, item.entity
-    # A service called auth-api or image-service is no sign of a fault in authentication or images.
-    if re.search(r".[-_ ](api|service|svc|app|web|worker|server|ui)$", service, re.IGNORECASE):
+    # A service called auth-api or image-cdn is no sign of a fault in authentication or images.
+    if re.search(r".[-_ ].", service) and not _subjects_of(service) & _INVESTIGATED_ITSELF:
         summary, entity = summary.replace(service, "app"), entity.replace(service, "")
     return _read(summary, item.category, entity, json.dumps(item.payload, sort_keys=True), item.time.date())
 
@@ -90,6 +93,8 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     metric = next((str(value) for key, value in leaves if key in ("metric", "metric_name", "name")), summary)
     verdicts = [*gauges.in_words(passage), *gauges.in_fields(leaves, metric)]
     specific = [*_phrase_signals(passage, found), *_gauge_signals(verdicts)]
+    if category == "metrics" and not verdicts and (surge := gauges.unnamed_surge(passage)):
+        specific.append(Signal(TOPICS["demand"].cause, _UNNAMED_SURGE, surge, "demand"))
     specific = list(_by_subject(specific, named | implied))
     general = list(_subject_signals(passage, found, implied, specific))
     symptoms = [bad for topic, _, _, bad in verdicts if not topic]
@@ -124,6 +129,7 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
         signals=tuple(sorted(signals.values(), key=lambda signal: (-signal.weight, signal))),
         remedies=_remedies(passage, category in CHANGE_CATEGORIES),
         named=frozenset(named | implied),
+        place=implied,
         denied=frozenset(name for name in TOPICS if any(passage.is_denied([at]) for at in passage.spans("$" + name))),
         cues=cues,
         trouble=trouble and "routine" not in cues and (persists or not recovered),
@@ -196,7 +202,10 @@ def _subject_signals(
             if weight > 0 or spans[0].end > spans[0].start:
                 yield Signal(topic.cause, weight, passage.quote(spans), topic.name)
         for span in passage.spans(term):
-            yield Signal(topic.cause, _weighed(passage, [span], topic.named), passage.quote([span]), topic.name)
+            # "No odd logins at the registrar" denies the logins, and clears nothing else about it.
+            is_a_place = span.start > 0 and passage.text.stems[span.start - 1] in ("at", "on", "from", "to")
+            if not (is_a_place and passage.is_denied([span])):
+                yield Signal(topic.cause, _weighed(passage, [span], topic.named), passage.quote([span]), topic.name)
         is_bare = not any("$" + name in passage.found for name in (*TOPICS, "action"))
         if topic.name in implied and is_bare and len(passage.text.clauses) <= 2 and passage.sounds_healthy():
             yield Signal(topic.cause, HEALTHY, "healthy", topic.name)

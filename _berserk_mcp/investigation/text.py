@@ -25,6 +25,7 @@ _REWRITES = (
     (re.compile(r"['’](?:s|re|ve)\b"), ""),
     (re.compile(r"-+>|=>|→"), " to "),
     (re.compile("×"), "x"),
+    (re.compile(r"/(?:s|sec|min|h)\b"), " per "),  # so that 300/s is not 300 seconds
 )
 # Dropped from text and phrases alike, so that "certificate expired" also reads "the certificate has expired".
 _FILLER_WORDS = (
@@ -44,7 +45,10 @@ _STEMS = {
     "missing": "missing",
     "tracing": "tracing",
     "logging": "logging",
-    **{word: word for word in ("maxed", "pinned", "helped", "drained", "hacked", "stale", "peering", "issued")},
+    **{
+        word: word
+        for word in ("maxed", "pinned", "helped", "drained", "hacked", "stale", "peering", "issued", "monitoring")
+    },
     "panicked": "panic",
     "zero": "0",
     "percent": "%",

@@ -147,6 +147,8 @@ TOPICS = (
             {client|consumer|caller|app} ~ expect, format change
             {removed|renamed|dropped} ~ endpoint|column|parameter && client|consumer|caller
             cent|seconds|millisecond|metric|utc ~ instead of|rather than ~ dollar|millisecond|seconds|imperial|local
+            element|attribute|field|parameter ~ not {expected|allowed|permitted}
+            retire|sunset|deprecate|remove ~ schema|api version|endpoint|v1|v2
         """,
         hints="unexpected token, bad request, unprocessable entity, JSONDecodeError, {old|older} {client|app}",
         fixes="restore ~ field, compatibility {shim|layer}, accept both",
@@ -174,6 +176,8 @@ TOPICS = (
             $person & run|execute ~ against|on|in ~ prod|production, kubectl|psql|ssh|console && by ~ $person
             my {fault|bad|mistake}, truncate|drop|delete from && psql|mysql client|by hand|console|workbench|dbeaver
             take|mistook ~ for ~ local|staging|test|replica
+            context|profile|terminal|env ~ {still|} {set|point} to ~ prod|production, sorry & i|my
+            delete|destroy && by ~ kubectl|console|cli
         """,
         hints="typo, oops, forgot",
         fixes="restore ~ backup|snapshot, point in time {recovery|restore}",
@@ -197,7 +201,7 @@ TOPICS = (
             挖矿, 勒索, 木马, 恶意, 黑客, 盗, sql 注入, {密钥|凭证|数据} 泄露, 后门, tor exit
             flood && fake|bogus|junk|spoofed, mining ~ coin|crypto, demand for {payment|ransom|money}
             file ~ encrypted && note|bitcoin|payment|extension, or 1 1, information schema && web|app|injection|times
-            sqlmap, path traversal, ssrf
+            sqlmap, path traversal, ssrf, vssadmin, delete shadow, lockbit, mimikatz, cobalt strike, psexec
         """,
         strong="""
             suspicious, tor exit, port scan, abuse, abusive, 可疑
@@ -216,7 +220,7 @@ TOPICS = (
             region|country ~ {we|team} {never|not} use, RunInstances && never|unusual|gpu|xlarge
             pool && 3333|4444|stratum tcp|hashvault|nanopool|minexmr
             single|one ~ ip|asn|user agent && % of {request|traffic}, postinstall && token|secret|env
-            {one|single} {address|ip} ~ receive|download|pull ~ gb|tb
+            {one|single} {address|ip} ~ receive|download|pull ~ gb|tb, add ~ domain admin|sudoers|authorized keys
         """,
         hints="cloudtrail",
         fixes="""

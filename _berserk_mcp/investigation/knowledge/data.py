@@ -104,7 +104,8 @@ TOPICS = (
             cache miss, evicted keys, hot key, MISCONF, 热 key, 回源, fall through ~ $database|origin
             $cache ~ {never|not} {invalidate|refresh|update}, served|answered ~ from {memory|cache} & $falling
             $cache {node|instance|cluster|server|} ~ restart|replace|reboot|fail over
-            origin {request|traffic|load|fetch} & $rising|x && $cache|cdn|edge|origin
+            origin {request|traffic|load|fetch} & $rising|x && $cache|cdn|edge|origin, {0|no} key && $cache
+            key ~ 同时 过期|集中 过期|同时 失效, come up ~ empty|0 key
         """,
         hints="cdn & purge|offload|hit",
         fixes="warm ~ $cache, $cache ~ warm|refill|repopulate, 预热",

@@ -161,11 +161,14 @@ JARGON = {
     ),
     "certificate": (
         """
-        cross signed, intermediate, CAfile, cacerts, leaf, issuer, openssl, pem, crt, crl, sni, cipher suite, not after
+        cross signed, intermediate, CAfile, cacerts, leaf, openssl, pem, crt, crl, sni, cipher suite, not after
         cert manager, not secure, padlock, curl 60, root store, pinning, subject alternative, 根 证书, 不安全, s client
-        verify error, depth 0, wildcard, ct log
+        verify error, wildcard, ct log
         """,
-        "chain, root, handshake, trust, verify, verification, expired, expiry, renew, https, browser, warn, secure, ca",
+        """
+        chain, root, handshake, trust, verify, verification, expired, expiry, renew, https, browser, warn, secure, ca
+        issuer
+        """,
     ),
     "credential": (
         """
@@ -197,9 +200,12 @@ JARGON = {
     "vendor": (
         """
         their {support|status|system|side|engineer}, many {merchant|tenant}, other {merchant|company}, upstream provider
-        {company|service} we {use|buy}, outside {company|service|party}, external, 对方
+        {company|service} we {use|buy}, outside {company|service|party}, 对方
         """,
-        "their, company, support, status, ticket, api, https, com, bank, sms, email, acknowledge, affected, eta, they",
+        """
+        their, company, support, status, ticket, api, https, com, bank, sms, email, acknowledge, affected, eta, they
+        external
+        """,
     ),
     "retry": (
         """
@@ -208,8 +214,8 @@ JARGON = {
         re queue, 雪崩, 反复 请求, 重复 请求
         """,
         """
-        attempt, again, repeat, same {request|moment|time}, duplicate, more, wave, loop, client, traffic, load, multiply
-        fixed, immediately, all, cause, 不断, 客户端, 重复, 反复, 倍
+        attempt, again, repeat, same {request|moment|time}, duplicate, wave, loop, client, traffic, load, multiply
+        immediately, 不断, 客户端, 重复, 反复, 倍
         """,
     ),
     "memory": (
@@ -267,7 +273,7 @@ JARGON = {
         "entire, whole, everything, all service, cloud, aws, gcp, azure, power, location, site, across, 整体, 整个",
     ),
     "clock": (
-        "stratum, monotonic, nbf, iat, timedatectl, rtc, tsc, clocksource, what time, utc offset, wall time",
+        "stratum, monotonic, nbf, iat, timedatectl, rtc, tsc, clocksource, what time, utc offset, wall time, timex",
         """
         time, timestamp, ahead, behind, future, drift, skew, sync, offset, disagree, before they, backward, date, 时间
         """,

@@ -45,6 +45,7 @@ WORDS = {
         {http|status|return|with|code} {500|502|503|504}, 失败, 报错, 异常, 错误
         {499|500|502|503|504} {rate|ratio|error|response}, to {500|502|503|504}
         {return|answer|respond|give|throw} {500|502|503|504}, ECONNREFUSED, ECONNRESET, ETIMEDOUT, EPIPE, EHOSTUNREACH
+        {429|529}s, {return|reply|answer|respond|status} {429|529}
     """,
     "fault": """
         $down, $slow, $full, $wrong, $errors, $cannot, break, degrade, degradation, impair, impairment, unhealthy
@@ -69,7 +70,7 @@ WORDS = {
         idle and healthy, nothing {unusual|odd|abnormal|of note|notable|wrong}, where it normally, boring
         like {any|every} other, same as last, ordinary, same as any, at expected {level|rate}
         {mostly|nearly|almost} idle, no {higher|different} than, {not|never} {rotate|modify|touch|restart}, same as ever
-        as {ever|before}, well within, keep up, 负载 很低, 不高, 空闲
+        as {ever|before}, well within, keep up, 负载 很低, 不高, 空闲, as on any, identical
     """,
     "ruled-out": """
         rule out, {not|never} {cause|culprit|problem|issue|reason|to blame|at fault|involved|affected|related|factor}
@@ -184,6 +185,7 @@ WORDS = {
         暂停, 关闭, 清理, 调大, drained, route to, reroute, shed, throttle, skip, unblock, attached, 跳过, 杀, 限流
         摘除, 回切
     """,
+    "backlog": "queue, lag, wait, in flight, pending, depth, time, size, cost, age, than, per request",
     # What may follow a word of health that describes what came before it: "DNS fine on all hosts", not "healthy host".
     "after-health": """
         on, in, at, for, from, across, throughout, during, and, with, when, while, too, so, as, all, per, now, since
@@ -199,7 +201,7 @@ WORDS = {
         {rollout|ramp|enabled|flag|traffic|rolled out|on|%} {to|at|for} 100 %, {response|next|page} token
         {run|disk|io|accept|wait} queue, {exit|tor exit} node, we changed nothing, from memory
         {deploy|account|user|screen} locked, {uk|us|mobile|phone|carrier|delivery} network, {dns|ssh|gpg} trust
-        water intrusion
+        water intrusion, in flight request
     """,
     "idiom-start": """
         down {from|to}, error budget, drop in, full {table|scan|text|gc|rollout|traffic|page|list|day|hour|outage}

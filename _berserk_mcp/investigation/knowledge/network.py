@@ -36,7 +36,8 @@ TOPICS = (
             large|big ~ packet|payload|response && small && hang|stall|$slow, switch|router ~ reboot|crash|$down
             connection & {keep|randomly|intermittently} {reset|drop}, no route to host, host unreachable
             NoRouteToHostException, {systemd networkd|networkd} & restart|delete
-            route {deleted|flushed|removed|missing}
+            route {deleted|flushed|removed|missing}, announce|advertise|announcement && prefix|route|asn|path|bgp
+            traceroute|mtr & die|stop|end|loop|star
         """,
         hints="connection reset, {connect|connection|i o|dial} time out, broken pipe, socket hang up, unreachable",
         fixes="""
@@ -73,7 +74,7 @@ TOPICS = (
         strong="""
             $cannot resolve, by ip ~ work|succeed, port 53 & $fault, {host|name} lookup & $fault
             name|domain|hostname|record ~ point ~ old|wrong|address|ip, empty ~ record && endpoint|$dns
-            {8.8.8.8|1.1.1.1} && $fault
+            {8.8.8.8|1.1.1.1} && $fault, client hold, parking page, parked domain, server hold
         """,
         fixes="restore|recreate ~ record|zone, etc hosts, renew ~ domain, switch|scale ~ $dns",
     ),
@@ -190,6 +191,7 @@ TOPICS = (
             service ~ {not|never} {answer|respond}, own span && client span|remaining|rest
             backend|service|api ~ {return|answer|respond} {500|502|503|504|error|5xx}
             because ~ service|api|backend ~ $fault, endpoint none, $errors ~ communicating with, 服务 ~ 调用 ~ $fault
+            fallback ~ return|serve|use
         """,
         hints="""
             connection refused, service unavailable, upstream, gateway timeout, read time out, deadline exceeded
@@ -204,7 +206,7 @@ TOPICS = (
         subjects="""
             vendor, third party, 3rd party, provider, supplier, partner, saas, psp, acquirer, carrier, status page
             external {api|service|dependency|gateway|system}, payment {processor|gateway}, stripe, twilio, SendGrid
-            paypal, adyen, braintree, mailgun, auth0, okta, cloudflare, fastly, akamai, github, salesforce, OpenAI, cdn
+            paypal, adyen, braintree, mailgun, auth0, okta, cloudflare, fastly, akamai, github, salesforce, OpenAI
             第三方, 供应商, 服务商, 厂商, 外部 {服务|接口}, 渠道, 运营商, 支付宝, 微信支付
         """,
         named=0.8,
@@ -224,7 +226,9 @@ TOPICS = (
             {subscribe|subscribed} ~ update && incident
             {all|other} {their|} {customer|merchant} & affected && their|$vendor
             tweet|twitter|x com|blog post && down|outage|incident, their {api|service|platform|systems} ~ $down
-            APIConnectionError
+            APIConnectionError, identified ~ cause|issue && working on|fix|mitigate, monitoring results
+            we {apologize|apologise}, elevated {error|error rate} {on|for|across} all
+            external ~ api|service|gateway|system && $fault
         """,
         hints="https api",
         fixes="route|switch|fail over|move ~ {second|backup|secondary|another|other|fallback} $vendor",
@@ -270,6 +274,8 @@ TOPICS = (
             try ~ 3 times|5 times|10 times|for ever|forever|until it, work ~ thrown away|wasted|discarded
             queue {wait|time} & client timeout, caller|client ~ already ~ gone|give up|time out
             retry ~ three times|every layer
+            resend|resubmit|re upload ~ when|if|whenever && no {ack|reply|response|answer}|time out
+            duplicate ~ ignored|discarded|dropped
         """,
         fixes="""
             disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试

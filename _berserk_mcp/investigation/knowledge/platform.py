@@ -226,7 +226,7 @@ TOPICS = (
             {token|jwt|assertion|ticket} ~ not yet valid|not valid yet|used before issued, ImmatureSignature
             timestamp|iat|nbf|issued ~ in future, $clock & {not|never} {sync|synchronized|synchronised|running}
             $clock & 偏差|漂移|回拨|不同步|不一致|快|偏移, 闰秒, {different|wrong} time & host|server|node|machine
-            比 ~ 时间 ~ 快|慢, 时间 ~ 不准|相差
+            比 ~ 时间 ~ 快|慢, 时间 ~ 不准|相差, timex {offset|sync}
         """,
         strong="""
             negative {duration|latency|elapsed}, timestamp ~ out of order|too {old|far}|skew
@@ -234,6 +234,7 @@ TOPICS = (
             think ~ it ~ yesterday|tomorrow|1970|next year|different {day|time}, daylight saving
             dst {change|switch|transition}, 时间戳 ~ 超出|过期|无效|偏差
             timestamp ~ outside|out of {range|window}|expired
+            expired|finish|end|receive ~ before {it|they} ~ granted|issued|start|sent|created
         """,
         hints="not yet valid, signature expired",
         fixes="resync, resynchronize, makestep, ntpdate, sync|step|correct ~ clock|time, 校时",
@@ -276,7 +277,8 @@ TOPICS = (
             {legitimate|genuine} {traffic|user|customer|demand}, {tv|television} {show|appearance|segment}, prime time
             first time visitor, new {user|visitor|signup} & $rising|%, holiday {peak|traffic|season|rush}, influencer
             celebrity, hacker news, {tax|filing} deadline, {big|large|new} {customer|tenant} & onboard|import|launch
-            在线 人数 & $rising|倍, 访问量 & $rising|倍
+            在线 人数 & $rising|倍, 访问量 & $rising|倍, concurrent {invocation|execution} limit
+            {tested|benchmarked|rated} {to|for|at|up to} && per|rps|user|qps
         """,
         hints="rate limit, throttle, too many requests, load shedding, 限流, promo, promotion, real {traffic|user}",
         fixes="""
