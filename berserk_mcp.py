@@ -197,12 +197,12 @@ def _serve_http(server: _Server, address: str) -> None:
 
 
 @contextmanager
-def _loading_meanwhile(runner: Runner) -> Iterator[None]:
+def _loading_meanwhile(services: Services) -> Iterator[None]:
     """Load local files beside the server, so that a long first load holds up no handshake."""
 
     def load() -> None:
         with suppress(Cancelled, ToolError):  # the first query meets the same failure, and reports it
-            runner.preload(stop)
+            Context(services, stop).load()
 
     stop, loader = Cancellation(), threading.Thread(target=load, daemon=True)
     loader.start()
@@ -240,7 +240,7 @@ def _answer_once(server: _Server, flags: Namespace) -> int:
     ctx = Context(server.services, on_progress=progress)
     status = 0
     try:
-        if not server.services.runner.preload(ctx.cancellation) and flags.mode != "doctor" and not flags.json:
+        if not ctx.load() and flags.mode != "doctor" and not flags.json:
             return 1  # the loader has said why
         output: Output = deliver(ctx, work(ctx))
     except ToolError as error:
@@ -286,7 +286,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if flags.mode not in (None, "http"):
             return _answer_once(server, flags)
         serving = True
-        with _loading_meanwhile(server.services.runner):
+        with _loading_meanwhile(server.services):
             if flags.mode == "http":
                 _serve_http(server, flags.http)
             else:

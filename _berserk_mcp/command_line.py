@@ -77,6 +77,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             raise UsageError(f"{_flag(name)} goes with {' or '.join(map(_flag, takers))}.{instead}")
     if (flags.tz or flags.encoding or flags.date_order) and not flags.local:
         raise UsageError("--tz, --encoding and --date-order go with --local.")
+    if flags.local and flags.demo:
+        raise UsageError("Use --local or --demo, not both.")
     if "" in flags.local:
         raise UsageError("--local was given an empty path.")
     return flags

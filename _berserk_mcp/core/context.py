@@ -18,6 +18,7 @@ from .windows import ALL_TIME, SECOND, Instant, Window, between, length_of, pars
 T = TypeVar("T")
 
 _SIDE_BY_SIDE = 4  # one call's share of the backend
+_EXTENT = "| summarize earliest = min(timestamp), latest = max(timestamp)"
 
 
 class Finding(Protocol):
@@ -55,6 +56,7 @@ class Context:
         self.cancellation = cancellation or Cancellation()
         self.warnings: list[str] = []  # the backend's are kept here, so that no tool can lose one
         self.queried = False
+        self.incomplete = False  # the backend cut some reply short, so what is absent may exist
         self._on_progress = on_progress
         self._extent: list[Window | None] = []
 
@@ -93,10 +95,21 @@ class Context:
     def extent(self, share: bool = False) -> Window | None:
         """The span of all local data. None if there is none, and on Berserk, where asking would scan everything."""
         if not self._extent and self.settings.source.embedded:
-            pipeline = "| summarize earliest = min(timestamp), latest = max(timestamp)"
-            (row,) = self.query(pipeline, ALL_TIME, share=share).rows
-            self._extent.append(None if row["latest"] is None else between(row["earliest"], row["latest"] + 1, True))
+            self._keep_extent(self.query(_EXTENT, ALL_TIME, share=share))
         return self._extent[0] if self._extent else None
+
+    def load(self) -> bool:
+        """Load local files, however long it takes. False if that failed, and the loader has said why on stderr."""
+        if not self.settings.source.embedded:
+            return True
+        table = self.services.runner.load(f"{self.settings.table} {_EXTENT}", self.cancellation)
+        if table:
+            self._keep_extent(table)
+        return table is not None
+
+    def _keep_extent(self, table: Table) -> None:
+        row = table.only_row
+        self._extent.append(None if row["latest"] is None else between(row["earliest"], row["latest"] + 1, True))
 
     def query(
         self, pipeline: str, window: Window, limit: int | None = None, timeout: float | None = None, share: bool = False
@@ -117,6 +130,7 @@ class Context:
         table = (runner.search_shared if share else runner.search)(kql, window, self.cancellation, timeout)
         self.warnings += table.warnings
         self.queried = True
+        self.incomplete |= table.truncated
         return table
 
     def queries(self, window: Window, *pipelines: str, limit: int | None = None) -> list[Table]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .errors import Cancelled
 
-_STDERR_BYTES = 64 * 1024
+_PIECE_BYTES = 64 * 1024  # also how much of stderr is kept
 
 
 class Cancellation:
@@ -84,21 +84,27 @@ def run(
         stderr=None if show_stderr else subprocess.PIPE,
         start_new_session=True,  # ignored on Windows, where taskkill follows the tree
     )
-    wake, stdout, stderr = threading.Event(), [b""], [b""]
+    wake, stdout, stderr = threading.Event(), bytearray(), [b""]
+    failures: list[Exception] = []
 
     def read_stdout() -> None:
         assert child.stdout
-        with child.stdout as pipe:
-            stdout[0] = pipe.read(most_bytes + 1)
-        if len(stdout[0]) <= most_bytes:
+        try:
+            with child.stdout as pipe:  # in pieces, since one read would reserve the whole cap at once
+                while piece := pipe.read(_PIECE_BYTES):
+                    stdout.extend(piece)
+                    if len(stdout) > most_bytes:
+                        raise TooMuchOutput
             child.wait()
+        except Exception as failure:
+            failures.append(failure)
         wake.set()
 
     def read_stderr() -> None:
         if child.stderr:
             with child.stderr as pipe:
-                stderr[0] = pipe.read(_STDERR_BYTES)
-                while pipe.read(_STDERR_BYTES):  # a full pipe would stall the child
+                stderr[0] = pipe.read(_PIECE_BYTES)
+                while pipe.read(_PIECE_BYTES):  # a full pipe would stall the child
                     pass
 
     complaints = threading.Thread(target=read_stderr, daemon=True)
@@ -108,8 +114,8 @@ def run(
         with cancellation.watching(wake.set):
             if not wake.wait(timeout):
                 raise TimedOut
-        if len(stdout[0]) > most_bytes:
-            raise TooMuchOutput
+        if failures:
+            raise failures[0]
         complaints.join(1)
         if complaints.is_alive():  # something that the child started still holds the pipe
             _kill_group(child)
@@ -117,13 +123,14 @@ def run(
     except BaseException:
         _kill_group(child)
         raise
-    return Finished(child.returncode, stdout[0], stderr[0].decode("utf-8", "replace"))
+    return Finished(child.returncode, bytes(stdout), stderr[0].decode("utf-8", "replace"))
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:
     with suppress(OSError):
         if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
+            argv = ["taskkill", "/F", "/T", "/PID", str(child.pid)]
+            subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         else:
             os.killpg(child.pid, signal.SIGKILL)
     child.kill()

@@ -18,6 +18,9 @@ FATAL_WORDS = ("fatal", "critical", "crit", "alert", "emerg", "emergency", "pani
 ERROR_WORDS = ("error", "err", "severe", *FATAL_WORDS)
 WARNING_WORDS = ("warn", "warning", *ERROR_WORDS)
 
+NO_LEVEL = f"({IS_LOG} and isempty(severity_text) and isnull(severity_number))"
+
+NO_SERVICE = "(no service.name)"  # how answers name the records that have none, and how to ask for them
 SERVICE = "tostring(resource['service.name'])"
 HOST = "tostring(coalesce(resource['host.name'], resource['k8s.node.name']))"
 CONTAINER = "tostring(coalesce(resource['container.name'], resource['k8s.container.name']))"
@@ -60,6 +63,8 @@ def name_literal(name: str, what: str = "service") -> str:
 
 def service_is(name: str) -> str:
     """The field stays bare, because Berserk prunes shards on it."""
+    if name == NO_SERVICE:
+        return f"isempty({SERVICE})"
     return f"resource['service.name'] == {name_literal(name)}"
 
 

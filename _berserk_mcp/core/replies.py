@@ -36,6 +36,11 @@ class Table(NamedTuple):
     warnings: list[str]
     extra_tables: dict[str, list[Row]]  # from operators such as fork
 
+    @property
+    def only_row(self) -> Row:
+        """The row of a summary with no `by`. If a reply lacks it, as an unfinished one may, every cell is None."""
+        return self.rows[0] if self.rows else dict.fromkeys(self.columns)
+
 
 def read_reply(kql: str, output: bytes, incomplete: bool) -> Table:
     try:
@@ -49,10 +54,8 @@ def read_reply(kql: str, output: bytes, incomplete: bool) -> Table:
             "bzrk's output is not the JSON that this server knows, so the answer is unknown, not empty. "
             "Run `berserk-mcp --doctor`."
         ) from error
-    incomplete |= bool(document.get("partial_failures")) or str(document.get("status") or "").lower() not in (
-        "",
-        "complete",
-    )
+    status = str(document.get("status") or "complete").lower()
+    incomplete |= status != "complete" or bool(document.get("partial_failures"))
     cut = any(isinstance(warning, dict) and warning.get("kind") in _CUTTING_WARNINGS for warning in warnings)
     messages = [INCOMPLETE] * incomplete + [_describe(warning) for warning in warnings]
     return Table(kql, columns, rows, incomplete or cut, messages, {name: rows for name, _, rows in extra})

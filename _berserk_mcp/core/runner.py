@@ -58,15 +58,16 @@ class Runner:
         source = self._settings.source
         names = [os.path.basename(os.path.normpath(path)) or path for path in source.paths]
         files = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-        labels = ["demo data (generated, not real)"] * source.demo + [f"local: {files}"] * bool(names)
-        return " + ".join(labels) or f"profile: {self._settings.profile}"
+        if source.demo:
+            return "demo data (generated, not real)"
+        return f"local: {files}" if names else f"profile: {self._settings.profile}"
 
     def search(
         self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None
     ) -> Table:
         if len(kql.encode("utf-8", "replace")) > MAX_KQL_BYTES:
             raise ArgumentError("The query is over the limit of 16 KB. Shorten it, or the text that it looks for.")
-        argv = ["-P", self._settings.profile, "search", kql]
+        argv = ["-P", self._settings.profile, "search", _as_utf8(kql)]
         if window:
             argv += ["--since", str(window.since), "--until", str(window.until)]
         seconds, flags = timeout or self._settings.timeout, self._stream_flags
@@ -99,9 +100,10 @@ class Runner:
         finally:
             shared.running.release()
 
-    def preload(self, cancellation: Cancellation) -> bool:
-        """Load local files with no deadline, reporting on our stderr. False if they cannot be loaded."""
-        return not self._settings.source.embedded or not self._run(["load"], cancellation, None, True).status
+    def load(self, kql: str, cancellation: Cancellation) -> Table | None:
+        """Load local files with no deadline, reporting on our stderr, and answer a first query. None on a failure."""
+        done = self._run(["load", kql, "--json"], cancellation, None, show_stderr=True)
+        return None if done.status else read_reply(kql, done.stdout, incomplete=False)
 
     def version(self, cancellation: Cancellation) -> str:
         done = self._run(["--version"], cancellation, self._settings.timeout)
@@ -129,14 +131,20 @@ class Runner:
                 "server with --local PATH to read log files, or with --demo."
             ) from None
         except OSError as error:
-            raise BackendError(f"Cannot run {argv[0]!r}: {error.strerror}. Check BZRK_BIN.") from None
+            advice = "" if self._settings.source.embedded else " Check BZRK_BIN."
+            raise BackendError(f"Cannot run {argv[0]!r}: {error.strerror}.{advice}") from None
 
     def _describe_failure(self, done: processes.Finished) -> str:
         said = done.stderr.strip() or done.stdout[:4000].decode("utf-8", "replace").strip()
         if len(said) > 2000:  # cut at a blank, so that no secret is halved
             said = said[:2000].rpartition(" ")[0] + " …"
         name = "bzrk-local" if self._settings.source.embedded else "bzrk"
-        return f"{name} failed (exit {done.status}): {said.removeprefix(name + ': ') or 'it gave no reason'}"
+        return f"{name} failed (exit {done.status}): {said.removeprefix('error: ') or 'it gave no reason'}"
+
+
+def _as_utf8(text: str) -> str:
+    """The argument that a child gets as UTF-8 whatever our locale. On Windows it is the text itself."""
+    return os.fsdecode(text.encode("utf-8", "replace"))
 
 
 def _is_auth_failure(done: processes.Finished, kql: str) -> bool:
@@ -148,7 +156,7 @@ def _is_auth_failure(done: processes.Finished, kql: str) -> bool:
 def _embedded_command(settings: Settings, started: float) -> list[str]:
     source = settings.source
     root = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    command = [sys.executable, "-I", "-S", "-c", _EMBEDDED, root]
+    command = [sys.executable, "-I", "-S", "-X", "utf8", "-c", _EMBEDDED, root]
     for path in source.paths:
         command += ["--path", os.path.abspath(os.path.expanduser(path))]
     if source.demo:

@@ -100,10 +100,13 @@ def read_settings(environ: Mapping[str, str], source: Source) -> Settings:
         raise UsageError(f"BERSERK_TABLE must be a plain name of letters, digits and underscores, not {table!r}.")
     if profile.startswith("-"):
         raise UsageError(f"BZRK_PROFILE cannot start with '-': {profile!r}.")
+    bzrk = variables.text("BZRK_BIN", "bzrk")
+    if sys.platform == "win32" and bzrk.lower().rstrip(". ").endswith((".bat", ".cmd")):
+        raise UsageError("BZRK_BIN cannot be a batch file: cmd.exe would run parts of a query as commands.")
     learned = variables.path("BERSERK_MCP_LEARNED_PATH") or os.path.join(_config_home(variables), "learned.json")
     return Settings(
         source=source,
-        bzrk=variables.text("BZRK_BIN", "bzrk"),
+        bzrk=os.path.expanduser(bzrk),
         profile=profile,
         timeout=variables.seconds("BZRK_TIMEOUT", 120),
         table=table,

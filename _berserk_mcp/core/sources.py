@@ -8,6 +8,7 @@ from .queries import SERVICE
 from .windows import Window
 
 MOST_SERVICES = 5000
+UNFINISHED = "No rows came back, but the query did not finish, so some may exist. Narrow the window."
 
 
 def services_in(ctx: Context, window: Window) -> list[str]:
@@ -20,6 +21,8 @@ def explain_no_data(ctx: Context, window: Window) -> str | None:
     """Why nothing at all lies in the window. None if something does."""
     if ctx.query("| take 1 | project timestamp", window).rows:
         return None
+    if ctx.incomplete:
+        return UNFINISHED
     if extent := ctx.extent():
         return (
             f"There is no data at all in this window: the files run from {extent.since} to {extent.until}. "
@@ -35,6 +38,8 @@ def explain_unknown_service(ctx: Context, window: Window, service: str) -> str |
     known = services_in(ctx, window)
     if service in known:
         return None
+    if ctx.incomplete:
+        return UNFINISHED
     if not known:
         return explain_no_data(ctx, window) or "Nothing in this window has a service.name."
     missing = f"No service named {shown(service)} sent anything in this window."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -80,7 +81,7 @@ def write_atomically(path: str, content: bytes, draft: str | None = None) -> Non
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, path)
+        _replace(draft, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(draft)
@@ -91,6 +92,15 @@ def write_atomically(path: str, content: bytes, draft: str | None = None) -> Non
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def _replace(draft: str, path: str) -> None:
+    # Windows refuses for as long as a reader has the file open, and readers take no lock.
+    for _ in range(100 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(0.02)
+    return os.replace(draft, path)
 
 
 def _encoded(content: Any) -> bytes:

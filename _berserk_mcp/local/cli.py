@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 
 USAGE = f"""\
 usage: bzrk-local SOURCE [OPTIONS] search KQL [--since T] [--until T] [--json] [--timeout SECONDS]
-       bzrk-local SOURCE [OPTIONS] load
+       bzrk-local SOURCE [OPTIONS] load [KQL]
 
-Run KQL on log files and OTLP exports. `load` only brings the store up to date.
+Run KQL on log files and OTLP exports. `load` reports on the files as it reads them, and needs no query.
 
 SOURCE is one of:
   --path PATH              a file, folder or glob; may be repeated (default: $BZRK_LOCAL_PATHS)
@@ -59,6 +59,7 @@ class UsageError(Exception):
 
 
 def main(argv: list[str] | None = None) -> int:
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     try:
         return _run(*_read_arguments(sys.argv[1:] if argv is None else argv))
     except UsageError as error:
@@ -67,9 +68,12 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(str(error))
     except MemoryError:
         return _fail("The query ran out of memory. Narrow the window or summarize.")
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except OSError as error:
+        # Python would try the unwritten output again at exit, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has had enough
+            return 0
+        return _fail(f"Cannot write the answer: {error.strerror}.")
     except KeyboardInterrupt:
         return 130
 
@@ -81,6 +85,8 @@ def _fail(message: str, status: int = 1) -> int:
 
 
 def _print(text: str) -> int:
+    if not sys.stdout:
+        raise UsageError("Standard output is closed, so there is nowhere to answer.")
     sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
     sys.stdout.buffer.flush()
     return 0
@@ -112,7 +118,7 @@ def _run(words: list[str], options: dict[str, str], paths: list[str]) -> int:
         return _print(USAGE.rstrip())
     if "--version" in options:
         return _print(f"bzrk-local {__version__}")
-    if words != ["load"] and (len(words) != 2 or words[0] != "search"):
+    if words != ["load"] and (len(words) != 2 or words[0] not in ("search", "load")):
         raise UsageError("Expected `search KQL`, with the query in quotes as one argument, or `load`.")
     now = time.time_ns()
     since = _read_time("--since", options["--since"], now) if "--since" in options else EARLIEST
@@ -130,7 +136,7 @@ def _run(words: list[str], options: dict[str, str], paths: list[str]) -> int:
         return _warn(warnings)
 
     def search() -> Result:
-        connection, warnings = open_store(sources, report=False)
+        connection, warnings = open_store(sources, report=words[0] == "load")
         try:
             table = os.environ.get("BERSERK_TABLE") or "default"
             result = answer(connection, words[1], now=now, table=table, since=since, until=until, timeout=timeout)
@@ -172,7 +178,11 @@ def _paths(options: dict[str, str], paths: list[str], now: int) -> list[str]:
             raise UsageError("Use --demo or --path, not both.")
         from .demo import demo_files
 
-        return demo_files(_read_seconds("--started", options.get("--started", str(now / SECOND))))
+        try:
+            return demo_files(_read_seconds("--started", options.get("--started", str(now / SECOND))))
+        except OSError as error:
+            advice = "Free some space, or set XDG_CACHE_HOME to a folder that you can write to."
+            raise LoadError(f"Cannot write the demo data: {error.strerror}. {advice}") from None
     paths = paths or [path for path in os.environ.get("BZRK_LOCAL_PATHS", "").split(os.pathsep) if path]
     if not paths:
         raise UsageError("Name the files to read with --path or BZRK_LOCAL_PATHS, or use --demo.")

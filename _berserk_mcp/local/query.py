@@ -8,6 +8,7 @@ alone. Other queries reach their records through that index, unless they want so
 from __future__ import annotations
 
 import sqlite3
+import sys
 import time
 
 from ..kql.engine import Result, execute, run
@@ -170,7 +171,7 @@ def _set_alarm(seconds: float) -> Callable[[], object]:
     """Stop a regular expression, which neither SQLite nor another thread can interrupt. Returns the way to cancel."""
     import signal
 
-    if not hasattr(signal, "setitimer"):  # Windows, where only ending the process will do
+    if sys.platform == "win32":  # where only ending the process will do
         import faulthandler
 
         faulthandler.dump_traceback_later(seconds + 1, exit=True)

@@ -26,11 +26,14 @@ class Pool:
         with self._changed:
             if len(self._waiting) >= MAX_WAITING:
                 raise RpcError(INTERNAL_ERROR, f"Busy: the limit of {MAX_WAITING} waiting calls is reached.", 503)
+            if self._workers < WORKERS:
+                try:
+                    threading.Thread(target=self._work, daemon=True).start()
+                except RuntimeError:
+                    raise RpcError(INTERNAL_ERROR, "Busy: the machine has no room for another thread.", 503) from None
+                self._workers += 1
             self._waiting.append((job, cancellation))
             self._unfinished.add(cancellation)
-            if self._workers < WORKERS:
-                threading.Thread(target=self._work, daemon=True).start()
-                self._workers += 1
 
     def finish(self, seconds: float | None = None) -> None:
         """Wait for the calls under way."""
