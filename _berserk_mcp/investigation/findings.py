@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -22,8 +22,12 @@ _AIM_GUESSED = 0.55
 _CALLEE_IN_TROUBLE = 1.6
 _MAY_BE_ANOTHER_TEAM = 0.55
 _CALL_FAILED = 1.2
-# A URL's host, or a name that sounds like a service's.
-_CALLED = re.compile(r"(?:(?<=://)[a-z][\w.-]{1,80}|\b[a-z]\w{0,40}-(?:svc|service|api|backend)\b)")
+_CALLED = re.compile(
+    r"(?<=://)[a-z][\w.-]{1,80}"  # a URL's host
+    r"|\b[a-z][\w-]{0,40}\.[\w-]{1,40}\.(?:com|io|net|org|dev|cloud|example)\b(?!\.\w)"  # a public name
+    r"|\b[a-z]\w{0,40}-(?:svc|service|api|backend)\b"  # a name that sounds like a service's
+)
+_AMPLIFIED = 1.2
 _FIRST = 0.9
 _A_STORY = 3  # odd things; among fewer, coming first means nothing
 _TOO_EARLY = timedelta(hours=2)
@@ -148,3 +152,12 @@ def first_to_move(chronology: Chronology) -> Iterator[Finding]:
                 if weights.get(name, 0) >= 0:
                     weight = min(STRONG, max(weights.get(name, 0), HINT) + _FIRST)
                     yield Finding(TOPICS[name].cause, weight, item, "the first odd thing was seen there", name)
+
+
+def amplified(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Load that surges in one place and is flat in another is being multiplied on the way."""
+    demand = [finding for finding in findings if finding.topic == "demand" and finding.item.category == "metrics"]
+    surging = {finding.item.entity for finding in demand if finding.weight >= ENOUGH}
+    for finding in demand:
+        if finding.weight < 0 and surging - {finding.item.entity}:
+            yield Finding("retry-storm", _AMPLIFIED, finding.item, "load is flat here and surges elsewhere", "retry")

@@ -19,11 +19,11 @@ _PRIOR = 0.2
 _FAINT = 0.15  # of the best score: below it, a third rival is not worth a reader's time
 _HINTS_ALONE = 0.85  # so that it takes hints from three categories to pass unknown
 _ACROSS_CATEGORIES = (1.0, 0.7, 0.5, 0.35, 0.25)
-_WITHIN_A_CATEGORY = (1.0, 0.35, 0.15)
-_SYMPTOM_LOSES = 0.7
+_WITHIN_A_CATEGORY = (1.0, 0.5, 0.25)
+_SYMPTOM_LOSES = 0.75
 _CAUSE_GAINS = 0.35
 _SAME_MOMENT = timedelta(minutes=2)
-_CONVINCING_IF_FIRST = 2.5
+_CONVINCING_IF_FIRST = 2.2
 _TREATED_WITH_SUCCESS = 0.6  # if treating it ended the trouble, it is less likely a mere symptom
 _FOUND_LATER = 0.75  # a cause is often noticed after its symptoms
 

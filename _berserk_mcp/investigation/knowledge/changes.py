@@ -176,8 +176,13 @@ TOPICS = (
             $person & run|execute ~ against|on|in ~ prod|production, kubectl|psql|ssh|console && by ~ $person
             my {fault|bad|mistake}, truncate|drop|delete from && psql|mysql client|by hand|console|workbench|dbeaver
             take|mistook ~ for ~ local|staging|test|replica
-            context|profile|terminal|env ~ {still|} {set|point} to ~ prod|production, sorry & i|my
+            context|profile|terminal|env ~ {still|} {set|point} to ~ prod|production
             delete|destroy && by ~ kubectl|console|cli
+            {ran|run} ~ {twice|by hand|manually} && script|job|command|migration
+            {script|command|tool} && {wrong|empty|unset} {id|list|argument|variable|input|parameter}, copy paste
+            {meant|intended|supposed} {to|for} && instead|but|prod|production
+            {extra|missing} {0|digit|slash|space} & command|typed|entered, force push
+            {new hire|intern|contractor} & $destroy|run, pull ~ wrong, i $destroy, sorry & my|me
         """,
         hints="typo, oops, forgot",
         fixes="restore ~ backup|snapshot, point in time {recovery|restore}",
@@ -202,6 +207,7 @@ TOPICS = (
             flood && fake|bogus|junk|spoofed, mining ~ coin|crypto, demand for {payment|ransom|money}
             file ~ encrypted && note|bitcoin|payment|extension, or 1 1, information schema && web|app|injection|times
             sqlmap, path traversal, ssrf, vssadmin, delete shadow, lockbit, mimikatz, cobalt strike, psexec
+            gbps|tbps|mpps && udp|syn|amplification|reflection|spoofed|port 11211|port 123|port 1900
         """,
         strong="""
             suspicious, tor exit, port scan, abuse, abusive, 可疑
@@ -221,6 +227,15 @@ TOPICS = (
             pool && 3333|4444|stratum tcp|hashvault|nanopool|minexmr
             single|one ~ ip|asn|user agent && % of {request|traffic}, postinstall && token|secret|env
             {one|single} {address|ip} ~ receive|download|pull ~ gb|tb, add ~ domain admin|sudoers|authorized keys
+            scrubbing {center|centre}, {random|randomised|randomized} {query string|subdomain|path|user agent}
+            headless {browser|chrome}, card testing, {sms|toll} {pumping|fraud}, fraud, cron ~ curl|wget
+            {curl|wget} ~ sh|bash && unknown|tmp, {process|binary} ~ tmp|dev shm, kdevtmpfsi, kinsing
+            metadata {endpoint|service} && credential|unexpected, mfa {fatigue|bombing|disabled}
+            login ~ from ~ new {device|country|location}|two countries, dump ~ for sale|forum|dark web
+            {security researcher|bug bounty} & report, typosquat
+            {package|dependency|library} ~ trojaned|backdoored|tampered
+            {guard duty|crowdstrike|wiz|falco} & finding|detect|flagged|alert, UnauthorizedAccess
+            audit {log|logging|trail} ~ disabled|stopped|deleted|cleared
         """,
         hints="cloudtrail",
         fixes="""

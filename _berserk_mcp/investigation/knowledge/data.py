@@ -42,6 +42,8 @@ TOPICS = (
             max active && wait|time out, $database & {refuse|reject} ~ connection, COLLSCAN, docs examined
             {read|write} ticket & available 0|$full, queued {reader|writer}, WaitQueueFull
             ThrottlingException && DynamoDB, {buffer pool|shared buffers} & $full|thrash
+            dtu|ru|rcu|wcu|acu & 100 %|$full|throttle, {read|write} capacity & $full|throttle
+            {sv|backend} active && cl waiting, dead tuple & %, seq scan && million|rows, 未 走 索引
         """,
         hints="{replication|replica} lag, autovacuum, temp file, 主从 延迟",
         fixes="""
@@ -76,9 +78,12 @@ TOPICS = (
         """,
         strong="""
             idle in transaction, {long running|long|uncommitted|open} transaction, could not serialize access, hot row
-            thread ~ blocked, wait ~ each other, transaction & block|wait, synchronized {block|method}, 长事务, 未提交
+            wait ~ each other, transaction & block|wait, synchronized {block|method}, 长事务, 未提交
             each ~ hold ~ other, hold ~ what ~ other need, same row & update|session|write, WriteConflict
-            OptimisticLock
+            OptimisticLock, {wait|waiting} ~ behind ~ transaction|alter|ddl|migration|pid|session
+            select ~ for update && wait|block|queue, thread dump && blocked|waiting to lock
+            {lease|leader lock|lockfile|lock file} & stale|never released|held, vacuum full, reindex && block
+            innodb row lock, thread {state|} blocked
         """,
         hints="alter table, for update, create index",
         fixes="pg {terminate|cancel} backend, kill|terminate|cancel ~ transaction|blocker|migration|pid|alter|holder",
@@ -105,7 +110,10 @@ TOPICS = (
             $cache ~ {never|not} {invalidate|refresh|update}, served|answered ~ from {memory|cache} & $falling
             $cache {node|instance|cluster|server|} ~ restart|replace|reboot|fail over
             origin {request|traffic|load|fetch} & $rising|x && $cache|cdn|edge|origin, {0|no} key && $cache
-            key ~ 同时 过期|集中 过期|同时 失效, come up ~ empty|0 key
+            key ~ 同时 过期|集中 过期|同时 失效, come up ~ empty|0 key, {miss|misses} & $rising|x
+            ttl & same|0|identical|aligned, cache key & change|new|version|prefix
+            {stale|old|wrong user} {page|response|content|price} && $cache|cdn|ttl, evictions & $rising
+            {key count|dbsize|curr items} & $falling|to 0
         """,
         hints="cdn & purge|offload|hit",
         fixes="warm ~ $cache, $cache ~ warm|refill|repopulate, 预热",
@@ -146,6 +154,7 @@ TOPICS = (
             message {queue|bus}, event {bus|hub}, consumer, service bus, 消息, 消费者, 消费组, mnesia
         """,
         named=HINT,
+        strained_by=("memory",),
         decisive="""
             {consumer|partition|offset|kafka} lag, under replicated partition, offline partition, NotEnoughReplicas
             {not leader|leader not available|NotLeaderOrFollower}, isr & shrink|shrank|below, poison {message|pill}
@@ -156,14 +165,15 @@ TOPICS = (
             消息|队列|消费 & 积压|堆积, 重平衡, 死信, UnknownTopicOrPartition, NoBrokersAvailable, BufferExhausted
             expiring ~ record ~ since batch creation, RecordTooLarge, local queue full, connection blocked && $broker
             {controller|broker} ~ not available, slow consumer, partitioned network && $broker, {未|待} 消费
-            同一条 消息
+            同一条 消息, publisher ~ blocked, high watermark && $broker
         """,
         strong="""
             queue {depth|length|size} & $rising, queue ~ $rising|stuck|$full, dead letter, dlq, redeliver, redelivery
             oldest message, $cannot publish, publisher blocked, backlog & $rising, no consumer
             worker|consumer ~ behind & queue|topic|stream, publish && nobody|no one|never ~ receive|consume
             queue & unprocessed|undelivered|million, ApproximateAgeOfOldestMessage, iterator age & $rising
-            same {message|record|offset} ~ over and over|repeatedly|again
+            same {message|record|offset} ~ over and over|repeatedly|again, publish|produce|ack ~ time out
+            partition ~ no leader|offline|stuck, retention ~ expired|deleted ~ message|offset, in flight message & $full
         """,
         hints="backlog, partition, rebalance",
         fixes="skip ~ message|offset, add|scale ~ consumer, reassign ~ partition, purge ~ queue, 跳过 ~ 消息",
@@ -242,6 +252,12 @@ TOPICS = (
             promote & replica|standby|secondary, timeline & diverge|fork, errant {gtid|transaction}, fencing
             $since ~ $failover && $fault, rto|rpo & miss|exceed|breach
             drill|exercise|game day && promote|switch|$failover, still ~ target|point && follower|replica|demoted
+            still accept ~ write, promote ~ to {master|primary|leader|writer}, {one|each} side only
+            {only|exist} on one side, two versions of
+            {replica|standby|secondary} ~ {too small|undersized|cold|never tested}
+            runbook ~ {out of date|outdated|stale} && $failover
+            {vip|endpoint|dns|cname} ~ {not|never} {move|flip|switch|update} && $failover|primary
+            election & loop|flap|$cannot, lose quorum, quorum lose
         """,
         fixes="fence, fail back, repoint, manual|manually ~ promote, demote",
     ),

@@ -52,7 +52,7 @@ JARGON = {
         """,
         """
         $person, $destroy, run, command, script, playbook, runbook, console, shell, ssh, typed, input, wrong, mistake
-        incorrectly, instead, production, prod, decommission, maintenance, clean up, argument, i, 执行, 脚本, 命令, 生产
+        incorrectly, instead, production, prod, decommission, maintenance, clean up, argument, 执行, 脚本, 命令, 生产
         """,
     ),
     "attack": (

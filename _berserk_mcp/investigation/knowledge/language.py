@@ -108,11 +108,11 @@ WORDS = {
         {error|failure|alert|timeout|symptom|problem|issue|5xx|it} {go away|end}, all clear, drained, resume
         {healthy|normal|fine|ok|green|work|succeed|flow|%|stable} again, fixed {it|issue|problem|error|everything}
         {stop|clear|end|cure|solve} {error|failure|problem|issue|outage|it}, helped, 恢复, 消失, 回落, 解决, 好转
-        $errors {stop|clear|gone|cease|disappear|vanish|go away|over}, back {at|within}
-        {start|begin} {fall|drain|recover|succeed}, caught up, catch up again, 平稳 下来, 不再
+        back {at|within}, {start|begin} {fall|drain|recover|succeed}, caught up, catch up again, 平稳 下来, 不再
         {made|make} {it|everything|thing} work, {served|serving|working} again, back above, snap back, bounce back
         {hang|5xx|503s|502s|timeouts} gone, pick up again, back to {work|service}, {site|service|everything|we|it} back
         {alert|timeout|symptom|problem|issue|crash|restart|it} {stop|clear|gone|cease|disappear|vanish}
+        $errors {stop|clear|gone|cease|disappear|vanish|go away}
     """,
     "persists": """
         no {effect|improvement|difference|help|relief|luck|better|recovery}, nothing changed, to no avail, persist
@@ -153,7 +153,7 @@ WORDS = {
     """,
     "person": """
         operator, engineer, admin, administrator, someone, somebody, developer, technician, contractor, intern, dba, sre
-        on call, colleague, teammate, staff, employee, human, 运维, 工程师, 同事, 管理员, 值班, 有人, i
+        on call, colleague, teammate, staff, employee, human, 运维, 工程师, 同事, 管理员, 值班, 有人
     """,
     "destroy": """
         delete, drop, remove, truncate, wipe, destroy, terminate, purge, overwrite, overwrote, shut down, unplug

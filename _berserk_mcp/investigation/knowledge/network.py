@@ -11,7 +11,7 @@ TOPICS = (
             {route|routing} table, {nat|transit} gateway, peering, {core|tor|rack|spine|leaf} switch, switch port
             uplink, backbone, fiber, fibre, isp, packet, traceroute, mtr, ping, connectivity, direct connect, tunnel
             {core|border} router, 网络, 防火墙, 交换机, 路由器, 专线, 光缆, 链路, 网卡, 安全组, sw, ecmp, optic
-            transceiver, NetOps, wan, interconnect, lacp, arp, network switch
+            transceiver, NetOps, wan, interconnect, lacp, arp, network switch, sfp, gi1, transit
         """,
         named=0.5,
         faulty=1.6,
@@ -37,7 +37,9 @@ TOPICS = (
             connection & {keep|randomly|intermittently} {reset|drop}, no route to host, host unreachable
             NoRouteToHostException, {systemd networkd|networkd} & restart|delete
             route {deleted|flushed|removed|missing}, announce|advertise|announcement && prefix|route|asn|path|bgp
-            traceroute|mtr & die|stop|end|loop|star
+            traceroute|mtr & die|stop|end|loop|star, interface|port|sfp && change state to down|err disabled
+            one {direction|way} & traffic|packet, {arp|mac} {table|cache} & $full|flap, {ip|address} conflict
+            peering ~ $down|deleted, idle ~ flow|connection ~ dropped && nat|firewall
         """,
         hints="connection reset, {connect|connection|i o|dial} time out, broken pipe, socket hang up, unreachable",
         fixes="""
@@ -191,7 +193,8 @@ TOPICS = (
             service ~ {not|never} {answer|respond}, own span && client span|remaining|rest
             backend|service|api ~ {return|answer|respond} {500|502|503|504|error|5xx}
             because ~ service|api|backend ~ $fault, endpoint none, $errors ~ communicating with, 服务 ~ 调用 ~ $fault
-            fallback ~ return|serve|use
+            fallback ~ return|serve|use, first error & trace, {error|failure|latency} originate {in|at|from}
+            {hard|critical} dependency, no fallback, {their|owning} {on call|team} & paged|investigating|looking|confirm
         """,
         hints="""
             connection refused, service unavailable, upstream, gateway timeout, read time out, deadline exceeded
@@ -229,6 +232,14 @@ TOPICS = (
             APIConnectionError, identified ~ cause|issue && working on|fix|mitigate, monitoring results
             we {apologize|apologise}, elevated {error|error rate} {on|for|across} all
             external ~ api|service|gateway|system && $fault
+            their ~ data center|datacenter|region|infrastructure|platform|network|engineer|postmortem|rca
+            account {rep|manager|team} & say|confirm|call
+            {we|our side} {change|touch} nothing && recover|back to normal
+            recover ~ {by itself|on own} && $vendor|their
+            {unscheduled|emergency|scheduled} maintenance & $vendor|their|bank
+            bank|issuer|carrier|registry|authority ~ confirm|acknowledge|announce && $fault
+            other {company|merchant|integrator|developer} ~ report|see|complain, 对方 & 故障|确认|维护|异常
+            银行|通道 ~ 故障|维护
         """,
         hints="https api",
         fixes="route|switch|fail over|move ~ {second|backup|secondary|another|other|fallback} $vendor",
@@ -242,13 +253,18 @@ TOPICS = (
             {distinct|unique|active|real|concurrent|organic|end|logged in} $audience ~ $healthy|same
             $audience {count|number|traffic} ~ $healthy|same, no {more|new|extra} $audience, 用户 {数|量} ~ $healthy
             $audience online && $healthy|same as, same number of $audience
+            unique|distinct ~ request id|idempotency key|message id ~ $healthy|same
+            page view|booking|order|checkout|dau|ccu|user action|click|first attempt ~ unchanged|flat|same as
         """,
         gauges=(Gauge("{distinct|unique|active|concurrent} $audience, session, visitor", "growth", 1.25, 2),),
     ),
     Topic(
         "retry",
         "retry-storm",
-        subjects="retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries, max attempts",
+        subjects="""
+            retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries, max attempts, polly
+            resilience4j, tenacity
+        """,
         named=HINT,
         faulty=0.8,
         decisive="""
@@ -265,6 +281,7 @@ TOPICS = (
             reconnect|retry ~ same {moment|second|instant}, {cause|trigger} more retry
             most|majority ~ traffic|request ~ repeat, $retry|try ~ times && {no|without} {pause|delay|wait|back off}
             back off factor 0, {x|times} ~ call|request ~ that|than ~ user|client|caller|upstream
+            $retry ~ after 0 ms|in 0 ms|delay 0|interval 0|wait 0
         """,
         strong="""
             $retry & $rising, $retry & every {layer|hop|tier}|each {layer|hop|tier}|over and over|again and again
@@ -275,12 +292,19 @@ TOPICS = (
             queue {wait|time} & client timeout, caller|client ~ already ~ gone|give up|time out
             retry ~ three times|every layer
             resend|resubmit|re upload ~ when|if|whenever && no {ack|reply|response|answer}|time out
-            duplicate ~ ignored|discarded|dropped
+            duplicate ~ ignored|discarded|dropped, same {request id|idempotency key|trace id|payload} & times|x|repeat
+            {trigger|original problem|blip} ~ {long|} {gone|over|fixed|passed|cleared} && still|stay|remain
+            {attempt|try|request} per {user|order|click|page view|session} & to|x|$rising
+            synchronised|synchronized & wave|spike|burst, {spike|wave|burst} every && client|agent|device|$retry
+            retry after ~ ignore, ignore ~ retry after, keep {refresh|reload|resend|retry|reconnect}
+            {x|times} amplification
         """,
         fixes="""
             disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试
             retry ~ {set|} to 0|off|disabled, let ~ back ~ at time|gradually|slowly|in steps, readmit, admit ~ gradually
             circuit breaker ~ enable, drop|shed|reject|block ~ % && edge|gateway|lb|traffic|load, shed ~ load
+            per {device|client|caller} {limit|rate limit|cap}, ramp ~ traffic ~ back|gradually|slowly
+            {start|restart|reconnect} ~ in batches
         """,
         gauges=(
             Gauge("retry, reconnect, 重试", "growth", 3, 1.3, 2.4),

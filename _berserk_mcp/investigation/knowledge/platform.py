@@ -108,7 +108,10 @@ TOPICS = (
             pod & {keep|constantly|repeatedly} restart|restart {repeatedly|constantly|every}, probe ~ $errors
             pending pod, pod ~ {not|never} {become|} ready, service ~ no endpoint, {反复|频繁|不断} 重启, 驱逐
             {liveness|readiness|startup} {probe|check} & $fault|restart, 探针 & 失败|超时
-            network plugin & $fault|not ready
+            network plugin & $fault|not ready, no {pod disruption budget|pdb}, node pool upgrade
+            {cluster|control plane} upgrade && $fault, stuck {in|} terminating, ContainerCreating & stuck|minute
+            {ip|address} & $full && cni|subnet|pod|eni, {requests|request} too {high|large} & pod|cpu|memory
+            {cluster autoscaler|karpenter} & $fault, network policy && pod|namespace
         """,
         hints="pod|container ~ restart, cordon",
         fixes="relax|raise|increase|fix|add|remove ~ probe|initial delay|toleration|taint|affinity|webhook, uncordon",
@@ -167,9 +170,12 @@ TOPICS = (
         strong="""
             node|host|machine|vm|instance|server ~ go down|offline|unresponsive|crash|not ready|reboot|stop respond
             stopped posting node status, spot & interrupt|interruption|reclaim|terminate
-            power {loss|failure|outage|cut}, {only|all} ~ {one|single|same} {host|node|machine|rack}, noisy neighbor
-            {cpu steal|steal time}, lose power, {host|machine|vm|hypervisor} ~ $down|failed
-            node|host|machine|server ~ disappear|vanish, guest|vm ~ restarted by ha|migrated
+            power {loss|failure|outage|cut}, noisy neighbor, {cpu steal|steal time}, lose power
+            {host|machine|vm|hypervisor} ~ $down|failed, node|host|machine|server ~ disappear|vanish
+            guest|vm ~ restarted by ha|migrated, scheduled {event|maintenance} & instance|host, host maintenance
+            {nic|raid controller|bbu|cpu} {failure|failed|fault}, kernel & hang|freeze|lockup, 机器 ~ 宕机
+            only ~ {one|single} {host|node|machine|rack} && $fault
+            all|every ~ {one|single|same} {host|node|machine|rack} & $fault
         """,
         fixes="""
             replace|drain|cordon|evacuate|power cycle ~ $machine, move|migrate ~ {another|new|other|healthy} $machine
@@ -203,7 +209,10 @@ TOPICS = (
             $cloud-region ~ $down|impaired|degraded, all in {$cloud-region|one zone|one az|same zone|same az}
             {error|failure} by {zone|az|region}, {site|facility|building} & shut down|evacuate|flood|fire|water|power
             alert ~ all from, multiple|several|many|unrelated ~ {aws|cloud|managed} service & $fault
-            only & $zone & affected
+            only & $zone & affected, {every|all} {instance|node|vm|host|service|thing} in $cloud-region
+            multiple {product|service} ~ impacted|affected && $cloud-region|$zone
+            $cloud-region & impacted|affected|unreachable|connectivity, {other|remaining} {zone|az|region} ~ serve|take
+            $zone & evacuate|shift away, alert across ~ service && $cloud-region|$zone
         """,
         hints="health {event|dashboard}",
         fixes="""
@@ -235,6 +244,10 @@ TOPICS = (
             dst {change|switch|transition}, 时间戳 ~ 超出|过期|无效|偏差
             timestamp ~ outside|out of {range|window}|expired
             expired|finish|end|receive ~ before {it|they} ~ granted|issued|start|sent|created
+            {ntp|123} && firewall|blocked|udp 123
+            {resume|restore|migrate} && snapshot|suspend|live migration && time|clock
+            {totp|otp|one time} {code|password} & reject|invalid && time|second, future dated
+            {year|date} & 1970|2038|2106, leap {day|year}, feb 29, {backwards|backward} && snowflake|id|timestamp
         """,
         hints="not yet valid, signature expired",
         fixes="resync, resynchronize, makestep, ntpdate, sync|step|correct ~ clock|time, 校时",
@@ -278,12 +291,20 @@ TOPICS = (
             first time visitor, new {user|visitor|signup} & $rising|%, holiday {peak|traffic|season|rush}, influencer
             celebrity, hacker news, {tax|filing} deadline, {big|large|new} {customer|tenant} & onboard|import|launch
             在线 人数 & $rising|倍, 访问量 & $rising|倍, concurrent {invocation|execution} limit
-            {tested|benchmarked|rated} {to|for|at|up to} && per|rps|user|qps
+            {tested|benchmarked|rated} {to|for|at|up to} && per|rps|user|qps, {no|without} autoscaling
+            fixed {pool|fleet|size|number} of, x ~ {maximum|peak|record|busiest}, desired ~ max|maximum|limit
+            {shard|partition|throughput|license|licence} {limit|quota|cap} & reach|hit|exceed
+            {lambda|function} concurrency & $full, never {seen|handled|tested} ~ load|traffic|this many
+            scale|scaling ~ too slow|lag behind|not fast enough, waiting room, back to school, new year
+            {storm|election|breaking} {news|night}, {month|quarter|year} end & traffic|volume|load
+            migrate ~ {customer|tenant} ~ onto, {tv|radio|podcast} ad
         """,
         hints="rate limit, throttle, too many requests, load shedding, 限流, promo, promotion, real {traffic|user}",
         fixes="""
             scale {up|out}, scale ~ replica|to, add ~ capacity|instance|replica|node|server, raise ~ quota|max, 扩容
             double|triple|grow ~ fleet|cluster|replica|capacity, 加 ~ 机器|实例|节点|服务器
+            more ~ vm|server|instance|node|replica|pod|shard ~ added, added ~ vm|shard|pod|worker
+            {max|maximum|quota|limit} ~ raised|increased|lifted
         """,
         gauges=(
             Gauge(
@@ -329,6 +350,8 @@ TOPICS = (
             no {customer|user} {impact|complaint} && dashboard|metric|$telemetry|alert
             collector|exporter|agent|scraper|shipper ~ stop|$down
             {synthetic|external|direct|manual} {check|probe|test} ~ pass|green|fine|200 && dashboard|metric|graph
+            sample limit exceeded, {ingest|ingestion} & quota|limit|delay|lag && metric|log|trace|$telemetry
+            metric ~ renamed, {revenue|order|sales} ~ $healthy|keep && dashboard|graph
         """,
         fixes="backfill ~ metric|log, drop ~ label",
     ),
@@ -337,7 +360,7 @@ TOPICS = (
 WORDS = {
     "cloud-region": """
         {us|eu|ap|sa|ca|me|af|europe|asia|australia} {east|west|north|south|central|southeast|northeast}
-        {us|europe|asia} {east1|east4|west1|west2|west4|central1|southeast1}, {east|west|central} us
-        {west|north} europe
+        {us|europe|asia} {east1|east2|east4|east5|west1|west2|west3|west4|west6|west9|central1|north1|south1|southeast1}
+        {east|west|central} us, {west|north} europe
     """,
 }
