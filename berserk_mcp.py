@@ -43,6 +43,7 @@ from _berserk_mcp.tools import (
     discovery,
     errors,
     explore,
+    health,
     hosts,
     inventory,
     investigation,
@@ -60,6 +61,7 @@ TOOLS: tuple[Tool, ...] = (
     *diagnose.TOOLS,
     *inventory.TOOLS,
     *errors.TOOLS,
+    *health.TOOLS,
     *services.TOOLS,
     *containers.TOOLS,
     *hosts.TOOLS,
@@ -220,6 +222,16 @@ def _command(server: _Server, flags: Namespace) -> Callable[[Context], Result]:
         if name not in server.tools:
             raise UsageError(f"{server.explain_missing(name)} The tools are: {', '.join(server.tools)}.")
         return lambda ctx: server.tools[name].call(ctx, arguments)
+    if flags.mode in ("diagnose", "cases", "mark_wrong"):
+        from _berserk_mcp.diagnosis.report import command
+
+        if flags.mode == "cases":
+            return lambda ctx: command.show_cases(ctx, flags.cases, bool(flags.json))
+        if flags.mode == "mark_wrong":
+            return lambda ctx: command.mark_wrong(ctx, flags.mark_wrong[0], flags.mark_wrong[1:])
+        if flags.report is not None:
+            command.check_report(Context(server.services), flags.report)
+        return lambda ctx: command.diagnose(ctx, flags, logs.TOOLS)
     if flags.mode == "agent_report":
         return lambda ctx: agent_analytics.agent_report(ctx, flags.since, flags.until)
     if flags.mode == "worker":

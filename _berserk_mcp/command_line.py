@@ -19,7 +19,7 @@ Exit status: 0, 1 on a failure, 2 on bad usage."""
 
 # Each option, and the modes that take it.
 _MODES_OF = {
-    "json": ("call", "diagnose", "agent_report", "doctor", "worker"),
+    "json": ("call", "diagnose", "cases", "agent_report", "doctor", "worker"),
     "since": ("diagnose", "agent_report"),
     "until": ("diagnose", "agent_report"),
     **dict.fromkeys(("at", "service", "report", "llm"), ("diagnose",)),
@@ -50,6 +50,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     modes = [
         mode("--call", nargs="+", metavar=("TOOL", "KEY=VALUE"), help="call one tool"),
         mode("--diagnose", nargs="?", const="", metavar="QUESTION", help="find an incident and rank its causes"),
+        mode("--cases", nargs="?", const="", metavar="N", help="list the past conclusions of --llm, or show one"),
+        mode("--mark-wrong", nargs="+", metavar=("N", "CORRECTION"), help="make one a counter-example for the model"),
         mode("--worker", **on, help="generate query packs for the queued sources"),
         mode("--agent-report", **on, help="report on Claude Code sessions"),
         mode("--set-hermes-url", metavar="URL", help="store the URL of an OpenAI-compatible chat endpoint"),

@@ -1,0 +1,175 @@
+"""What every form of the report says. All of it is redacted here, before anything is cut, wrapped or escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ...core.context import Context
+from ...core.lanes import names_any
+from ...core.output import plain, printable
+from ...core.results import Json
+from ...core.windows import SECOND
+from ..incident.charts import Series
+from ..incident.run import Diagnosis
+from ..incident.wording import number
+
+_ASSISTANTS_TOOLS = ("search", "submit_evidence")  # a note that names one is meant for an assistant
+_WORTH_LISTING = 5  # a hypothesis' confidence
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+class Citation(NamedTuple):
+    kind: str  # log, trace or metric
+    name: str
+
+
+class Remark(NamedTuple):
+    """One line of what the model made of it."""
+
+    label: str
+    text: str
+    ids: Sequence[str] = ()
+
+
+class Report(NamedTuple):
+    answer: Json  # the diagnose tool's fields, with times in RFC 3339
+    source: str
+    question: str
+    onset: int | None
+    series: list[Series]
+    edges: list[tuple[str, str]]
+    case: Json | None  # the model's reading
+    notes: list[str]
+    warnings: list[str]
+
+    @property
+    def verdict(self) -> str:
+        if not self.answer["incident_found"]:
+            return "No incident found" if self.answer["signals"]["used"] else "No telemetry"
+        return "Root cause" if self.answer["settled"] else "First suspect, not settled"
+
+    @property
+    def headline(self) -> str:
+        suspects = self.answer["suspects"]
+        return f"{self.verdict}: {suspects[0]['service']}" if suspects else self.verdict
+
+    @property
+    def hypotheses(self) -> list[Json]:
+        first, others = self.answer["hypotheses"][:1], self.answer["hypotheses"][1:]
+        return [*first, *(each for each in others if each["confidence"] >= _WORTH_LISTING)]
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        answer, facts = self.answer, []
+        if answer["incident_found"]:
+            facts.append(("Onset", in_full(answer["onset"]) if answer["onset"] else "unknown"))
+        facts += [("Confidence", f"{each['confidence']:.0f} of 100, {each['label']}") for each in self.hypotheses[:1]]
+        used, missing = (", ".join(answer["signals"][name]) for name in ("used", "missing"))
+        return [*facts, *([("Signals", used + f" (no {missing})" * bool(missing))] if used else [])]
+
+    @property
+    def window(self) -> str:
+        return " to ".join(in_full(self.answer["compared"][end]) for end in ("since", "until"))
+
+    @property
+    def advice(self) -> list[tuple[str, list[str]]]:
+        steps = self.answer["recommendations"]
+        return [(when, steps[term]) for when, term in (("Now", "short_term"), ("Later", "long_term")) if steps[term]]
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The times that all charts share."""
+        times = [time for each in self.series for time in (each.points[0][0], each.points[-1][0] + step_of(each))]
+        times += [self.onset, self.onset + 1] if self.onset else []
+        return min(times), max(times)
+
+    def clock(self, time: str) -> str:
+        """With the date only if the timeline has more than one."""
+        days = {event["time"][:10] for event in self.answer["timeline"]}
+        return time[11:19] if len(days) == 1 else f"{time[:10]} {time[11:19]}"
+
+
+def build(ctx: Context, diagnosis: Diagnosis, question: str, case: Json | None, remarks: Sequence[str]) -> Report:
+    result = diagnosis.result
+    notes = [note for note in result.notes if not names_any(note, _ASSISTANTS_TOOLS)]
+    if result.fields.get("truncated"):
+        notes.append("The least important evidence was left out.")
+    return Report(
+        answer=plain(ctx.redact(result.fields)),
+        source=ctx.redact(ctx.services.runner.label),
+        question=ctx.redact(question),
+        onset=result.fields["onset"],
+        series=[each._replace(name=ctx.redact(each.name), unit=ctx.redact(each.unit)) for each in diagnosis.series],
+        edges=[(ctx.redact(caller), ctx.redact(callee)) for caller, callee in diagnosis.edges],
+        case=case,
+        notes=ctx.redact([*notes, *remarks]),
+        warnings=ctx.redact(list(dict.fromkeys([*result.warnings, *ctx.warnings]))),
+    )
+
+
+def citations(evidence: Json) -> list[Citation]:
+    cited = [Citation("log", name) for name in evidence.get("log_event_ids", ())]
+    cited += [Citation("trace", name) for name in evidence.get("trace_ids", ())]
+    if metric := evidence.get("metric"):
+        detail = ", ".join(f"{key} {metric[key]}" for key in ("state", "peer") if key in metric)
+        cited.append(Citation("metric", metric["name"] + f" ({detail})" * bool(detail)))
+    return cited
+
+
+def remarks(case: Json) -> Iterator[Remark]:
+    yield Remark("Scene", case.get("scene") or "unclassified")
+    if conclusion := case.get("conclusion"):
+        yield Remark("Symptom", conclusion["symptom"])
+        for each in conclusion["evidence"]:
+            yield Remark("Evidence", f"{each['claim']} ({each['label']})", each["ids"])
+        yield Remark("Inference", f"{conclusion['inference']} ({conclusion['label']})")
+        yield Remark("Confidence", conclusion["confidence"])
+        if conclusion["unknown_ids"]:
+            yield Remark("Invented", f"No tool returned these ids: {', '.join(conclusion['unknown_ids'])}")
+        if "correction" in case:
+            yield Remark("Marked", f"Wrong. {case['correction']}")
+        elif case["id"]:
+            yield Remark("If wrong", f"berserk-mcp --mark-wrong {case['id']} 'what it really was'")
+    else:
+        yield Remark("Unfinished", f"{case['reason']} It needs a person.")
+        if case["id"]:
+            yield Remark("Kept", f"berserk-mcp --cases {case['id']}")
+
+
+def sparklines(report: Report, width: int) -> list[str]:
+    """Each series as one row of bars, and under them the onset. A bar is the highest value in its stretch of time."""
+    if not report.series:
+        return []
+    start, end = report.span
+    width = max(1, min(width, (end - start) // min(map(step_of, report.series))))
+
+    def column(time: int) -> int:
+        return (time - start) * width // (end - start)
+
+    rows = []
+    for series in report.series:
+        highest: dict[int, float] = {}
+        step = step_of(series)
+        for time, value in series.points:
+            for n in {column(time), *range(column(time), column(time + step))}:
+                highest[n] = max(value, highest.get(n, 0))
+        peak = max(highest.values())
+        bars = (_BARS[round(7 * highest[n] / (peak or 1))] if n in highest else " " for n in range(width))
+        rows.append(f"{series.kind:<8} {''.join(bars)}  peak {number(peak)} {one_line(series.unit)}".rstrip())
+    return rows + ([f"{' ' * (9 + column(report.onset))}^ onset"] if report.onset else [])
+
+
+def step_of(series: Series) -> int:
+    """The usual time from one point to the next."""
+    gaps = sorted(later[0] - point[0] for point, later in zip(series.points, series.points[1:]))
+    return max(gaps[len(gaps) // 2], SECOND) if gaps else SECOND
+
+
+def in_full(time: str) -> str:
+    return f"{time[:10]} {time[11:19]} UTC"
+
+
+def one_line(text: str) -> str:
+    """Outside text that can neither start a line nor move a cursor."""
+    return printable(" ".join(text.split()))
