@@ -14,7 +14,8 @@ from _berserk_mcp.investigation.chronology import Chronology, Observation, outco
 from _berserk_mcp.investigation.findings import Finding, name_parts
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.signals import ACTION, HEALTHY, REVERT, RULED_OUT, Reading
+from _berserk_mcp.investigation.remedies import ACTION, REVERT
+from _berserk_mcp.investigation.signals import HEALTHY, RULED_OUT, Reading
 
 ROLLBACK_HELPED = "undoing it ended the trouble"
 ROLLBACK_FAILED = "undoing it did not help"
@@ -117,7 +118,7 @@ def _is_undoing(observation: Observation, chronology: Chronology) -> bool:
     """A rollback or a fix after the onset is a response. Before the onset it is a change like any other."""
     item, reading = observation
     if item.dated and chronology.onset and item.time <= chronology.onset:
-        return False
+        return item.category == "human_context"
     return bool(reading.remedies.keys() - {ACTION}) or reading.recovered
 
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from _berserk_mcp.investigation import CHANGE_CATEGORIES
 from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.signals import ACTION, Reading, read_evidence
+from _berserk_mcp.investigation.remedies import ACTION
+from _berserk_mcp.investigation.signals import Reading, read_evidence
 
 _SYMPTOM_CATEGORIES = ("alert_events", "application_logs", "metrics", "trace_events")
 _LEAD_IN = timedelta(minutes=30)  # trouble elsewhere this shortly before the service's own belongs to the incident

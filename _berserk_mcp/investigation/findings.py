@@ -12,7 +12,8 @@ from _berserk_mcp.investigation.causes import CONFIG, DEPLOY, FLAG
 from _berserk_mcp.investigation.chronology import Chronology, outcome_of
 from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.signals import ACTION, HEALTHY, REVERT
+from _berserk_mcp.investigation.remedies import ACTION, REVERT
+from _berserk_mcp.investigation.signals import HEALTHY
 from _berserk_mcp.investigation.vocabulary import TOPICS
 
 CHANGE_CAUSES = (DEPLOY, CONFIG, FLAG)
@@ -147,7 +148,8 @@ def first_to_move(chronology: Chronology) -> Iterator[Finding]:
         if item.time > odd[0][0].time or chronology.onset - item.time > _TOO_EARLY:
             return
         weights = {signal.topic: signal.weight for signal in reading.signals}
-        if all(weight < STRONG for weight in weights.values()):
+        # Its own words, where we know them, say more than its place does.
+        if all(weight < (STRONG if name in reading.place else ENOUGH) for name, weight in weights.items()):
             for name in sorted(reading.place & _PLACES):
                 if weights.get(name, 0) >= 0:
                     weight = min(STRONG, max(weights.get(name, 0), HINT) + _FIRST)

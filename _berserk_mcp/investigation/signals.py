@@ -15,11 +15,9 @@ from _berserk_mcp.investigation.measures import flatten
 from _berserk_mcp.investigation.model import Evidence
 from _berserk_mcp.investigation.passage import Passage
 from _berserk_mcp.investigation.phrases import SOON, Found, Rule, Span, gap, matches
+from _berserk_mcp.investigation.remedies import recoveries, remedies_tried
 from _berserk_mcp.investigation.vocabulary import TOPICS, vocabulary
 
-# Among remedies, beside the topics' names: undoing a change, and an action whose aim we cannot tell.
-REVERT = "revert"
-ACTION = "action"
 HEALTHY = -1.5
 RULED_OUT = -3.0
 _HEDGED = 0.4
@@ -57,10 +55,10 @@ class Signal(NamedTuple):
 class Reading(NamedTuple):
     signals: tuple[Signal, ...]  # one a topic, strongest first
     remedies: Mapping[str, bool | None]  # topic or REVERT -> whether it helped, if the text says
-    named: frozenset[str]  # topics that are mentioned and not denied
+    named: frozenset[str]  # topics that are implied, or mentioned and not denied
     place: frozenset[str]  # topics that its entity or category belongs to
     denied: frozenset[str]  # topics that it says did not happen
-    cues: frozenset[str]  # of _CUES
+    cues: frozenset[str]  # of _CUES, and nothing-changed
     trouble: bool
     recovered: bool
     persists: bool
@@ -87,35 +85,24 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     source = "\n".join([summary, *_sentences(leaves)])
     passage = Passage(source)
     implied = _subjects_of(entity) | {name for name, topic in TOPICS.items() if topic.category == category}
-    found = _with_implied(passage, implied)
-    named = {name for name in TOPICS if "$" + name in passage.found and passage.asserted("$" + name)}
-
+    named = implied | {name for name in TOPICS if passage.asserted("$" + name)}
     metric = next((str(value) for key, value in leaves if key in ("metric", "metric_name", "name")), summary)
     verdicts = [*gauges.in_words(passage), *gauges.in_fields(leaves, metric)]
-    specific = [*_phrase_signals(passage, found), *_gauge_signals(verdicts)]
-    if category == "metrics" and not verdicts and (surge := gauges.unnamed_surge(passage)):
-        specific.append(Signal(TOPICS["demand"].cause, _UNNAMED_SURGE, surge, "demand"))
-    specific = list(_by_subject(specific, named | implied))
-    general = list(_subject_signals(passage, found, implied, specific))
-    symptoms = [bad for topic, _, _, bad in verdicts if not topic]
+    symptoms = [verdict.bad for verdict in verdicts if not verdict.topic]
+    # "Error rate 0.1%" holds a word for trouble, and reports none.
     complains = bool(passage.asserted("$fault") or passage.asserted("$alarm")) and (not symptoms or any(symptoms))
-    signals = _strongest([*specific, *general])
-    if complains or not passage.sounds_healthy():
-        # Where a phrase settles what the evidence is about, stray words of other fields matter little.
-        share = 0.5 if any(signal.weight >= STRONG for signal in signals.values()) else 1
-        for signal in _jargon_signals(passage, implied, complains):
-            known = signals.get(signal.topic)
-            if known is None or 0 < known.weight < signal.weight * share:
-                signals[signal.topic] = signal._replace(weight=signal.weight * share)
+
+    measured = list(_gauge_signals(verdicts))
+    if category == "metrics" and not verdicts and (surge := gauges.unnamed_surge(passage)):
+        measured.append(Signal(TOPICS["demand"].cause, _UNNAMED_SURGE, surge, "demand"))
+    signals = _signals(passage, measured, implied, named, complains)
     if today and ("certificate" in implied or passage.spans("$certificate") or "notafter" in source.lower()):
         _apply_expiry_date(signals, source, today)
-
-    cues = frozenset(cue for cue in _CUES if any(not passage.is_denied([span]) for span in passage.spans("$" + cue)))
-    if any(passage.text.clause_of[span.start] == 0 for span in passage.spans("$nothing-changed")):
-        cues |= {"nothing-changed"}
+    cues = _cues(passage)
     discount = min((share for cue, share in _DISCOUNTS.items() if cue in cues), default=1)
     signals = {key: each._replace(weight=min(each.weight * discount, each.weight)) for key, each in signals.items()}
-    recovered, persists = bool(_recoveries(passage)), bool(passage.spans("$persists"))
+
+    recovered, persists = bool(recoveries(passage)), bool(passage.spans("$persists"))
     trouble = complains or any(symptoms) or any(signal.weight >= STRONG for signal in signals.values())
     cleared = any(signal.weight < 0 for signal in signals.values())
     reassures = cleared or passage.sounds_healthy() or passage.denies_trouble()
@@ -127,8 +114,8 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
             signals[topic.name] = Signal(topic.cause, HINT * discount, category, topic.name)
     return Reading(
         signals=tuple(sorted(signals.values(), key=lambda signal: (-signal.weight, signal))),
-        remedies=_remedies(passage, category in CHANGE_CATEGORIES),
-        named=frozenset(named | implied),
+        remedies=remedies_tried(passage, category in CHANGE_CATEGORIES),
+        named=named,
         place=implied,
         denied=frozenset(name for name in TOPICS if any(passage.is_denied([at]) for at in passage.spans("$" + name))),
         cues=cues,
@@ -137,6 +124,33 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
         persists=persists,
         calm=calm,
     )
+
+
+def _signals(
+    passage: Passage, measured: list[Signal], implied: frozenset[str], named: frozenset[str], complains: bool
+) -> dict[str, Signal]:
+    """By topic: phrases and numbers first, then subjects beside words for trouble, then mere jargon."""
+    found = _with_implied(passage, implied)
+    specific = list(_by_subject([*_phrase_signals(passage, found), *measured], named))
+    signals = _strongest([*specific, *_subject_signals(passage, found, implied, specific)])
+    if complains or not passage.sounds_healthy():
+        # Where a phrase settles what the evidence is about, stray words of other fields matter little.
+        share = 0.5 if any(signal.weight >= STRONG for signal in signals.values()) else 1
+        for signal in _jargon_signals(passage, implied, complains):
+            known = signals.get(signal.topic)
+            if known is None or 0 < known.weight < signal.weight * share:
+                signals[signal.topic] = signal._replace(weight=signal.weight * share)
+    return signals
+
+
+def _cues(passage: Passage) -> frozenset[str]:
+    cues = {cue for cue in _CUES if any(not passage.is_denied([span]) for span in passage.spans("$" + cue))}
+    text = passage.text
+    for span in passage.spans("$nothing-changed"):
+        # It must be the main statement: "deployed with no config change" reports a change.
+        if text.clause_of[span.start] == 0 and "with" not in text.stems[: span.start]:
+            cues.add("nothing-changed")
+    return frozenset(cues)
 
 
 def _sentences(leaves: Iterable[tuple[str, Any]]) -> Iterator[str]:
@@ -218,7 +232,7 @@ def _gauge_signals(verdicts: list[gauges.Verdict]) -> Iterator[Signal]:
             yield Signal(TOPICS[topic].cause, gauge.weight if bad else HEALTHY, phrase, topic)
 
 
-def _by_subject(signals: list[Signal], subjects: set[str]) -> Iterator[Signal]:
+def _by_subject(signals: list[Signal], subjects: frozenset[str]) -> Iterator[Signal]:
     """What a signal means depends on what it is about: a database's CPU, a cache's requests."""
     for signal in signals:
         is_sure = signal.weight >= DECISIVE and signal.topic in subjects
@@ -272,47 +286,3 @@ def _apply_expiry_date(signals: dict[str, Signal], source: str, today: date) -> 
         signals["certificate"] = Signal(cause, DECISIVE, stated[0], "certificate")
     elif known is None or known.weight < STRONG:
         signals["certificate"] = Signal(cause, HEALTHY, stated[0], "certificate")
-
-
-def _recoveries(passage: Passage) -> list[Span]:
-    negated = {index for span in passage.spans("$persists") for index in range(span.start, span.end + 1)}
-    negated |= {span.end for span in passage.spans("$cannot")}
-    return [span for span in passage.spans("$recovered") if span.start not in negated and not passage.is_denied([span])]
-
-
-def _remedies(passage: Passage, is_change: bool) -> dict[str, bool | None]:
-    entries = vocabulary().entries
-    tried = {}
-    for remedy in (REVERT, ACTION):
-        if spans := [span for span in passage.spans("$" + remedy) if not passage.is_denied([span])]:
-            tried[remedy] = spans[-1]
-    if is_change and passage.text.words:
-        tried.setdefault(ACTION, Span(0, 1))
-    if passage.spans("$flag") and passage.spans("$off"):
-        tried.setdefault(REVERT, passage.spans("$off")[0])
-    for entry in (entry for term in passage.found for entry in entries.get(term, ()) if not entry.weight):
-        for spans in matches(entry.rule, passage.found, passage.text):
-            if not passage.is_denied(spans):
-                tried[entry.topic] = max(tried.get(entry.topic, spans[0]), spans[0])
-    outcomes = [(span, True) for span in _recoveries(passage)] + [(span, False) for span in passage.spans("$persists")]
-    outcomes.sort()
-    if not outcomes and tried and (passage.sounds_healthy() or passage.spans("$promptly")):
-        # "Added nodes; latency normal" and "killed it, p99 was 90ms within a minute".
-        last = max(tried.values())
-        first_clause = passage.text.clause_of[last.start]  # "rolled back successfully" says nothing of the trouble
-        quiet = not any(span.start >= last.end + 3 for span in passage.asserted("$fault"))
-        said = [span for span in (*passage.spans("$healthy"), *passage.spans("$promptly")) if span.start > last.end]
-        outcomes = [(span, True) for span in said if quiet and passage.text.clause_of[span.start] > first_clause]
-    return {name: _outcome(passage, at, outcomes) for name, at in tried.items() if not passage.is_hedged(at)}
-
-
-def _outcome(passage: Passage, remedy: Span, outcomes: list[tuple[Span, bool]]) -> bool | None:
-    """ "Rolled back, errors stopped" and "errors stopped after the rollback" both say that it helped."""
-    lead_in = passage.text.stems[max(0, remedy.start - 4) : remedy.start]
-    if "until" in lead_in:
-        return True
-    before = [helped for span, helped in outcomes if span.end <= remedy.start]
-    after = [helped for span, helped in outcomes if span.start >= remedy.end]
-    if before and (not after or {"after", "despit", "once"}.intersection(lead_in)):
-        return before[-1]
-    return after[0] if after else None

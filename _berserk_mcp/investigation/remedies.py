@@ -1,0 +1,55 @@
+"""What a text says was tried, and whether it says that it helped."""
+
+from __future__ import annotations
+
+from _berserk_mcp.investigation.passage import Passage
+from _berserk_mcp.investigation.phrases import Span, matches
+from _berserk_mcp.investigation.vocabulary import vocabulary
+
+# Among remedies, beside the topics' names: undoing a change, and an action whose aim we cannot tell.
+REVERT = "revert"
+ACTION = "action"
+
+
+def recoveries(passage: Passage) -> list[Span]:
+    negated = {index for span in passage.spans("$persists") for index in range(span.start, span.end + 1)}
+    negated |= {span.end for span in passage.spans("$cannot")}
+    return [span for span in passage.spans("$recovered") if span.start not in negated and not passage.is_denied([span])]
+
+
+def remedies_tried(passage: Passage, is_change: bool) -> dict[str, bool | None]:
+    entries = vocabulary().entries
+    tried = {}
+    for remedy in (REVERT, ACTION):
+        if spans := [span for span in passage.spans("$" + remedy) if not passage.is_denied([span])]:
+            tried[remedy] = spans[-1]
+    if is_change and passage.text.words:
+        tried.setdefault(ACTION, Span(0, 1))
+    if passage.spans("$flag") and passage.spans("$off"):
+        tried.setdefault(REVERT, passage.spans("$off")[0])
+    for entry in (entry for term in passage.found for entry in entries.get(term, ()) if not entry.weight):
+        for spans in matches(entry.rule, passage.found, passage.text):
+            if not passage.is_denied(spans):
+                tried[entry.topic] = max(tried.get(entry.topic, spans[0]), spans[0])
+    outcomes = [(span, True) for span in recoveries(passage)] + [(span, False) for span in passage.spans("$persists")]
+    outcomes.sort()
+    if not outcomes and tried and (passage.sounds_healthy() or passage.spans("$promptly")):
+        # "Added nodes; latency normal" and "killed it, p99 was 90ms within a minute".
+        last = max(tried.values())
+        first_clause = passage.text.clause_of[last.start]  # "rolled back successfully" says nothing of the trouble
+        quiet = not any(span.start >= last.end + 3 for span in passage.asserted("$fault"))
+        said = [span for span in (*passage.spans("$healthy"), *passage.spans("$promptly")) if span.start > last.end]
+        outcomes = [(span, True) for span in said if quiet and passage.text.clause_of[span.start] > first_clause]
+    return {name: _outcome(passage, at, outcomes) for name, at in tried.items() if not passage.is_hedged(at)}
+
+
+def _outcome(passage: Passage, remedy: Span, outcomes: list[tuple[Span, bool]]) -> bool | None:
+    """ "Rolled back, errors stopped" and "errors stopped after the rollback" both say that it helped."""
+    lead_in = passage.text.stems[max(0, remedy.start - 4) : remedy.start]
+    if "until" in lead_in:
+        return True
+    before = [helped for span, helped in outcomes if span.end <= remedy.start]
+    after = [helped for span, helped in outcomes if span.start >= remedy.end]
+    if before and (not after or {"after", "despit", "once"}.intersection(lead_in)):
+        return before[-1]
+    return after[0] if after else None
