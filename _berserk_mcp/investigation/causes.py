@@ -235,7 +235,7 @@ CAUSES = {
     "external-outage": _cause(
         "An outside provider is failing.",
         shows="human_context trace_events application_logs",
-        produces=_CALLERS + "network-failure auth-failure resource-exhaustion",
+        produces=_CALLERS + "auth-failure resource-exhaustion",
         check="Read the provider's status page, and call it from outside your network.",
         now="Switch to a fallback or queue the work, and escalate to the provider.",
         later="Keep a second provider or a degraded mode. | Probe the provider yourself.",

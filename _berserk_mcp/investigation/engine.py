@@ -10,7 +10,14 @@ from _berserk_mcp.investigation.changes import applied_changes, weigh_changes
 from _berserk_mcp.investigation.chronology import Chronology, arrange
 from _berserk_mcp.investigation.confidence import READY, Confidence, measure_confidence
 from _berserk_mcp.investigation.contradictions import Contradiction, find_contradictions
-from _berserk_mcp.investigation.findings import amplified, first_to_move, observed, remedied, troubled_callees
+from _berserk_mcp.investigation.findings import (
+    amplified,
+    failed_calls,
+    first_to_move,
+    observed,
+    remedied,
+    troubled_callees,
+)
 from _berserk_mcp.investigation.hypotheses import Hypothesis, rank
 from _berserk_mcp.investigation.model import Evidence, Incident
 from _berserk_mcp.investigation.planner import Need, missing_evidence, next_needs
@@ -37,7 +44,7 @@ def assess(incident: Incident, evidence: Sequence[Evidence]) -> Assessment:
     chronology = arrange(incident, evidence)
     changes = applied_changes(chronology)
     findings = [*observed(chronology), *remedied(chronology), *first_to_move(chronology)]
-    findings += [*troubled_callees(incident, chronology), *amplified(findings)]
+    findings += [*troubled_callees(incident, chronology), *failed_calls(incident, chronology), *amplified(findings)]
     hypotheses = rank([*findings, *weigh_changes(incident, chronology, changes, findings)])
     contradictions = find_contradictions(chronology, changes)
     confidence = measure_confidence(hypotheses, chronology, contradictions)

@@ -123,7 +123,14 @@ def troubled_callees(incident: Incident, chronology: Chronology) -> Iterator[Fin
                 why = f"{item.entity} is known only from what people report"
                 yield Finding("external-outage", weight * _MAY_BE_ANOTHER_TEAM, item, why, "vendor")
 
-    for item, reading in worrying:
+
+def failed_calls(incident: Incident, chronology: Chronology) -> Iterator[Finding]:
+    """An error names the host that it called. If that is a public one, what people say of its owner counts too."""
+    own = name_parts(incident.service)
+    owners: set[str] = set()
+    for item, reading in chronology.observations:
+        if item.category in _HEARSAY and not reading.calm and owners & name_parts(f"{item.entity} {item.summary}"):
+            yield Finding("external-outage", STRONG, item, "news of a provider whose calls fail", "vendor")
         # An error that says what went wrong, such as a failed look-up, is not the callee's.
         is_bare = all(each.weight < STRONG or each.topic == "callee" for each in reading.signals)
         if not (item.category in ("application_logs", "trace_events") and reading.trouble and is_bare):
@@ -132,6 +139,7 @@ def troubled_callees(incident: Incident, chronology: Chronology) -> Iterator[Fin
             if own and not own <= name_parts(host):
                 yield Finding("dependency-failure", _CALL_FAILED, item, f"a call to {host} failed", "callee")
                 if "." in host and not re.search(r"\b(internal|local|svc|corp|lan)\b", host):
+                    owners.add(host.split(".")[-2].lower())
                     yield Finding("external-outage", _CALL_FAILED, item, f"a call to {host} failed", "vendor")
 
 

@@ -67,8 +67,8 @@ def measure_words(stems: Sequence[str]) -> Measure:
         is_later = _TO.intersection([word for word in other.before if word not in _ROUGHLY][-1:]) or (
             other is numbers[-1] and "now" in (*stems[-2:], *other.before)
         )
-        if is_later and baseline is None:
-            baseline, now = _in_unit_of(now, other), other
+        if is_later and (baseline is None or other.before == ["%", "to"]):
+            baseline, now = baseline or _in_unit_of(now, other), other
         elif _BASELINE.intersection(other.before) and baseline is None:
             baseline = other
         elif _LIMIT.intersection(other.before[-2:]) and now.unit != "%" and other.amount and share is None:

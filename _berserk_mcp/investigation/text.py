@@ -23,7 +23,7 @@ _REWRITES = (
     (re.compile(r"\bwon['’]t\b", re.IGNORECASE), "will not"),
     (re.compile(r"n['’]t\b|(?<=\bdid)nt\b|(?<=\bdoes)nt\b", re.IGNORECASE), " not"),
     (re.compile(r"['’](?:s|re|ve)\b"), ""),
-    (re.compile(r"-+>|=>|→"), " to "),
+    (re.compile(r"-{1,3}>|=>|→|(?<=%), (?=[0-9.]{1,6}%(?! ?[a-z]{5}))"), " to "),  # a series too: 61%, 74%, 97%
     (re.compile("×"), "x"),
     (re.compile(r"/(?:s|sec|min|h)\b"), " per "),  # so that 300/s is not 300 seconds
 )

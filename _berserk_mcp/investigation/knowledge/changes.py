@@ -236,6 +236,9 @@ TOPICS = (
             {package|dependency|library} ~ trojaned|backdoored|tampered
             {guard duty|crowdstrike|wiz|falco} & finding|detect|flagged|alert, UnauthorizedAccess
             audit {log|logging|trail} ~ disabled|stopped|deleted|cleared
+            www data|nobody|apache|tomcat ~ spawn|execute ~ sh|bash|shell|perl|python|nc, upload ~ php|jsp && post
+            {not|never} in ~ repository|repo|inventory && php|jsp|binary|script|file, send ~ spam
+            outbound smtp & $rising|to
         """,
         hints="cloudtrail",
         fixes="""

@@ -84,6 +84,8 @@ TOPICS = (
             select ~ for update && wait|block|queue, thread dump && blocked|waiting to lock
             {lease|leader lock|lockfile|lock file} & stale|never released|held, vacuum full, reindex && block
             innodb row lock, thread {state|} blocked
+            session|query|backend|transaction ~ suspended|piled up|queued ~ behind|on|while, sch m
+            {session|transaction|pid|spid} && hold && suspended|waiting|blocked, head blocker
         """,
         hints="alter table, for update, create index",
         fixes="pg {terminate|cancel} backend, kill|terminate|cancel ~ transaction|blocker|migration|pid|alter|holder",

@@ -11,7 +11,8 @@ TOPICS = (
             {route|routing} table, {nat|transit} gateway, peering, {core|tor|rack|spine|leaf} switch, switch port
             uplink, backbone, fiber, fibre, isp, packet, traceroute, mtr, ping, connectivity, direct connect, tunnel
             {core|border} router, 网络, 防火墙, 交换机, 路由器, 专线, 光缆, 链路, 网卡, 安全组, sw, ecmp, optic
-            transceiver, NetOps, wan, interconnect, lacp, arp, network switch, sfp, gi1, transit
+            transceiver, NetOps, wan, interconnect, lacp, arp, network switch, sfp, gi1, transit, carrier, circuit id
+            backup circuit
         """,
         named=0.5,
         faulty=1.6,
@@ -26,7 +27,7 @@ TOPICS = (
             防火墙 & 拦截|阻断, 路由 ~ 黑洞|撤销, {crc|fcs|input|frame} error && $network|port|interface|link|rx
             loss & hop|path, {rx|optical|light} {power|level} && $errors|low|dbm, $cannot {reach|talk to|see} each other
             packet ~ never arrive, cut ~ cable|fiber|fibre, network unreachable, flow log & reject, ErrorPortAllocation
-            snat & $full
+            snat & $full, fiber|fibre|cable ~ break|fault
         """,
         strong="""
             retransmit, retransmission, {missing|wrong|deleted|bad} route, conntrack & $full, congestion
@@ -207,10 +208,10 @@ TOPICS = (
         "vendor",
         "external-outage",
         subjects="""
-            vendor, third party, 3rd party, provider, supplier, partner, saas, psp, acquirer, carrier, status page
+            vendor, third party, 3rd party, provider, supplier, partner, saas, psp, acquirer, status page
             external {api|service|dependency|gateway|system}, payment {processor|gateway}, stripe, twilio, SendGrid
             paypal, adyen, braintree, mailgun, auth0, okta, cloudflare, fastly, akamai, github, salesforce, OpenAI
-            第三方, 供应商, 服务商, 厂商, 外部 {服务|接口}, 渠道, 运营商, 支付宝, 微信支付
+            第三方, 供应商, 服务商, 厂商, 外部 {服务|接口}, 渠道, 运营商, 支付宝, 微信支付, sms carrier
         """,
         named=0.8,
         faulty=2.6,
@@ -304,7 +305,7 @@ TOPICS = (
             retry ~ {set|} to 0|off|disabled, let ~ back ~ at time|gradually|slowly|in steps, readmit, admit ~ gradually
             circuit breaker ~ enable, drop|shed|reject|block ~ % && edge|gateway|lb|traffic|load, shed ~ load
             per {device|client|caller} {limit|rate limit|cap}, ramp ~ traffic ~ back|gradually|slowly
-            {start|restart|reconnect} ~ in batches
+            {start|restart|reconnect} ~ in batches, attempt|retry|try ~ to 1|to 0
         """,
         gauges=(
             Gauge("retry, reconnect, 重试", "growth", 3, 1.3, 2.4),
@@ -312,6 +313,7 @@ TOPICS = (
                 "retry {ratio|rate|share|pct|%|fraction}, {request|traffic|call|load} retry", "share", 0.3, 0.05, 3.0
             ),
             Gauge("retry {make up|account for}, 重试 {请求|} 占", "share", 0.3, 0.05, 3.0),
+            Gauge("{call|request|attempt} per {api|user|client|inbound} {request|call}", "growth", 3, 1.3, 2.4),
             Gauge("attempt, retry {count|attempt|number}", "value", 8, 0, 1.5),
             Gauge("attempt per {request|call|order}, amplification", "value", 2.5, 1.2, 3.0),
         ),

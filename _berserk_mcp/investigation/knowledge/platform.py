@@ -17,7 +17,8 @@ TOPICS = (
         """,
         strong="""
             $memory ~ $rising, full gc, {gc|garbage collection} {pause|thrash}, thrash, sawtooth, stop world
-            $memory && straight line|linear|never {fall|come down|released|freed}|only {go up|grow}
+            $memory && straight line|linear|never {fall|come down|released|freed}|only {go up|grow}, pause full
+            g1 {compaction|evacuation failure}, to space exhausted, concurrent mode failure, ineffective mark compact
         """,
         fixes="raise|increase|double|bump ~ memory|heap, fix ~ leak",
         gauges=(
