@@ -9,24 +9,26 @@ from typing import NamedTuple
 from .calls import build_calls
 from .findings import CHANGES, Examples, Finding, Kind
 from .graph import build_graph
-from .log_findings import announcements, log_findings
+from .log_findings import announcements, log_findings, standing_errors
 from .metric_findings import growth_findings, metric_findings
 from .path_findings import Paths
 from .presence import releases, silences
 from .ranking import CIRCUMSTANCES, NOTABLE, Suspect, rank
 from .shifts import degree
 from .span_findings import Timings, operation_findings
-from .telemetry import LOGS, METRICS, TRACES, Metric, Operation, Pattern, Telemetry
+from .telemetry import LOGS, METRICS, TRACES, Coverage, Metric, Operation, Pattern, Telemetry
 
 # The score that makes an incident. Searching a whole window gives chance more tries, so it takes more, and most of
 # all when nothing fails and the baseline is too short to show how much the system wanders by itself.
 FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, FOUND_ON_LITTLE = 0.15, 0.25, 0.5
 _FAIR_BASELINE = 3600.0  # seconds
 _OVER = 0.7  # in a search, what counts of a slowdown or a shortage that has passed
-_TRIAL_SPLITS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95)
+_TRIAL_SPLITS = (0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95)
 _MOST_CANDIDATES = 8
 _NOTICED_LATE = (60, 300)  # seconds
-_RECENT_CHANGE = 1800.0  # seconds before the trouble at which a change is half as suspicious
+_RECENT = 1800.0  # seconds before the trouble at which a change is half as suspicious
+_ONE_ROLLOUT = 300.0  # seconds
+_SIGNALS: dict[type, str] = {Metric: METRICS, Pattern: LOGS, Operation: TRACES, Examples: TRACES}
 _HARM = frozenset({Kind.ERROR_LOG, Kind.FAILURES, Kind.BLACKOUT})
 SYMPTOMS = _HARM | {Kind.LATENCY}
 
@@ -54,7 +56,8 @@ class Verdict(NamedTuple):
     @property
     def onset(self) -> float:
         """When users would have noticed: the first symptom, which may come some time after its cause."""
-        return min((f.began for f in self.leading() if f.kind in SYMPTOMS), default=self.began)
+        symptoms = [(f.began + f.blur, f.began) for f in self.leading() if f.kind in SYMPTOMS]
+        return min(symptoms)[1] if symptoms else self.began
 
 
 class Analysis:
@@ -68,54 +71,62 @@ class Analysis:
         self._paths = Paths(calls)
         events = [*releases(telemetry.lifetimes), *announcements(telemetry), *silences(telemetry)]
         self._events = [event for event in events if event.kind not in CHANGES]
-        changes = (event for event in events if event.kind in CHANGES)
+        changes = _once_each([event for event in events if event.kind in CHANGES])
         self.lasting = [*changes, *growth_findings(telemetry.metrics)] if lasting is None else lasting
 
     def at(self, split: float, past: float = 1.0) -> Verdict:
         """`past` is the weight of trouble that has passed without errors."""
-        # A symptom that was there before the onset belongs to some other story.
-        troubles = [
-            finding._replace(strength=finding.strength / 2)
-            if finding.kind in SYMPTOMS and finding.began < split
-            else finding
-            for finding in self._compare(split)
-        ]
-        troubles = [f._replace(strength=f.strength * past) if f.ended and f.kind not in _HARM else f for f in troubles]
+        troubles = [self._tempered(finding, split, past) for finding in self._compare(split)]
         troubles += [finding for finding in self.lasting if finding.kind is Kind.GROWTH]
         slack = 2 * max((coverage.step for coverage in self.telemetry.coverage.values()), default=0.0)
-        events = [event for event in self._events if event.began >= split - slack - 60]
-        blackouts = [event for event in events if event.kind is Kind.BLACKOUT]
+        events = [event for event in self._events if event.began >= split - slack - _NOTICED_LATE[0]]
         troubles += [event for event in events if event.kind is not Kind.BLACKOUT]
         verdict = Verdict(split, rank(troubles, self.graph, self._focus), [])
-        # Trouble that came first is the better story: the data may simply end there.
-        if blackouts and (verdict.score < FOUND_ON_LITTLE / 1.5 or blackouts[0].began <= split + slack):
-            troubles += blackouts
-            verdict = Verdict(split, rank(troubles, self.graph, self._focus), [])
+        for blackout in [event for event in events if event.kind is Kind.BLACKOUT]:
+            # Trouble that came first is the better story: the data may simply end there.
+            if not self.is_incident(verdict) or blackout.began <= split + slack:
+                troubles.append(blackout)
+                verdict = Verdict(split, rank(troubles, self.graph, self._focus), [])
+        return self._with_changes(verdict, troubles) if verdict.score else verdict
+
+    def _tempered(self, finding: Finding, split: float, past: float) -> Finding:
+        strength = finding.strength
+        if finding.kind in SYMPTOMS and finding.began < split:
+            strength /= 2  # a symptom that was there before the onset belongs to some other story
+        if finding.ended and finding.kind not in _HARM:
+            strength *= past
+        source, coverage = finding.source, self._coverage_of(finding)
+        is_exact = isinstance(source, Pattern) and finding.began == source.points[0].time
+        blur = finding.size if isinstance(source, Examples) else 0.0 if is_exact or not coverage else coverage.step
+        return finding._replace(strength=strength, blur=blur)
+
+    def _with_changes(self, verdict: Verdict, troubles: list[Finding]) -> Verdict:
+        """A change can be the cause only if it came before the trouble did."""
         changes = [finding for finding in self.lasting if finding.kind in CHANGES]
-        if not verdict.score:
-            return Verdict(split, [], changes)
-        began = min(finding.began for finding in verdict.leading())
-        # A bucket's time is its start, so trouble can seem to begin a little before the change that set it off.
-        earlier = [change for change in changes if change.began <= began + slack / 2]
-        troubles += [c._replace(strength=1 - degree(began - c.began, _RECENT_CHANGE)) for c in earlier]
-        suspects = rank(troubles, self.graph, self._focus)
-        blamed = {reason.finding.text for reason in suspects[0].reasons if reason.weight >= NOTABLE}
-        return Verdict(
-            split, suspects, [c for c in changes if c.service != suspects[0].service or c.text not in blamed]
-        )
+        # A leak is dated by its lowest sample, which says little. A version is first seen a moment after it starts.
+        dated = [finding for finding in verdict.leading() if finding.kind is not Kind.GROWTH]
+        latest = min((finding.began + finding.blur for finding in dated), default=self.telemetry.until) + 1
+        earlier = [
+            change._replace(strength=1 - degree(min(abs(f.began - change.began) for f in verdict.leading()), _RECENT))
+            for change in changes
+            if change.began <= latest
+        ]
+        suspects = rank([*troubles, *earlier], self.graph, self._focus)
+        blamed = [reason.finding.source for reason in suspects[0].reasons if reason.weight >= NOTABLE]
+        return Verdict(verdict.split, suspects, [c for c in changes if not any(c.source is each for each in blamed)])
 
     def near(self, onset: float) -> Verdict:
-        """People notice late, so if little changes at their onset, look for trouble that was already under way."""
+        """People notice late, so the trouble may have been under way at their onset, spoiling the baseline."""
         verdict = self.at(onset)
         for seconds in _NOTICED_LATE:
             earlier = self.at(onset - seconds)
-            if (
-                self.is_incident(earlier)
-                and earlier.score >= 2 * verdict.score
-                and any(
-                    finding.began < onset and (finding.ended or math.inf) > onset - _NOTICED_LATE[0]
-                    for finding in earlier.leading()
-                )
+            if not self.is_incident(earlier) or earlier.began >= onset:
+                continue
+            earlier = self.at(earlier.began)
+            # It takes little to see the same suspect more clearly, and much to overrule the user's onset.
+            is_same = [each.service for each in earlier.suspects[:1]] == [each.service for each in verdict.suspects[:1]]
+            if earlier.score > verdict.score * (1 if is_same else 2) and any(
+                (finding.ended or math.inf) > onset - _NOTICED_LATE[-1] / 2 for finding in earlier.leading()
             ):
                 verdict = earlier
         return verdict
@@ -129,26 +140,36 @@ class Analysis:
         ]
         trials.sort(key=lambda trial: -trial.score)
         starts = list(dict.fromkeys(trial.began for trial in trials if trial.score))[:_MOST_CANDIDATES]
-        nothing = Verdict(self.telemetry.until, [], [])
-        best = max((self.at(start, _OVER) for start in starts), key=lambda verdict: verdict.score, default=nothing)
+        verdicts = [self.at(start, _OVER) for start in starts]
+        best = max(verdicts, key=lambda verdict: verdict.score, default=Verdict(self.telemetry.until, [], []))
+        # Split at a victim's first error, and its cause looks like old news. So prefer a good split just before.
+        close = [v for v in verdicts if v.score >= 0.85 * best.score and best.split - v.split <= _NOTICED_LATE[-1]]
+        best = min(close, key=lambda verdict: verdict.split, default=best)
         # A short baseline flatters what comes long after it, so settle on a split where the trouble does begin.
         for _ in range(3):
             if best.score and best.began != best.split:
                 best = self.at(best.began, _OVER)
         return best
 
+    def from_the_start(self) -> Verdict:
+        """Trouble that was already there when the window began."""
+        findings = list(standing_errors(self.telemetry, self.graph))
+        return Verdict(self.telemetry.since, rank(findings, self.graph, self._focus), [])
+
     def is_incident(self, verdict: Verdict) -> bool:
         """Whether what a search turned up is more than chance would."""
         if verdict.score < FOUND_BY_SEARCH:
             return False
         leading = verdict.leading()
-        if any(finding.kind in _HARM for finding in leading):
+        if any(finding.kind in _HARM or isinstance(finding.source, Pattern) for finding in leading):
             return True
-        source = leading[0].source
-        signal = {Metric: METRICS, Pattern: LOGS, Operation: TRACES, Examples: TRACES}.get(type(source), "")
-        first = self.telemetry.coverage[signal].first if signal in self.telemetry.coverage else self.telemetry.since
+        coverage = self._coverage_of(leading[0])
+        first = coverage.first if coverage else self.telemetry.since
         doubt = 1 - degree(verdict.split - first, _FAIR_BASELINE)
         return verdict.score >= FOUND_BY_SEARCH + doubt * (FOUND_ON_LITTLE - FOUND_BY_SEARCH)
+
+    def _coverage_of(self, finding: Finding) -> Coverage | None:
+        return self.telemetry.coverage.get(_SIGNALS.get(type(finding.source), ""))
 
     def _compare(self, split: float) -> Iterator[Finding]:
         telemetry = self.telemetry
@@ -159,3 +180,14 @@ class Analysis:
             yield from operation_findings(telemetry.operations, telemetry.coverage[TRACES], split)
             yield from self._timings.findings(split)
             yield from self._paths.findings(split)
+
+
+def _once_each(changes: list[Finding]) -> list[Finding]:
+    """One release shows as a new version and in several log lines. Keep the first telling."""
+    kept: dict[tuple[Kind, str], list[Finding]] = {}
+    for change in changes:
+        alike = kept.setdefault((change.kind, change.service), [])
+        is_logged = isinstance(change.source, Pattern)
+        if not (is_logged and any(abs(other.began - change.began) < _ONE_ROLLOUT for other in alike)):
+            alike.append(change)
+    return [change for alike in kept.values() for change in alike]

@@ -19,6 +19,7 @@ from .wording import duration, excerpt
 MOST_BYTES = 9000  # the envelope, notes and warnings come on top
 _MOST_SUSPECTS, _MOST_HYPOTHESES = 5, 3
 _SURE_SCORE = 0.45  # a first suspect below this rests on slight changes
+_CALLEE_FAILS = "dependency-failure"
 _CLEAR_LEAD = 2.0  # times the next hypothesis' confidence
 
 _NEXT_CHECKS = {
@@ -31,18 +32,33 @@ _NEXT_CHECKS = {
     Kind.RESTART: "Read the exit reason and the last log lines of {}.",
     Kind.BLACKOUT: "Call a service directly. If it answers, the fault is in the collector, the ingest or the export.",
 }
+# What telemetry alone cannot tell apart.
+_EITHER_WAY = {
+    Kind.BLACKOUT: (
+        (
+            "The services run, and their telemetry is lost.",
+            "Read the collector's and the ingest's own logs and queues.",
+        ),
+        ("Everything is down, or the data simply ends here.", "Call a service directly, and check the window."),
+    ),
+    Kind.PATH: (
+        ("The code or the configuration of {} takes a wrong turn.", "Compare a cited trace with an earlier one."),
+        ("{} is given other input than before.", "Compare its requests, and its callees' answers, with earlier ones."),
+    ),
+}
 _ANY_CHECK = "Read the logs and traces of {} from just before the onset, and see whether its dependencies were healthy."
 
 
 def incident(verdict: Verdict, onset: Instant, shown: Sequence[Exhibit], assessment: Assessment) -> Json:
     """Every field but the evidence and the timeline."""
     first = verdict.suspects[0]
-    hypotheses = _hypotheses(assessment, shown)
+    hypotheses = _hypotheses(assessment, shown, first)
     causes = [hypothesis["id"].removeprefix("hypothesis-") for hypothesis in hypotheses]
     contested = rivals(verdict)
     is_unclear = causes[0] == UNKNOWN or any(
         other["confidence"] * _CLEAR_LEAD > hypotheses[0]["confidence"] for other in hypotheses[1:]
     )
+    is_unclear |= first.reasons[0].finding.kind in _EITHER_WAY
     settled = not contested and not is_unclear and first.score >= _SURE_SCORE
     advice = CAUSES[causes[0]]
     return {
@@ -64,7 +80,7 @@ def with_evidence(answer: Json, shown: Sequence[Exhibit], citations: Mapping[str
     for kept in range(len(shown), 0, -1):
         whole = {
             **answer,
-            "timeline": [_event(exhibit) for exhibit in sorted(shown[:kept], key=lambda e: e.finding.began)],
+            "timeline": [_event(exhibit) for exhibit in sorted(shown[:kept], key=lambda e: (e.time // 1, e.role))],
             "evidence": [_evidence(exhibit, citations[exhibit.id]) for exhibit in shown[:kept]],
         }
         if len(json.dumps(plain(whole), ensure_ascii=False, separators=(",", ":")).encode()) <= MOST_BYTES:
@@ -79,7 +95,8 @@ def with_evidence(answer: Json, shown: Sequence[Exhibit], citations: Mapping[str
 
 def _summary(verdict: Verdict, shown: Sequence[Exhibit], contested: Sequence[Suspect]) -> str:
     first = verdict.suspects[0]
-    causes = [exhibit.finding for exhibit in shown if exhibit.role == CAUSE][:2]
+    own = [exhibit for exhibit in shown if exhibit.finding.service == first.service and exhibit.role != COINCIDENT]
+    causes = [exhibit.finding for exhibit in sorted(own, key=lambda exhibit: exhibit.role != CAUSE)[:2]]
     hedge = "Most likely" if first.score >= _SURE_SCORE else "Possibly, on slight evidence,"
     sentences = [f"{hedge} {first.service}: {'; '.join(finding.text for finding in causes)}."]
     if first.victims:
@@ -112,17 +129,17 @@ def _suspect(suspect: Suspect, shown: Sequence[Exhibit]) -> Json:
     return {"service": suspect.service, "score": round(suspect.score, 2), "reasons": reasons, "evidence": cited}
 
 
-def _hypotheses(assessment: Assessment, shown: Sequence[Exhibit]) -> list[Json]:
+def _hypotheses(assessment: Assessment, shown: Sequence[Exhibit], first: Suspect) -> list[Json]:
     labels = {exhibit.id: exhibit.label for exhibit in shown}
     leading = [h for h in assessment.hypotheses if h.status != "refuted" and h.cause != DEPLOY_CLEARED]
     hypotheses = []
-    for hypothesis in leading[:_MOST_HYPOTHESES]:
+    for hypothesis in [h for h in leading if h.supporting or h.cause == UNKNOWN][:_MOST_HYPOTHESES]:
         support = {labels[name] for name in hypothesis.supporting} if hypothesis.confidence >= 15 else set()
         label = DIRECT if DIRECT in support and hypothesis.confidence >= 50 else INDIRECT
         hypotheses.append(
             {
                 "id": hypothesis.id,
-                "statement": hypothesis.statement,
+                "statement": _statement(hypothesis.cause, first),
                 "confidence": round(hypothesis.confidence, 1),
                 "label": label if support - {SPECULATIVE} else SPECULATIVE,
                 "evidence": list(hypothesis.supporting),
@@ -131,12 +148,23 @@ def _hypotheses(assessment: Assessment, shown: Sequence[Exhibit]) -> list[Json]:
     return hypotheses
 
 
+def _statement(cause: str, first: Suspect) -> str:
+    lead = first.reasons[0].finding
+    # The engine speaks from a caller's side, which would read here as if the fault lay further down still.
+    if cause == _CALLEE_FAILS and (first.victims or lead.seen_by or lead.kind is Kind.SILENCE):
+        return f"{first.service} is down, failing or slow, and its callers suffer from it."
+    return CAUSES[cause].statement
+
+
 def _possibilities(first: Suspect, contested: Sequence[Suspect], causes: Sequence[str]) -> list[Json]:
     """Where it starts, if that is in doubt; else what kind of fault it is. Always two or more."""
     options = [(f"It starts in {suspect.service}.", _check(suspect)) for suspect in (first, *contested[:2])]
-    if not contested:
-        known = [CAUSES[cause] for cause in causes if cause != UNKNOWN][:2]
-        options = [(f"{first.service}: {cause.statement}", cause.next_check) for cause in known] or options
+    lead = first.reasons[0].finding.kind
+    if lead in _EITHER_WAY and not contested:
+        options = [(statement.format(first.service), check) for statement, check in _EITHER_WAY[lead]]
+    elif not contested:
+        known = [cause for cause in causes if cause != UNKNOWN][:2]
+        options = [(_statement(cause, first), CAUSES[cause].next_check) for cause in known] or options
     if first.score < _SURE_SCORE:
         options.append(
             ("It is ordinary variation.", "Run `diagnose` again with an earlier since, for a longer baseline.")
@@ -154,7 +182,7 @@ def _check(suspect: Suspect) -> str:
 
 def _event(exhibit: Exhibit) -> Json:
     finding = exhibit.finding
-    time = instant(finding.began)
+    time = instant(exhibit.time)
     return {
         "time": Instant(time - time % SECOND),
         "role": exhibit.role,

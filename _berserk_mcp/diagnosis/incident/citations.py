@@ -32,7 +32,7 @@ def cite(ctx: Context, window: Window, findings: Mapping[str, Finding], traces: 
 def _first_lines(ctx: Context, window: Window, findings: Mapping[str, Finding]) -> dict[str, list[str]]:
     """The first line of each finding's spell, in one query."""
     conditions = {
-        name: f"{_lines_of(finding.source)} and {queries.is_after(finding.began)}"
+        name: f"{_lines_of(finding.source)} and {queries.is_after(finding.began - 0.001)}"
         for name, finding in findings.items()
         if isinstance(finding.source, Pattern)
     }

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from ...core.context import Context
+from ...core.queries import FATAL_WORDS
 from ...core.replies import Row, Table
 from ...core.windows import SECOND, Window
 from ..event_ids import from_ticks
@@ -42,6 +43,7 @@ _BUCKETS = {LOGS: 120, METRICS: 120, TRACES: 60}  # a bucket of spans needs seve
 SAMPLE_TRACES, SAMPLE_RECORDS = 1000, 25_000
 # What each query may return, and what to call it when there is more.
 MOST_ROWS = {"services": 1000, "operations": 2000, "metric series": 4000, "versions": 2000}
+_FATAL = 21  # a severity number
 _SAMPLE_ROWS = 3 * SAMPLE_TRACES
 
 
@@ -96,7 +98,7 @@ def collect(ctx: Context, window: Window, split: float) -> Telemetry:
 def _coverage(sides: Sequence[Row]) -> Iterator[tuple[str, Coverage]]:
     for signal, buckets in _BUCKETS.items():
         if rows := [row for row in sides if row["signal"] == signal]:
-            first, last = min(row["earliest"] for row in rows), max(row["latest"] for row in rows)
+            first, last = min(row["first_seen"] for row in rows), max(row["last_seen"] for row in rows)
             step = max(1, math.ceil((last - first) / SECOND / buckets))
             yield signal, Coverage(_seconds(first), _seconds(last), sum(row["records"] for row in rows), step)
 
@@ -127,7 +129,7 @@ def _points(row: Row) -> Iterator[list[float]]:
 def _raw_series(row: Row) -> RawSeries:
     key = Key(_named(row), *(row[name] or "" for name in Key._fields[1:]))
     readings = sorted(map(Reading._make, _points(row)))
-    return RawSeries(key, row["kind"] or "gauge", bool(row["is_delta"]), readings, bool(row["is_named"]))
+    return RawSeries(key, row["form"] or "gauge", bool(row["is_delta"]), readings, bool(row["is_named"]))
 
 
 def _patterns(ctx: Context, found: Patterns) -> Iterator[Pattern]:
@@ -145,7 +147,9 @@ def _patterns(ctx: Context, found: Patterns) -> Iterator[Pattern]:
         points = sorted(Point(_seconds(starts[bucket]), count) for bucket, count in lines.items())
         level = {"error": ERROR, "warn": WARNING}.get(pattern.level, INFO)
         hashes = tuple(dict.fromkeys(str(row["hash"]) for row in pattern.groups))
-        yield Pattern(_named(pattern.groups[0]), level, example, points, hashes, pattern.error_code or "")
+        row = pattern.groups[0]
+        is_fatal = (row["level_number"] or 0) >= _FATAL or (row["level_text"] or "").lower() in FATAL_WORDS
+        yield Pattern(_named(row), level, example, points, hashes, pattern.error_code or "", is_fatal)
 
 
 def _traces(ctx: Context, span_rows: Sequence[Row], log_rows: Sequence[Row]) -> list[Trace]:
@@ -159,8 +163,8 @@ def _traces(ctx: Context, span_rows: Sequence[Row], log_rows: Sequence[Row]) -> 
             row["trace"],
             [_span(item) for item in row["items"]],
             [
-                SpanLog(span_id, _seconds(from_ticks(ticks)), ERROR if is_error == "1" else INFO, templates[text])
-                for span_id, ticks, is_error, text in lines.get(row["trace"], ())
+                SpanLog(span_id, _seconds(from_ticks(ticks)), level, templates[text])
+                for span_id, ticks, level, text in lines.get(row["trace"], ())
             ],
         )
         for row in span_rows
@@ -193,5 +197,7 @@ def _operations(rows: Sequence[Row], traces: Sequence[Trace]) -> list[Operation]
 
 
 def _lifetime(row: Row) -> Lifetime:
-    first, last, newest, first_gone = (_seconds(row[name]) for name in ("earliest", "latest", "newest", "first_gone"))
+    first, last, newest, first_gone = (
+        _seconds(row[name]) for name in ("first_seen", "last_seen", "newest", "first_gone")
+    )
     return Lifetime(row["service"], row["version"] or "", first, last, newest if first_gone < newest else None)

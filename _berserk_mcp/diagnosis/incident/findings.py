@@ -26,6 +26,7 @@ class Kind(Enum):
     BLACKOUT = "blackout"  # everything fell silent at once
 
 
+NETWORK = "network"  # the resource of a wait for a callee that is known to be no slower itself
 CHANGES = frozenset({Kind.DEPLOY, Kind.CONFIGURATION})
 
 
@@ -47,4 +48,5 @@ class Finding(NamedTuple):
     seen_by: str = ""  # the service whose telemetry shows it, if that is another one
     resource: str = ""  # what ran out
     ended: float | None = None  # None while it lasts
+    blur: float = 0.0  # it may really have begun this much later, since a bucket's time is its start
     levels: tuple[float, float] | None = None  # a metric's, before and after

@@ -12,7 +12,8 @@ from .shifts import degree
 from .telemetry import INFO, Telemetry
 
 _FAILED_CALL = re.compile(
-    r"(?i)upstream|time[d ]*out|deadline|refused|unavailable|unreachable|reset by|circuit|\bcall(?:s|ing)? |\b50[0234]\b"
+    r"(?i)upstream|time[d ]*out|deadline|refused|unavailable|unreachable|reset by|circuit"
+    r"|\bcall(?:s|ing)? |\b50[0234]\b"
 )
 
 

@@ -15,6 +15,7 @@ from .telemetry import METRICS
 _AFTER_ONSET, _BASELINE = 5 * MINUTE, HOUR
 # With an onset given, more than this would only make the buckets too wide to show it.
 _MOST_BEFORE, _MOST_AFTER = 8 * HOUR, 2 * HOUR
+_LOOK_BACK = 7  # times the window's length
 MOST_ZOOMS = 4  # each is about ten times finer, which takes a year down to an hour
 _FINE_ENOUGH = 60  # seconds a bucket of logs or spans; metrics are sampled more rarely
 
@@ -24,6 +25,7 @@ class Located(NamedTuple):
     verdict: Verdict
     found: bool
     window: Window  # the part that was compared
+    has_onset: bool = True  # False if the trouble is older than the data
 
 
 def resolve_window(ctx: Context, since: str | None, until: str | None, at: Instant | None) -> Window:
@@ -48,10 +50,24 @@ def at_known_onset(ctx: Context, window: Window, at: Instant, focus: str) -> Loc
     split = nanoseconds(at / SECOND) / SECOND
     analysis = Analysis(collect(ctx, window, split), focus)
     verdict = analysis.near(split)
+    if verdict.score < FOUND_AT_KNOWN_ONSET and (standing := analysis.from_the_start()).score:
+        return Located(analysis, standing, True, window, has_onset=False)
     return Located(analysis, verdict, verdict.score >= FOUND_AT_KNOWN_ONSET, window)
 
 
 def by_search(ctx: Context, window: Window, focus: str) -> Located:
+    located = _close_in(ctx, window, focus)
+    if located.found or not (standing := located.analysis.from_the_start()).score:
+        return located
+    if not window.all_data:
+        ctx.progress("The errors began before the window, so looking further back")
+        further = _close_in(ctx, between(window.since - _LOOK_BACK * window.length, window.until), focus)
+        if further.found and further.verdict.suspects[0].service in {each.service for each in standing.suspects}:
+            return further
+    return Located(located.analysis, standing, True, window, has_onset=False)
+
+
+def _close_in(ctx: Context, window: Window, focus: str) -> Located:
     middle = (window.since + window.length // 2) // SECOND
     analysis = Analysis(collect(ctx, window, middle), focus)
     ctx.progress("Looking for the onset")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .findings import Finding, Kind
 from .graph import Graph, accused, mentioned
-from .shifts import burst, degree, split
-from .telemetry import ERROR, INFO, LOGS, Pattern, Telemetry
+from .shifts import Burst, burst, degree
+from .telemetry import ERROR, INFO, LOGS, Pattern, Point, Telemetry
 from .wording import duration, excerpt
 
 # The query brings back only those ordinary lines that hold one of these words.
@@ -18,36 +19,66 @@ EVENT_WORDS = {
     Kind.RESTART: "restart|oomkill|oom-kill|crashloop|killed process|重启",
 }
 _MOST_ANNOUNCEMENTS = 4  # a line that comes in more buckets than this is routine
+_STANDING_SHARE = 0.3  # of a service's lines
+_FAINT = 0.02  # a strength that is not worth a closer look
 
 
 def log_findings(telemetry: Telemetry, onset: float, graph: Graph) -> Iterator[Finding]:
     coverage = telemetry.coverage[LOGS]
-    growth = _traffic_growth(telemetry, onset)
     for pattern in telemetry.patterns:
-        if pattern.level == INFO or not (spell := burst(pattern.points, onset, coverage)):
+        if pattern.level == INFO:
+            continue
+        first = pattern.points[0]
+        if pattern.is_fatal and first.time >= onset and len(pattern.points) <= _MOST_ANNOUNCEMENTS:
+            # A process says this once and dies, so there is no rate to judge.
+            text = f'fatal error "{excerpt(pattern.example)}"'
+            yield Finding(Kind.ERROR_LOG, pattern.service, 0.6, first.time, text, pattern)
+        if not (spell := burst(pattern.points, onset, coverage)):
             continue
         ratio = spell.events / spell.seconds / ((spell.earlier_events + 0.5) / spell.earlier_seconds)
-        strength = degree(spell.surprise, 5) * degree(ratio / growth - 1, 4)
-        history = f"against {spell.earlier_events} in the {duration(spell.earlier_seconds)} before"
+        strength = degree(spell.surprise, 5)
+        if strength < _FAINT:
+            continue
+        strength *= degree(ratio / _growth(telemetry, pattern.service, onset, spell) - 1, 4)
+        history = f", against {spell.earlier_events} in the {duration(spell.earlier_seconds)} before"
         text = (
             f'{"surging" if spell.earlier_events else "new"} {pattern.level} "{excerpt(pattern.example)}": '
-            f"{spell.events} in {duration(spell.seconds)}{f', {history}' if spell.earlier_events else ''}"
+            f"{spell.events} in {duration(spell.seconds)}{history * bool(spell.earlier_events)}"
         )
         kind = Kind.ERROR_LOG if pattern.level == ERROR else Kind.WARNING_LOG
-        yield Finding(kind, pattern.service, strength, spell.began, text, pattern, ended=spell.ended)
-        for callee in accused(pattern.example, graph.callees(pattern.service))[:1]:
-            text = f'calls to it from {pattern.service} fail: "{excerpt(pattern.example)}"'
-            share = 0.8 if pattern.level == ERROR else 0.5
-            yield Finding(
-                Kind.FAILURES,
-                callee,
-                strength * share,
-                spell.began,
-                text,
-                pattern,
-                seen_by=pattern.service,
-                ended=spell.ended,
+        yield from _with_accused(
+            Finding(kind, pattern.service, strength, spell.began, text, pattern, ended=spell.ended), pattern, graph
+        )
+
+
+def standing_errors(telemetry: Telemetry, graph: Graph) -> Iterator[Finding]:
+    """Errors that fill the log from its start. They show no change, and yet the system is not healthy."""
+    for pattern in telemetry.patterns:
+        coverage, count = telemetry.coverage[LOGS], sum(point.value for point in pattern.points)
+        since, until = pattern.points[0].time - coverage.step, pattern.points[-1].time + coverage.step
+        if pattern.level != ERROR or count < 5 or since > coverage.first + (coverage.last - coverage.first) / 10:
+            continue
+        lines = {service: _between(points, since, until) for service, points in telemetry.volumes.items()}
+        own = max(count, lines.get(pattern.service, 0))
+        if count >= _STANDING_SHARE * own and count >= _STANDING_SHARE / 3 * sum(lines.values()):
+            text = (
+                f'error from the start of the window on, "{excerpt(pattern.example)}": {count:.0f} of {own:.0f} lines'
             )
+            finding = Finding(
+                Kind.ERROR_LOG, pattern.service, 0.65 + 0.3 * count / own, pattern.points[0].time, text, pattern
+            )
+            yield from _with_accused(finding, pattern, graph)
+
+
+def _with_accused(finding: Finding, pattern: Pattern, graph: Graph) -> Iterator[Finding]:
+    """A finding, and another against the callee that its message blames."""
+    yield finding
+    for callee in accused(pattern.example, graph.callees(pattern.service))[:1]:
+        text = f'calls to it from {pattern.service} fail: "{excerpt(pattern.example)}"'
+        strength = finding.strength * (0.8 if pattern.level == ERROR else 0.5)
+        yield finding._replace(
+            kind=Kind.FAILURES, service=callee, strength=strength, text=text, seen_by=pattern.service
+        )
 
 
 def announcements(telemetry: Telemetry) -> Iterator[Finding]:
@@ -67,16 +98,19 @@ def _announces(pattern: Pattern) -> Kind | None:
     return next((kind for kind in kinds if re.search(EVENT_WORDS[kind], pattern.example.lower())), None)
 
 
-def _traffic_growth(telemetry: Telemetry, onset: float) -> float:
-    """Twice the work brings twice the usual complaints, which is no news."""
-    coverage = telemetry.coverage[LOGS]
-    lines = [0.0, 0.0]
-    for points in telemetry.volumes.values():
-        for side, part in enumerate(split(points, onset)):
-            lines[side] += sum(point.value for point in part)
-    for pattern in telemetry.patterns:
-        for side, part in enumerate(split(pattern.points, onset)):
-            lines[side] -= sum(point.value for point in part)
-    if lines[0] <= 0 or not coverage.first < onset < coverage.last:
-        return 1.0
-    return max(1.0, lines[1] / max(coverage.last - onset, coverage.step) / (lines[0] / (onset - coverage.first)))
+def _growth(telemetry: Telemetry, service: str, onset: float, spell: Burst) -> float:
+    """How much busier the service is. Twice the work brings twice the usual complaints, which is no news."""
+    lines = telemetry.volumes.get(service, [])
+    complaints = [point for each in telemetry.patterns if each.service == service for point in each.points]
+    step = telemetry.coverage[LOGS].step
+    before, during = (
+        max(0.0, _between(lines, *period) - _between(complaints, *period))
+        for period in ((-math.inf, onset), (spell.began - step, spell.began + spell.seconds))
+    )
+    if not before and spell.events > _STANDING_SHARE * (during + spell.events):
+        return 1.0  # a log of little but errors begins when they do
+    return max(1.0, during / (spell.seconds + step) / ((before + 0.5) / spell.earlier_seconds))
+
+
+def _between(points: Sequence[Point], since: float, until: float) -> float:
+    return sum(value for time, value in points if since <= time < until)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from .findings import Finding, Kind
+from .findings import NETWORK, Finding, Kind
 from .graph import Graph
 from .roles import RESOURCES, Meaning, Role, meaning
 from .shifts import Rise, climb, degree, fall, felt, median, rise, split
@@ -38,7 +38,9 @@ def metric_findings(metrics: Sequence[Metric], onset: float, graph: Graph) -> It
     for finding in slow:
         own = [other.size for other in slow if other.service == finding.service and not other.seen_by]
         if finding.seen_by and finding.service in timed and max(own, default=0.0) < finding.size / 5:
-            yield finding._replace(kind=Kind.WAIT, text=f"{finding.text}, though it is no slower by its own measure")
+            yield finding._replace(
+                kind=Kind.WAIT, resource=NETWORK, text=f"{finding.text}, though it is no slower by its own measure"
+            )
         else:
             yield finding
 
@@ -68,7 +70,7 @@ def _moved(metric: Metric, shift: Rise, verb: str = "") -> str:
     verb = verb or ("rose" if shift.peak > shift.usual else "fell")
     each = " a second" if metric.is_rate else ""
     if metric.limit not in (0, 1) and metric.unit != "%":
-        each = f" of {amount(metric.limit, metric.unit)}"
+        each = f" (limit {amount(metric.limit, metric.unit)})"
     return f"{name} {verb} from {amount(shift.usual, metric.unit)} to {amount(shift.peak, metric.unit)}{each}"
 
 
@@ -122,7 +124,7 @@ def _latency(metric: Metric, means: Meaning, onset: float) -> Iterator[Finding]:
 def _failures(metric: Metric, means: Meaning, onset: float) -> Iterator[Finding]:
     succeeds = means.role is Role.SUCCESS
     shift = (fall if succeeds else rise)(metric.points, onset)
-    if shift is None or succeeds and shift.usual <= 0:
+    if shift is None or (succeeds and shift.usual <= 0):
         return
     share = 0.0
     if succeeds and not metric.is_rate:

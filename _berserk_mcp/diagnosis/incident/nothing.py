@@ -6,11 +6,9 @@ from ...core.results import Json
 from ...core.windows import SECOND, Instant
 from .evidence import instant
 from .locate import Located
-from .telemetry import ERROR, Telemetry
 from .wording import excerpt
 
 _TOO_FEW_RECORDS = 20
-_MANY_ERRORS = 0.1  # of a service's log lines
 _WORTH_A_MENTION = 0.2  # a suspect's score
 
 
@@ -23,12 +21,9 @@ def nothing_found(located: Located, at: Instant | None) -> tuple[Json, list[str]
         notes = ["Widen the window. If there should be data, suspect the telemetry pipeline."]
     elif at is not None and all(coverage.first >= at / SECOND for coverage in telemetry.coverage.values()):
         summary = "There is no telemetry from before the onset to compare with, so nothing can be said."
-        notes = ["Give an earlier since, or leave out at.", *notes[1:]]
-    elif standing := _standing_errors(telemetry):
-        summary = f"No onset was found, but the window is not healthy: {standing}"
-        notes.append("Read the errors with search_logs.")
+        notes = ["Give an earlier since, or leave out at."]
     elif records < _TOO_FEW_RECORDS:
-        summary = f"Nothing was found, but {records} records are too few to show a change."
+        summary = f"Nothing was found, but there are too few records to show a change: {records}."
     else:
         summary = f"Nothing was found: no service changed for the worse in {records:,} records."
     if verdict.score >= _WORTH_A_MENTION:
@@ -42,14 +37,3 @@ def nothing_found(located: Located, at: Instant | None) -> tuple[Json, list[str]
     advice: Json = {"short_term": [], "long_term": []}
     fields = {"summary": summary, "onset": None, "settled": False, "session_id": None, **lists}
     return {**fields, "recommendations": advice}, notes
-
-
-def _standing_errors(telemetry: Telemetry) -> str:
-    errors = [(sum(n for _, n in pattern.points), pattern) for pattern in telemetry.patterns if pattern.level == ERROR]
-    for _, pattern in sorted(errors, key=lambda each: -each[0]):
-        count = sum(n for n, other in errors if other.service == pattern.service)
-        lines = sum(n for _, n in telemetry.volumes.get(pattern.service, ()))
-        if count >= _MANY_ERRORS * lines > 0:
-            share = f"{count:,.0f} of {lines:,.0f} log lines"
-            return f'{share} of {pattern.service} are errors, most often "{excerpt(pattern.example)}".'
-    return ""

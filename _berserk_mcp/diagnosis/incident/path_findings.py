@@ -1,7 +1,7 @@
 """Findings from the steps that operations take: their child calls and their log lines.
 
 A wrong return value or a swallowed exception need not be slow or log an error, but it changes the path through the
-code. So look for a step that used to follow another and no longer does. A mere change in the mix of requests makes a
+code. So look for a step that used to go with another and no longer does. A mere change in the mix of requests makes a
 step rarer; a fault makes it all but vanish.
 """
 
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from .calls import Call
 from .findings import Examples, Finding, Kind
 from .shifts import degree, median, surprise
-from .telemetry import ERROR
+from .telemetry import INFO
 from .wording import excerpt
 
 _MOST_STEPS = 24  # pairs of steps are compared, so the cost is the square of this
@@ -26,6 +26,10 @@ class Step(NamedTuple):
     callee: str = ""
     again: bool = False  # straight after itself, as in a loop or from a second line with the same wording
 
+    def __str__(self) -> str:
+        action = f'logs "{excerpt(self.name, 80)}"' if self.is_log else f"calls {self.name}"
+        return action + " twice in a row" * self.again
+
 
 _START = Step("")
 Path = tuple[Step, ...]
@@ -33,11 +37,9 @@ Path = tuple[Step, ...]
 
 class _Skip(NamedTuple):
     strength: float
-    after: Step
-    step: Step
-    usual: str
+    began: float
+    text: str
     calls: list[Call]  # those that skipped it
-    had: int
 
 
 class Paths:
@@ -71,20 +73,17 @@ class Paths:
             above = (each.span for each in skip.calls[-1].ancestors() if each.span.service != service)
             if any(own_doing.get((span.service, span.name), 0.0) > skip.strength for span in above):
                 strength *= 0.7
-            began = min(call.span.start for call in skip.calls)
             examples = Examples(tuple(dict.fromkeys(call.trace_id for call in skip.calls))[-2:])
-            step = f'logs "{excerpt(skip.step.name, 80)}"' if skip.step.is_log else f"calls {skip.step.name}"
-            step += " twice in a row" if skip.step.again else ""
-            text = f"{name} no longer {step}: {skip.had} of {skip.had + len(skip.calls)} times, against {skip.usual} before"
             if callee := _stops_after(self.operations[service, name], onset):
                 blame = f"{name} in {service} now stops right after calling it, on several of its paths"
-                yield Finding(Kind.PATH, callee, strength, began, blame, examples, seen_by=service)
+                yield Finding(Kind.PATH, callee, strength, skip.began, blame, examples, seen_by=service)
                 strength *= 0.6
-            yield Finding(Kind.PATH, service, strength, began, text, examples)
+            yield Finding(Kind.PATH, service, strength, skip.began, f"{name} {skip.text}", examples)
 
 
 def _path(call: Call) -> Path:
-    steps = [(log.time, Step(log.template, is_log=True)) for log in call.logs if log.level != ERROR]
+    # A warning that stops is good news, so only ordinary lines are steps.
+    steps = [(log.time, Step(log.template, is_log=True)) for log in call.logs if log.level == INFO]
     for child in call.children:
         span = child.span
         callee = child.callee or (span.service if span.service != call.span.service else "")
@@ -110,14 +109,14 @@ def _clearest_skip(paths: dict[Path, list[Call]], onset: float) -> _Skip | None:
     if not healthy and 4 * sum(call.went_wrong for call in later) > len(later):
         healthy.update(*paths)  # it has always complained, and still does
     reached: dict[Step, list[int]] = defaultdict(lambda: [0, 0])
-    followed: dict[tuple[Step, Step], list[int]] = defaultdict(lambda: [0, 0])
+    together: dict[tuple[Step, Step], list[int]] = defaultdict(lambda: [0, 0])
     for path in paths:
-        for index, first in enumerate(path):
-            for counts in (reached[first], *(followed[first, step] for step in path if step != first)):
+        for first in path:
+            for counts in (reached[first], *(together[first, step] for step in path if step != first)):
                 counts[0] += before[path]
                 counts[1] += len(after[path])
     best: tuple[float, Step, Step] | None = None
-    for (first, step), (had, has) in followed.items():
+    for (first, step), (had, has) in together.items():
         earlier_total, total = reached[first]
         if had and total and step in healthy and (kept := has / total / (had / earlier_total)) < 0.5:
             strength = degree(surprise(had, earlier_total, has, total), 3) * (1 - degree(kept, 0.2))
@@ -126,27 +125,45 @@ def _clearest_skip(paths: dict[Path, list[Call]], onset: float) -> _Skip | None:
     if best is None:
         return None
     strength, first, step = best
-    had, has = followed[first, step]
+    had, has = together[first, step]
     skipped = [call for path, calls in after.items() if first in path and step not in path for call in calls]
-    strength *= 1 - 0.4 * _familiar(paths, onset, skipped)
-    return _Skip(strength, first, step, f"{had} of {reached[first][0]}", skipped, has)
+    skipped.sort(key=lambda call: call.span.start)
+    strength *= 1 - _harmless(paths, onset, step, skipped)
+    # An optional step was skipped now and then all along, so date the fault from the last time it was taken.
+    last = max(call.span.start for path, calls in paths.items() if first in path and step in path for call in calls)
+    since = [call for call in skipped if call.span.start > last]
+    began = (since if 2 * len(since) >= len(skipped) else skipped)[0].span.start
+    condition = "" if first == _START else f" when it {first}"
+    text = (
+        f"no longer {step}{condition}: {has} of {reached[first][1]} times, against {had} of {reached[first][0]} before"
+    )
+    return _Skip(strength, began, text, skipped)
 
 
-def _familiar(paths: dict[Path, list[Call]], onset: float, calls: Sequence[Call]) -> float:
-    """The share of these calls whose path was healthy well before the onset. Theirs may just be other requests."""
-    starts = [call.span.start for taken in paths.values() for call in taken if call.span.start < onset]
-    early = median(starts)
-    known = {
-        frozenset(path)
-        for path, taken in paths.items()
-        if any(call.span.start <= early and not call.went_wrong for call in taken)
-    }
-    return sum(frozenset(_path(call)) in known for call in calls) / len(calls)
+def _long_known(paths: dict[Path, list[Call]], onset: float) -> dict[Path, list[Call]]:
+    """The calls from the baseline's first half, as a fault has often begun a little before anyone says it did."""
+    middle = median([call.span.start for calls in paths.values() for call in calls if call.span.start < onset])
+    early = {path: [call for call in calls if call.span.start <= middle] for path, calls in paths.items()}
+    return {path: calls for path, calls in early.items() if calls}
+
+
+def _harmless(paths: dict[Path, list[Call]], onset: float, step: Step, skipped: Sequence[Call]) -> float:
+    """How far a skip looks like other requests taking a well-trodden path, or like a step that was only renamed."""
+    trodden = {frozenset(p) for p, calls in _long_known(paths, onset).items() if not all(c.went_wrong for c in calls)}
+    known = {each for path, calls in paths.items() if any(c.span.start < onset for c in calls) for each in path}
+    doubt = 0.0
+    for call in skipped:
+        steps = frozenset(_path(call))
+        if steps in trodden:
+            doubt += 0.4
+        elif not call.went_wrong and any(new.is_log == step.is_log for new in steps - known):
+            doubt += 0.9
+    return doubt / len(skipped)
 
 
 def _stops_after(paths: dict[Path, list[Call]], onset: float) -> str:
     """The service after whose answer several different paths now break off. One path alone could be its own fault."""
-    usual = [path for path, calls in paths.items() if any(call.span.start < onset for call in calls)]
+    usual = _long_known(paths, onset)
     endings = Counter(
         path[-1].callee
         for path, calls in paths.items()

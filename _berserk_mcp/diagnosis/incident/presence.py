@@ -61,7 +61,8 @@ def silences(telemetry: Telemetry) -> Iterator[Finding]:
             # A job that ran for a moment is not expected to go on.
             if (pause := _pause(times, coverage.step)) and max(times) - min(times) > (coverage.last - last) / 4:
                 missed = max(missed, (coverage.last - last) / pause)
-        if strength := degree(missed - 3, 5):
+        # Jobs finish and log files get cut, so a log that ends says less than metrics or spans that do.
+        if strength := degree(missed - 3, 5) * (0.5 if set(signals) == {LOGS} else 1.0):
             text = f"it fell silent for the last {duration(end - last)}, while other services went on"
             yield Finding(Kind.SILENCE, service, strength, last, text, None)
 

@@ -19,7 +19,7 @@ from ...core.queries import (
 from .log_findings import EVENT_WORDS
 from .roles import ANY_ROLE
 from .series import SERVER_ERRORS
-from .telemetry import LOGS, METRICS, TRACES
+from .telemetry import ERROR, INFO, LOGS, METRICS, TRACES, WARNING
 
 SEPARATOR = "|~|"
 STEP_CHARACTERS = 120  # of a log line: enough to tell one statement from another
@@ -63,19 +63,20 @@ VERSION = "tostring(resource['service.version'])"
 INSTANCE = f"coalesce({_first_of('resource', 'service.instance.id', 'k8s.pod.name', 'container.id', 'process.pid')})"
 _HAS_TRACE = "isnotempty(tostring(trace_id))"
 
-NOTABLE_LOGS = f"{IS_WARNING_OR_WORSE} or tolower(substring(tostring(body), 0, 200)) matches regex '{'|'.join(EVENT_WORDS.values())}'"
+_EVENTS = "|".join(EVENT_WORDS.values())
+NOTABLE_LOGS = f"{IS_WARNING_OR_WORSE} or tolower(substring(tostring(body), 0, 200)) matches regex '{_EVENTS}'"
 
 LIFETIMES = f"""
     | summarize born = min(timestamp), gone = max(timestamp)
       by service = {SERVICE}, version = {VERSION}, instance = {INSTANCE}
-    | summarize earliest = min(born), latest = max(gone), newest = max(born), first_gone = min(gone)
+    | summarize first_seen = min(born), last_seen = max(gone), newest = max(born), first_gone = min(gone)
       by service, version
-    | sort by earliest asc"""
+    | sort by first_seen asc"""
 
 
 def coverage(split: float) -> str:
     return f"""
-        | summarize earliest = min(timestamp), latest = max(timestamp), records = count(),
+        | summarize first_seen = min(timestamp), last_seen = max(timestamp), records = count(),
           traced = countif({_HAS_TRACE}), traces = dcount(tostring(trace_id))
           by signal = case({IS_METRIC}, '{METRICS}', {IS_SPAN}, '{TRACES}', '{LOGS}'), late = {is_after(split)}"""
 
@@ -93,14 +94,15 @@ def operations(step: float, split: float) -> str:
         | where {IS_SPAN}
         | summarize at = min(timestamp), calls = count(), failed = countif({SPAN_FAILED}), ms = avg({DURATION_MS})
           by service = {SERVICE}, name = tostring(span_name), peer = {SPAN_PEER}, {_bucket(step, split)}
-        | summarize total = sum(calls), failures = sum(failed), points = {_packed("tolong(at)", "calls", "failed", "ms")}
+        | summarize total = sum(calls), failures = sum(failed),
+          points = {_packed("tolong(at)", "calls", "failed", "ms")}
           by service, name, peer
         | sort by failures desc, total desc"""
 
 
 def metrics(step: float, split: float) -> str:
-    keys = "series, service, is_named, name, unit, kind, is_delta, peer, state"
-    amount = "case(kind == 'gauge', mean, is_delta, added, highest)"
+    keys = "series, service, is_named, name, unit, form, is_delta, peer, state"
+    amount = "case(form == 'gauge', mean, is_delta, added, highest)"
     return f"""
         | where {IS_METRIC}
           and (tolower(tostring(metric_name)) matches regex '{ANY_ROLE}' or isnotempty({METRIC_PEER}))
@@ -109,10 +111,10 @@ def metrics(step: float, split: float) -> str:
           highest = max(reading), events_added = sum(events), most_events = max(events)
           by series = tostring(metric_hash), service = {OWNER}, is_named = isnotempty({SERVICE}),
           name = tostring(metric_name),
-          unit = tostring(metric_unit), kind = tolower(tostring(metric_type)),
+          unit = tostring(metric_unit), form = tolower(tostring(metric_type)),
           is_delta = tolower(tostring(aggregation_temporality)) contains 'delta', peer = {METRIC_PEER},
           state = {_STATE}, {_bucket(step, split)}
-        | extend at = iff(kind == 'gauge', began, ended), amount = {amount},
+        | extend at = iff(form == 'gauge', began, ended), amount = {amount},
           happened = iff(is_delta, events_added, most_events)
         | summarize buckets = count(), points = {_packed("tolong(at)", "amount", "happened")} by {keys}
         | sort by buckets desc, name asc, series asc"""
@@ -143,9 +145,10 @@ def trace_spans(sample: str) -> str:
 
 
 def trace_logs(sample: str) -> str:
+    level = f"case({IS_ERROR}, '{ERROR}', {IS_WARNING_OR_WORSE}, '{WARNING}', '{INFO}')"
     text = f"substring(tostring(body), 0, {STEP_CHARACTERS})"
     return f"""
         | where {IS_LOG} and {sample}
-        | summarize items = {_packed("span_id", "tolong(timestamp)", f"iff({IS_ERROR}, 1, 0)", text)}
+        | summarize items = {_packed("span_id", "tolong(timestamp)", level, text)}
           by trace = tostring(trace_id)
         | sort by trace asc"""

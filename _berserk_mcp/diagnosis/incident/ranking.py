@@ -28,7 +28,7 @@ _WEIGHTS = {
     Kind.ERROR_LOG: 0.75,
     Kind.LATENCY: 0.7,
     Kind.RESTART: 0.7,
-    Kind.SILENCE: 0.6,
+    Kind.SILENCE: 0.65,
     Kind.WARNING_LOG: 0.5,
     Kind.DEPLOY: 0.8,
     Kind.CONFIGURATION: 0.8,
@@ -49,6 +49,7 @@ _ECHO_OF = {
     Kind.OWN_TIME: frozenset({Kind.WAIT}),  # spans of asynchronous code do not nest, so a wait can look like work
     Kind.SATURATION: _SLOW,  # pools and queues only
 }
+_SAME_NEWS = {Kind.ERROR_LOG: Kind.FAILURES}  # a request that fails shows in both
 _BACKS_UP = ("connection pool", "queue")
 _TIMEOUT = 0.3  # seconds of added delay at which callers start to give up
 NOTABLE = 0.15
@@ -85,11 +86,12 @@ def rank(findings: Sequence[Finding], graph: Graph, focus: str = "") -> list[Sus
             if finding.kind is Kind.LATENCY and graph.edges and not (graph.callers(service) or graph.callees(service)):
                 # Nothing says whom it calls, so any slow service in the call graph might be why.
                 share = max((_explains(other, finding) for other in connected), default=0.0) / 2
-            for part, name in shares:
-                victims[name][service] = max(victims[name].get(service, 0.0), part * finding.strength)
+            for other, (part, name) in zip(below, shares):
+                harm = part * finding.strength * _adds_up(other, finding, graph)
+                victims[name][service] = max(victims[name].get(service, 0.0), harm)
             weight = _WEIGHTS[finding.kind] * finding.strength * (1 - 0.8 * share)
             if finding.kind in (Kind.LATENCY, Kind.FAILURES):
-                weight *= graph.importance(service)
+                weight *= graph.importance(service) * (0.9 if finding.seen_by else 1.0)  # prefer its own word
             if finding.kind is Kind.SATURATION and finding.ended:
                 # A resource that was full for a while and then was not matters only if anything suffered.
                 weight *= max([0.3, *(other.strength for other in own if other.kind in _SLOW | _BROKEN)])
@@ -123,13 +125,19 @@ def _explains(deeper: Finding, finding: Finding) -> float:
     return share
 
 
+def _adds_up(deeper: Finding, finding: Finding, graph: Graph) -> float:
+    """Whether a callee fails or delays enough calls to be the one behind what its caller shows."""
+    callee, caller = (each.size * graph.traffic.get(each.service, 0.0) for each in (deeper, finding))
+    return min(1.0, 2 * callee / caller) if deeper.kind is finding.kind and callee > 0 and caller > 0 else 1.0
+
+
 def _suspect(service: str, weighed: list[Weighed], victims: dict[str, float]) -> Suspect:
     trouble = max((w.weight for w in weighed if w.finding.kind not in CIRCUMSTANCES), default=0.0)
     weighed = [w._replace(weight=w.weight * trouble) if w.finding.kind in CIRCUMSTANCES else w for w in weighed]
     weighed.sort(key=lambda w: (-w.weight, w.finding.text))
     # Findings of one kind are the same news, and each further kind adds less than the one before.
-    kinds = {w.finding.kind: w.weight for w in reversed(weighed)}
+    kinds = {_SAME_NEWS.get(w.finding.kind, w.finding.kind): w.weight for w in reversed(weighed)}
     total = sum(weight * 0.4**place for place, weight in enumerate(sorted(kinds.values(), reverse=True)))
     reach = max(victims.values(), default=0.0)
-    score = total * 0.6 * (1 + 0.25 * reach)
+    score = total * 0.6 * (1 + 0.35 * reach)
     return Suspect(service, math.tanh(1.3 * score), weighed, sorted(n for n, part in victims.items() if part > 0.3))

@@ -65,13 +65,13 @@ def rise(points: Sequence[Point], onset: float) -> Rise | None:
     earlier = [point.value for point in before]
     later = [point.value for point in after]
     usual = median(earlier)
-    held, partner = max((min(pair), max(pair)) for pair in zip(later, later[1:] or later))
+    held = max(map(min, later, later[1:] or later))
     if held <= usual:
         return None
     # A spell long ago makes this one less remarkable, but does not make it normal.
     strays = [_stray(part, usual, held) for part in (earlier, earlier[-max(12, len(earlier) // 2) :])]
     certainty = sum(degree((held - usual) / stray - 1, 1.5) for stray in strays) / 2 * (1.0 if len(later) > 1 else 0.5)
-    peak = min((held + partner) / 2, 2 * held - usual)
+    peak = min(median([value for value in later if value >= (usual + held) / 2]), 2 * held - usual)
     last = max(i for i, value in enumerate(later) if value >= (usual + held) / 2)
     ended = after[last + 1].time if last + 2 < len(after) else None
     return Rise(usual, peak, certainty, _began(points, after, usual, held, min(strays)), ended)
@@ -121,20 +121,31 @@ def burst(points: Sequence[Point], onset: float, coverage: Coverage) -> Burst | 
     # Events come in clumps, and a clump is one piece of evidence, so measure in the baseline's usual clumps.
     clump = max(1.0, sum(point.value**2 for point in before) / earlier - earlier * step / exposure) if earlier else 1.0
 
-    def weigh(events: float, seconds: float) -> float:
-        if events / seconds <= earlier / exposure:
+    def weigh(events: float, seconds: float, calm_events: float = earlier, calm_seconds: float = exposure) -> float:
+        if events / seconds <= calm_events / calm_seconds:
             return 0.0
-        pooled = (events + earlier) / (seconds + exposure)
-        parts = ((events, seconds), (earlier, exposure))
+        pooled = (events + calm_events) / (seconds + calm_seconds)
+        parts = ((events, seconds), (calm_events, calm_seconds))
         return sum(n * math.log(n / time / pooled) for n, time in parts if n) / clump / math.log(10)
 
     # The likeliest end given a start at the onset, then the likeliest start given that end.
     totals = [0.0]
     for point in after:
         totals.append(totals[-1] + point.value)
-    end = max(range(len(after)), key=lambda i: weigh(totals[i + 1], after[i].time + step - onset))
+    weights = [weigh(total, point.time + step - onset) for total, point in zip(totals[1:], after)]
+    # A lull near the end is more often chance than recovery.
+    enough = 0.85 * max(weights)
+    end = max(i for i, weight in enumerate(weights) if weight >= enough)
     stop = after[end].time + step
-    start = max(range(end + 1), key=lambda i: weigh(totals[end + 1] - totals[i], stop - after[i].time))
+    start = max(
+        range(end + 1),
+        key=lambda i: weigh(
+            totals[end + 1] - totals[i], stop - after[i].time, earlier + totals[i], after[i].time - first
+        ),
+    )
+    # The bucket in which it began is only partly filled, so the likeliest start leaves it out.
+    if start and after[start].time - after[start - 1].time < 1.5 * step:
+        start -= after[start - 1].value > 3 * earlier * step / exposure
     events, began = totals[end + 1] - totals[start], after[start].time
     # Any stretch could have been picked, and the more there were to pick from, the less one of them means.
     weight = weigh(events, stop - began) - math.log10(1 + (stop - onset) / (stop - began))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .calls import Call
-from .findings import Examples, Finding, Kind
+from .findings import NETWORK, Examples, Finding, Kind
 from .shifts import burst, degree, felt, median, quantile, rise, surprise
 from .telemetry import Coverage, Operation, Point
 from .wording import duration
@@ -59,6 +59,12 @@ class _Slowdown(NamedTuple):
     ended: float | None
     examples: Examples
 
+    def finding(self, kind: Kind, service: str, text: str) -> Finding:
+        text = f"{text}: {duration(self.usual)} to {duration(self.now)}"
+        return Finding(
+            kind, service, self.strength, self.began, text, self.examples, self.now - self.usual, ended=self.ended
+        )
+
 
 class Timings:
     """Each span's time outside its children, which is the only time that it can be blamed for."""
@@ -70,6 +76,8 @@ class Timings:
         self.traced = {call.span.service for call in calls}
         for call in sorted(calls, key=lambda call: call.span.start):
             span, callee = call.span, call.callee
+            if callee in self.traced and not call.children:
+                continue  # with the callee's span missing, work cannot be told from waiting
             group = self.waits[span.service, callee] if callee else self.work[span.service, span.name]
             group.append(_Timing(span.start, call.own_time(), call.trace_id))
 
@@ -81,19 +89,8 @@ class Timings:
         noticeable = max(median(requests) / 2, 0.005)
         for (service, name), timings in self.work.items():
             if slow := _slowdown(timings, onset, noticeable):
-                text = (
-                    f"{name} is slow in its own work, not in its calls: {duration(slow.usual)} to {duration(slow.now)}"
-                )
-                yield Finding(
-                    Kind.OWN_TIME,
-                    service,
-                    slow.strength,
-                    slow.began,
-                    text,
-                    slow.examples,
-                    slow.now - slow.usual,
-                    ended=slow.ended,
-                )
+                text = f"{name} is slow in its own work, not in its calls"
+                yield slow.finding(Kind.OWN_TIME, service, text)
         yield from self._waits(onset, noticeable)
 
     def _waits(self, onset: float, noticeable: float) -> Iterator[Finding]:
@@ -120,25 +117,15 @@ class Timings:
                 )
                 for end in (caller, callee)
             }
-            change = f"{duration(slow.usual)} to {duration(slow.now)}"
             if support[caller] > max(support[callee], 0):
-                service, seen_by, text = caller, "", f"its calls to {callee} and others wait on the way: {change}"
+                service, seen_by, text = caller, "", f"its calls to {callee} and others wait on the way"
             elif callee in self.traced:
-                text = f"{caller} waits for it longer than it works, so the time is lost on the way: {change}"
+                text = f"{caller} waits for it longer than it works, so the time is lost on the way"
                 service, seen_by = callee, caller
             else:
-                service, seen_by, text = callee, caller, f"calls to it from {caller} are slow: {change}"
-            yield Finding(
-                Kind.WAIT,
-                service,
-                slow.strength,
-                slow.began,
-                text,
-                slow.examples,
-                slow.now - slow.usual,
-                seen_by,
-                ended=slow.ended,
-            )
+                service, seen_by, text = callee, caller, f"calls to it from {caller} are slow"
+            found = slow.finding(Kind.WAIT, service, text)
+            yield found._replace(seen_by=seen_by, resource=NETWORK if callee in self.traced else "")
 
 
 def _slowdown(
@@ -176,7 +163,7 @@ def _slowdown(
 
 
 def _first_of_many(timings: Sequence[_Timing], limit: float, share: float) -> float:
-    """The start of the stretch with the greatest excess of slow calls over `share`; a stray early one is passed over."""
+    """The start of the stretch with the greatest excess of slow calls over `share`; a stray early one is ignored."""
     best, excess, start, began = 0.0, 0.0, timings[0].start, timings[0].start
     for timing in timings:
         if excess <= 0:

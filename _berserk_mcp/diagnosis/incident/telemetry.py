@@ -47,6 +47,7 @@ class Pattern(NamedTuple):
     points: list[Point]
     hashes: tuple[str, ...] = ()  # the backend's, by which a query finds these lines again
     error_code: str = ""
+    is_fatal: bool = False
 
 
 class Calls(NamedTuple):

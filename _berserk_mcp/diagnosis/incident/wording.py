@@ -10,15 +10,16 @@ def number(value: float) -> str:
 def duration(seconds: float) -> str:
     for unit, length, limit in (("ms", 1e-3, 1), ("s", 1, 120), ("min", 60, 7200), ("h", 3600, 172_800)):
         if abs(seconds) < limit:
-            return f"{number(seconds / length)} {unit}"
+            return f"{number(round(seconds / length, 1) if length > 1 else seconds / length)} {unit}"
     return f"{number(seconds / 86_400)} days"
 
 
 def amount(value: float, unit: str) -> str:
     if unit == "By" and value >= 2**20:
         return f"{number(value / 2**20)} MiB"
-    if unit in ("", "1") or unit.startswith("{") and unit.endswith("}"):
+    if unit in ("", "1") or (unit.startswith("{") and unit.endswith("}")):
         return number(value)
+    unit = unit.replace("{", "").replace("}", "")
     return f"{number(value)}%" if unit == "%" else f"{number(value)} {unit}"
 
 

@@ -1,0 +1,80 @@
+"""What a diagnosis asks of the backend, and that all it cites can be fetched again."""
+
+import re
+
+import pytest
+
+from _berserk_mcp.core.runner import Runner
+from _berserk_mcp.diagnosis.incident import collect, queries
+from _berserk_mcp.diagnosis.incident.run import diagnose
+from support import incidents
+from support.incidents import ONSET
+from support.otlp import nanos
+
+
+class Counting(Runner):
+    """The real runner, keeping what it returned."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.tables = []
+
+    def search(self, *arguments, **options):
+        self.tables.append(table := super().search(*arguments, **options))
+        return table
+
+
+def diagnosed(path):
+    ctx = incidents.context_for(path, runner=Counting)
+    return diagnose(ctx), ctx.services.runner.tables
+
+
+def test_ten_times_the_data_takes_the_same_queries_and_no_more_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(collect, "SAMPLE_TRACES", 60)  # so that a small test is already past it
+    small, large = (diagnosed(incidents.BadDeploy(1, rate).write(tmp_path / f"{rate}.jsonl")) for rate in (0.2, 2))
+    assert [each.result.fields["suspects"][0]["service"] for each, _ in (small, large)] == ["billing", "billing"]
+    assert len(small[1]) == len(large[1]) == 10
+    for _, tables in (small, large):
+        assert not any(table.truncated for table in tables)
+        assert sum(len(table.rows) for table in tables) < 350  # twice 120 traces, and the series
+
+
+@pytest.mark.parametrize("share", [1, 0.7, 0.3, 1 / 16, 0.05, 0.003])
+def test_a_sample_takes_between_half_and_all_of_its_share(share):
+    pattern = re.search(r"regex '(.*?)'", queries.sampled(0, share, share))[1]
+    taken = sum(bool(re.search(pattern, f"{number:032x}")) for number in range(16**4)) / 16**4
+    assert share / 2 <= taken <= share
+
+
+def test_a_report_gets_series_and_edges(tmp_path):
+    diagnosis, _ = diagnosed(incidents.Crash().write(tmp_path / "telemetry.jsonl"))
+    assert diagnosis.edges == [("front", "orders"), ("orders", "billing"), ("orders", "stock")]
+    errors, latency = diagnosis.series
+    logged = (tmp_path / "telemetry.jsonl").read_text().count('"severityText": "ERROR"')
+    assert (errors.kind, sum(count for _, count in errors.points)) == ("errors", logged)
+    calm = [ms for moment, ms in latency.points if moment < int(nanos(ONSET))]
+    assert latency.kind == "latency" and 60 < sum(calm) / len(calm) < 85  # 61 ms of work, lognormal, and 6 of hops
+
+
+@pytest.mark.parametrize("system", [incidents.BadDeploy, incidents.Crash, None])
+def test_every_citation_can_be_fetched_again_by_another_process(product, tmp_path, system):
+    product = product.on(system().write(tmp_path / "telemetry.jsonl")) if system else product.with_flags("--demo")
+    answer = product.call("diagnose")
+    window, ids = answer["compared"], {each["id"] for each in answer["evidence"]}
+    assert {event["evidence"] for event in answer["timeline"]} == ids
+    assert all(set(each["evidence"]) <= ids for each in answer["suspects"] + answer["hypotheses"])
+    assert any("log_event_ids" in each for each in answer["evidence"])
+    with product.serve() as server:
+        for each in answer["evidence"]:
+            assert each["label"] in ("direct", "indirect", "speculative")
+            text, is_error = server.tool("search", kql=each["query"], **window)
+            assert not is_error and len(re.findall(r"^\| ", text, re.MULTILINE)) > 1, each
+            for log_event_id in each.get("log_event_ids", ()):
+                quoted = re.search(r'"([A-Za-z_:]+)', each["claim"])[1]
+                detail, is_error = server.tool("get_log_detail", log_event_id=log_event_id)
+                assert not is_error and log_event_id in detail and quoted in detail
+            for trace_id in each.get("trace_ids", ()):
+                text, is_error = server.tool(
+                    "search", kql=f"default | where trace_id == '{trace_id}' | project trace_id", **window
+                )
+                assert not is_error and f"| {trace_id}" in text
