@@ -25,5 +25,6 @@ def suggestion(name: str, known: list[str]) -> str:
     """A sentence that offers the nearest known name, or nothing."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(name.lower(), known, 1, 0.7)
+    # A slip keeps the first letter; `service_name` is no slip for `metric_name`.
+    nearest = get_close_matches(name.lower(), [each for each in known if each[:1].lower() == name[:1].lower()], 1, 0.75)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""

@@ -54,6 +54,8 @@ class Scope:
             return self.column(node.name)
         if node.kind == "call":
             return self.aggregate(node) if node.name in AGGREGATES else self._call(node)
+        if node.kind == "operator" and node.args[0].kind == "star":
+            return operators.in_any(node.name, self.relation.columns.values(), self.compile(node.args[1]))
         if node.kind == "operator":
             return operators.apply(node.name, [self.compile(arg) for arg in node.args])
         if node.kind == "index":

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from . import values
 from .errors import KqlError
-from .operators import regex
+from .operators import index, regex
 from .values import NUMBERS, TIMES, Value, as_amount, as_bool, as_text, plain, unify
 
 TYPE_CHECKING = False
@@ -135,9 +135,25 @@ def _extract(args: list[Value]) -> Value:
     if isinstance(group, int) and not 0 <= group <= groups:
         raise KqlError(f"There is no group {group}: the regular expression has {groups}.")
     found = Value(f"kql_patterns_extract({', '.join(arg.sql for arg in args[:3])})", "string", filled=True)
-    if args[3:] and args[3].type != "typeof":
+    return _as_asked(found, args[3:])
+
+
+def _as_asked(value: Value, optional: list[Value]) -> Value:
+    if optional and optional[0].type != "typeof":
         raise KqlError("The last argument must be a type, such as typeof(long).")
-    return convert(found, str(args[3].constant)) if args[3:] else found
+    return convert(value, str(optional[0].constant)) if optional else value
+
+
+def _extract_json(args: list[Value]) -> Value:
+    import re
+
+    step, path = r"\.([^.\[\]*]+)|\['([^']+)'\]|\[([0-9]{1,9})\]", args[0].constant
+    if not isinstance(path, str) or not re.fullmatch(rf"\$(?:{step})*", path):
+        raise KqlError("The path must be a string literal such as '$.order.items[0]'.")
+    found = convert(args[1], "dynamic")
+    for name, quoted, place in re.findall(step, path):
+        found = index(found, values.literal(int(place), "long") if place else values.literal(name or quoted, "string"))
+    return _as_asked(found, args[2:])
 
 
 def _bag_pack(args: list[Value]) -> Value:
@@ -172,13 +188,16 @@ def _with_part(function: str, type: str, parts: tuple[str, ...]) -> Callable[[li
     return build
 
 
-def _format_datetime(args: list[Value]) -> Value:
-    from .runtime.times import format_pieces
+def _formatter(type: str) -> Callable[[list[Value]], Value]:
+    def build(args: list[Value]) -> Value:
+        from .runtime.times import format_pieces
 
-    if not isinstance(args[1].constant, str):
-        raise KqlError("The format must be a string literal.")
-    format_pieces(args[1].constant)
-    return Value(f"kql_times_format_datetime({args[0].sql}, {args[1].sql})", "string", filled=True)
+        if not isinstance(args[1].constant, str):
+            raise KqlError("The format must be a string literal.")
+        format_pieces(args[1].constant, type)
+        return Value(f"kql_times_format_{type}({args[0].sql}, {args[1].sql})", "string", filled=True)
+
+    return build
 
 
 _PERIODS = (*_CALENDAR_PARTS, *_FRACTIONS)
@@ -206,6 +225,7 @@ SUBJECTS: dict[str, dict[str, tuple[str, str, str | Callable[[list[Value]], Valu
         "totimespan": ("any", "timespan", _converter("timespan")),
         "toguid": ("any", "guid", _converter("guid")),
         "parse_json todynamic": ("any", "dynamic", _parse_json),
+        "extract_json extractjson": ("string string any?", "any", _extract_json),
         "gettype": ("any", "string", _gettype),
     },
     "Strings": {
@@ -228,6 +248,12 @@ SUBJECTS: dict[str, dict[str, tuple[str, str, str | Callable[[list[Value]], Valu
         "trim_start": ("regex string", "string", "patterns.trim_start"),
         "trim_end": ("regex string", "string", "patterns.trim_end"),
         "url_decode": ("string", "string", "text.url_decode"),
+        "base64_decode_tostring": ("string", "string", "text.base64_decode"),
+    },
+    "Addresses": {
+        "parse_url": ("string", "dynamic", "network.parse_url"),
+        "ipv4_is_private": ("string", "bool", "network.is_private"),
+        "ipv4_is_in_range": ("string string", "bool", "network.is_in_range"),
     },
     "Log templates": {
         "extract_log_template": ("string", "string", "templates.template"),
@@ -268,7 +294,8 @@ SUBJECTS: dict[str, dict[str, tuple[str, str, str | Callable[[list[Value]], Valu
         "datetime_part": ("string datetime", "int", _with_part("part", "int", _PARTS)),
         "datetime_add": ("string long datetime", "datetime", _with_part("add", "datetime", _PERIODS)),
         "datetime_diff": ("string datetime datetime", "long", _with_part("difference", "long", _PERIODS)),
-        "format_datetime": ("datetime string", "string", _format_datetime),
+        "format_timespan": ("timespan string", "string", _formatter("timespan")),
+        "format_datetime": ("datetime string", "string", _formatter("datetime")),
         **{
             f"unixtime_{prefix}seconds_todatetime": ("any", "datetime", f"kql_times_from_unix({{0}}, {10**digits})")
             for prefix, digits in (("", 9), ("milli", 6), ("micro", 3), ("nano", 0))

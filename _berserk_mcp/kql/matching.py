@@ -117,6 +117,4 @@ class _Search:
         )
         if "*" in term.strip("*"):
             raise KqlError("search supports '*' only at the ends of a term. Use 'matches regex'.", token.position)
-        part = literal(term.strip("*"), "string")
-        texts = [column for column in columns if column.type in ("string", "dynamic") and column.holds != "timespan"]
-        return operators.connect("or", [operators.apply(operator + self.case, [text, part]) for text in texts])
+        return operators.in_any(operator + self.case, columns, literal(term.strip("*"), "string"))

@@ -80,6 +80,12 @@ def connect(operator: str, operands: Iterable[Value]) -> Value:
     return Value(f"({sql or int(operator == 'and')})", "bool")
 
 
+def in_any(operator: str, columns: Iterable[Value], part: Value) -> Value:
+    """`* has 'term'`: a test of text, on every column that can hold some."""
+    texts = [column for column in columns if column.type in ("string", "dynamic") and column.holds != "timespan"]
+    return connect("or", [apply(operator, [text, part]) for text in texts])
+
+
 def regex(value: Value) -> Value:
     """Check a regular expression now, while the error can still have a position."""
     from .runtime.patterns import compiled
@@ -175,7 +181,7 @@ def _spread(items: list[Value]) -> list[Value]:
             continue
         members = decode(item.constant)
         if not isinstance(members, list) or not all(type(member) in types for member in members):
-            raise KqlError("A dynamic in a list must be a literal array of strings or numbers.")
+            raise KqlError("A dynamic in a list must be a literal array. For a field use set_has_element().")
         spread += [literal(member, types[type(member)]) for member in members]
     return spread
 

@@ -88,6 +88,9 @@ class Parser:
         return found
 
     def expect(self, text: str) -> None:
+        if text == ")" and self.peek().text == "|":
+            advice = "A subquery can stand only in join, not in toscalar() or 'in': try join kind=leftsemi."
+            raise KqlError(f"Expected ')', found '|'. {advice}", self.peek().position)
         if not self.accept(text):
             raise self.unexpected(f"'{text}'")
 
@@ -217,6 +220,8 @@ class Parser:
         token = self.peek()
         if token.kind in ("string", "number", "timespan", "datetime", "guid"):
             return self.literal()
+        if token.text == "*" and self.peek(1).text.removesuffix("_cs") in TEXT_TESTS:
+            return Node("star", "*", self.next().position)
         if self.accept("("):
             inner = self.expression()
             self.expect(")")

@@ -28,6 +28,8 @@ from support.kql import random_query
         ("default | where value ^= 1", "Compare with '=='"),
         ("default | where value > 1 ^AND value < 2", "lower case"),
         ("default | where body == ^null", "isnull()"),
+        ("default | where trace_id in (default ^| project trace_id)", "kind=leftsemi"),
+        ("default | extend ^extract_json('$..a', body)", "The path must be"),
         ("default | where ^value", "Expected a bool"),
         ("default | where severity_number ^== '17'", "Cannot compare a long with a string"),
         ("default | where duration ^> 1000", "such as 5s"),
@@ -172,3 +174,8 @@ def test_no_mutation_of_a_query_breaks_the_engine(shop, seed):
         parts[at : at + rng.randrange(3)] = rng.choices(rng.choice([words, parts, ODD_VALUES]), k=rng.randrange(2))
         answered += survives(shop, " ".join(parts).replace(" - ", "-"))
     assert answered > 50
+
+
+def test_an_unknown_field_is_not_taken_for_one_that_only_rhymes(shop):
+    ((_, rhyme), (_, slip)) = shop.result("default | project service_name, severity").warnings
+    assert "resource['service.name']" in rhyme and "Did you mean 'severity_text'" in slip

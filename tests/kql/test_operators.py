@@ -45,6 +45,7 @@ TRACE = "ab" * 16
         ("where source_file endswith 'telemetry.jsonl' and t < 3", [1, 2]),
         ("where false", []),
         ("search 'pool'", [3, 4]),
+        ("where * has 'ann' or * contains 'exhaus'", [3, 4]),
         ("search 'select' or ('db' and not('pool'))", [5, 6, 9]),
         ("search 'exh*' or span_name:'get'", [3, 8]),
         ("search kind=case_sensitive '*ELEC*' and t > 1", [9]),

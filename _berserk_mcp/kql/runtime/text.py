@@ -91,3 +91,12 @@ def url_decode(text: str) -> str:
     from urllib.parse import unquote_plus
 
     return unquote_plus(text)
+
+
+def base64_decode(text: str) -> str:
+    from base64 import b64decode
+
+    try:
+        return b64decode(text, validate=True).decode()
+    except ValueError:
+        return ""

@@ -20,7 +20,12 @@ _LENGTHS = {
     "microsecond": 1000,
     "nanosecond": 1,
 }
-_FORMAT_LENGTHS = {"y": 4, "M": 2, "d": 2, "H": 2, "h": 2, "m": 2, "s": 2, "t": 2, "f": 7, "F": 7}
+_CLOCK_LETTERS = {"H": 2, "h": 2, "m": 2, "s": 2, "f": 7, "F": 7}
+# How often each letter of a format may repeat, and a format that works.
+_FORMATS = {
+    "datetime": ({**_CLOCK_LETTERS, "y": 4, "M": 2, "d": 2, "t": 2}, "yyyy-MM-dd HH:mm:ss.fff"),
+    "timespan": ({**_CLOCK_LETTERS, "d": 8}, "d.hh:mm:ss.fff"),
+}
 
 
 def _in_range(time: int) -> int | None:
@@ -150,32 +155,42 @@ def difference(period: str, later: object, earlier: object) -> int | None:
     return _in_range(_number_of(period, later) - _number_of(period, earlier))
 
 
-def format_pieces(format: str) -> list[str]:
+def format_pieces(format: str, type: str) -> list[str]:
     from itertools import groupby
 
+    lengths, example = _FORMATS[type]
     pieces = ["".join(run) for _, run in groupby(format)]
     for piece in pieces:
-        if piece[0] not in " /-:,._[]" and len(piece) > _FORMAT_LENGTHS.get(piece[0], 0):
-            raise KqlError(f"'{piece}' is not part of a format. Try 'yyyy-MM-dd HH:mm:ss.fff'.")
+        if piece[0] not in " /-:,._[]" and len(piece) > lengths.get(piece[0], 0):
+            raise KqlError(f"'{piece}' is not part of a format. Try '{example}'.")
     return pieces
 
 
 def format_datetime(time: object, format: str) -> str:
     if not isinstance(time, int):
         return ""
-    moment, fraction = _calendar(time), f"{time % SECOND:09}"
+    moment = _calendar(time)
     numbers = {"M": moment.month, "d": moment.day, "H": moment.hour, "m": moment.minute, "s": moment.second}
-    numbers["h"] = moment.hour % 12 or 12
+    numbers.update(h=moment.hour % 12 or 12, y=moment.year)
+    return "".join(_written(piece, numbers, time % SECOND) for piece in format_pieces(format, "datetime"))
 
-    def written(piece: str) -> str:
-        letter, width = piece[0], len(piece)
-        if letter in numbers:
-            return f"{numbers[letter]:0{width}}"
-        return {
-            "y": f"{moment.year if width > 2 else moment.year % 100:0{width}}",
-            "f": fraction[:width],
-            "F": fraction[:width].rstrip("0"),
-            "t": ("AM" if moment.hour < 12 else "PM")[:width],
-        }.get(letter, piece)
 
-    return "".join(map(written, format_pieces(format)))
+def format_timespan(ticks: object, format: str) -> str:
+    if not isinstance(ticks, int):
+        return ""
+    seconds, fraction = divmod(abs(ticks) * 100, SECOND)
+    hours = seconds // 3600 % 24
+    numbers = {"d": seconds // 86400, "H": hours, "h": hours, "m": seconds // 60 % 60, "s": seconds % 60}
+    return "-" * (ticks < 0) + "".join(
+        _written(piece, numbers, fraction) for piece in format_pieces(format, "timespan")
+    )
+
+
+def _written(piece: str, numbers: dict[str, int], nanoseconds: int) -> str:
+    letter, width = piece[0], len(piece)
+    if letter in numbers:
+        return f"{numbers[letter] % 100 if letter == 'y' and width <= 2 else numbers[letter]:0{width}}"
+    fraction = f"{nanoseconds:09}"[:width]
+    return {"f": fraction, "F": fraction.rstrip("0"), "t": ("AM" if numbers["H"] < 12 else "PM")[:width]}.get(
+        letter, piece
+    )
