@@ -12,7 +12,7 @@ from .windows import Instant
 Row = dict[str, Any]
 
 INCOMPLETE = "The result is incomplete: Berserk did not read all the data, so counts may be low. Narrow the window."
-_REAL, _DATETIME, _TIMESPAN = 4, 6, 7
+_REAL, _STRING, _DATETIME, _TIMESPAN = 4, 5, 6, 7
 _CUTTING_WARNINGS = ("ResultTruncated", "SummarizeMemoryLimit")
 
 
@@ -42,10 +42,11 @@ class Table(NamedTuple):
         return self.rows[0] if self.rows else dict.fromkeys(self.columns)
 
 
-def read_reply(kql: str, output: bytes, incomplete: bool) -> Table:
+def read_reply(kql: str, output: bytes, incomplete: bool, null_text: str | None = None) -> Table:
+    """`null_text` stands in for a null in a column of strings."""
     try:
         document = json.loads(output)
-        (_, columns, rows), *extra = (_read_table(table) for table in document["Tables"])
+        (_, columns, rows), *extra = (_read_table(table, null_text) for table in document["Tables"])
         warnings = [*_listed(document.get("warnings")), *_listed(document.get("partial_failures"))]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         if incomplete:
@@ -61,7 +62,7 @@ def read_reply(kql: str, output: bytes, incomplete: bool) -> Table:
     return Table(kql, columns, rows, incomplete or cut, messages, {name: rows for name, _, rows in extra})
 
 
-def _read_table(table: Any) -> tuple[str, list[str], list[Row]]:
+def _read_table(table: Any, null_text: str | None) -> tuple[str, list[str], list[Row]]:
     schema, cells = table["schema"], table["rows"]
     names = [str(column["name"]) for column in schema["columns"]]
     if not isinstance(cells, list) or any(not isinstance(row, list) or len(row) != len(names) for row in cells):
@@ -71,6 +72,9 @@ def _read_table(table: Any) -> tuple[str, list[str], list[Row]]:
         if column["type"] in (_REAL, _DATETIME, _TIMESPAN):
             for row in rows:
                 row[name] = _typed(row[name], column["type"])
+        elif column["type"] == _STRING and null_text is not None:
+            for row in rows:
+                row[name] = null_text if row[name] is None else row[name]
     return str(schema["name"]), names, rows
 
 

@@ -79,7 +79,9 @@ class Runner:
             raise BackendError(AUTH_FAILED)
         if done.status not in (0, _INCOMPLETE_STATUS):
             raise QueryRejected(self._describe_failure(done))
-        return read_reply(kql, done.stdout, done.status == _INCOMPLETE_STATUS)
+        # KQL's tostring() of a missing key is '', and tools count on it, but Berserk may send null for it.
+        null_text = None if self._settings.source.embedded else ""
+        return read_reply(kql, done.stdout, done.status == _INCOMPLETE_STATUS, null_text)
 
     def search_shared(
         self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .context import Context
 from .errors import nearest, shown
-from .queries import SERVICE
+from .queries import NO_SERVICE, SERVICE
 from .windows import Window
 
 MOST_SERVICES = 5000
@@ -38,6 +38,8 @@ def explain_unknown_service(ctx: Context, window: Window, service: str) -> str |
     known = services_in(ctx, window)
     if service in known:
         return None
+    if service == NO_SERVICE:
+        return explain_no_data(ctx, window) or "No such record without a service.name is in this window."
     if ctx.incomplete:
         return UNFINISHED
     if not known:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..core.context import Context
-from ..core.queries import HOST, one_of
+from ..core.queries import HOST, one_of, time_literal
 from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.tools import tool
 from ..core.windows import Window
-from .fixed import because, listing
+from .fixed import because, listing, pick
 
 HIGH_LAG_SECONDS = 30
 
@@ -17,10 +17,11 @@ _LAGS = ("bzrk.nursery.ingest_lag_seconds", "bzrk.ingest.time_since_last_upload_
 _LOSSES = ("bzrk.ingest.data_dropped", "bzrk.ingest.queue_rejections")
 _SENDER = "A Berserk cluster sends it about itself, when its own telemetry is routed to this table."
 _BY = f"host = {HOST}, metric = tostring(metric_name)"
+_IS_DELTA = "tolower(tostring(aggregation_temporality)) contains 'delta'"
 _MOST_ROWS = 500
 
 _LAG_GAUGES = f"""
-    | where {one_of("metric_name", _LAGS)} and isnotnull(value)
+    | where {one_of("metric_name", _LAGS)} and isfinite(todouble(value))
     | summarize samples = count(), avg_value = avg(todouble(value)), max_value = max(todouble(value)),
         last_seen = max(timestamp) by {_BY}
 """
@@ -28,7 +29,7 @@ _LAG_GAUGES = f"""
 _LAG_HISTOGRAMS = f"""
     | where {one_of("metric_name", _LAGS)} and isnull(value)
     | extend n = todouble(['count']), seconds = todouble(['sum']),
-        is_delta = tolower(tostring(aggregation_temporality)) contains 'delta'
+        is_delta = {_IS_DELTA}
     | summarize samples = count(), last_seen = max(timestamp), added_n = sum(n), added_seconds = sum(seconds),
         low_n = min(n), high_n = max(n), low_seconds = min(seconds), high_seconds = max(seconds)
         by {_BY}, is_delta, series = tostring(metric_hash), started = iff(is_delta, '', tostring(start_time))
@@ -39,13 +40,21 @@ _LAG_TAILS = f"""
     | where {one_of("metric_name", _LAGS)} and isnull(value)
     | summarize p99 = otel_histogram_percentile($raw, 99) by {_BY}
 """
-_LOSS_COUNTERS = f"""
-    | where {one_of("metric_name", _LOSSES)}
-    | summarize samples = count(), increase = otel_increase($raw), last_seen = max(timestamp)
-        by {_BY}, series = tostring(metric_hash)
-    | summarize samples = sum(samples), increase = sum(iff(isfinite(increase), increase, 0.0)),
-        measured = countif(isfinite(increase)), last_seen = max(last_seen) by host, metric
-"""
+
+
+def _loss_counters(window: Window) -> str:
+    """A counter that started inside the window grew from zero, so its first reading counts too."""
+    return f"""
+        | where {one_of("metric_name", _LOSSES)}
+        | extend reading = todouble(value)
+        | summarize samples = count(), grown = otel_increase($raw), last_seen = max(timestamp),
+            arg_min(timestamp, reading), started = min(todatetime(start_time)), deltas = countif({_IS_DELTA})
+            by {_BY}, series = tostring(metric_hash)
+        | extend is_new = iff(deltas == 0 and started >= {time_literal(window.since)} and started < timestamp, 1, 0)
+        | summarize samples = sum(samples), last_seen = max(last_seen),
+            measured = countif(isfinite(grown) or is_new == 1),
+            increase = sum(iff(isfinite(grown), grown, 0.0) + iff(is_new == 1, reading, 0.0)) by host, metric
+    """
 
 
 @tool(
@@ -77,7 +86,7 @@ def bzrk_query_perf(ctx: Context, window: Window) -> Result:
     since="1h",
 )
 def sre_ingest_health(ctx: Context, window: Window) -> Result:
-    tables = ctx.queries(window, _LAG_GAUGES, _LAG_HISTOGRAMS, _LAG_TAILS, _LOSS_COUNTERS, limit=_MOST_ROWS)
+    tables = ctx.queries(window, _LAG_GAUGES, _LAG_HISTOGRAMS, _LAG_TAILS, _loss_counters(window), limit=_MOST_ROWS)
     gauges, histograms, tails, counters = (table.rows for table in tables)
     p99 = {(row["host"], row["metric"]): row["p99"] for row in tails}
     rows = [_lag(row, row["avg_value"], row["max_value"]) for row in gauges]
@@ -86,7 +95,8 @@ def sre_ingest_health(ctx: Context, window: Window) -> Result:
     for row in counters:
         verdict = "unknown: one sample" if not row["measured"] else "dropping data" if row["increase"] else "ok"
         rows.append(_row(row, None, None, row["increase"] if row["measured"] else None, verdict))
-    rows.sort(key=lambda row: (row["host"], row["metric"]))
+    large = len(rows) > 60  # a cut drops the last rows
+    rows.sort(key=lambda row: (large and row["verdict"] == "ok", row["host"], row["metric"]))
     notes = [
         f"Lag is in seconds, and lagging above {HIGH_LAG_SECONDS}. increase is what a counter gained in the window."
     ]
@@ -105,7 +115,7 @@ def _lag(source: Row, mean: float | None, peak: float | None) -> Row:
 
 def _row(source: Row, mean: float | None, peak: float | None, increase: float | None, verdict: str) -> Row:
     return {
-        **{name: source[name] for name in ("host", "metric", "samples")},
+        **pick(source, "host", "metric", "samples"),
         "avg_value": rounded(mean),
         "max_value": rounded(peak),
         "increase": increase,

@@ -10,13 +10,19 @@ from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.tools import tool
 from ..core.windows import Window
-from .fixed import because, listing, without_blank
+from .fixed import because, listing, pick, some_of, without_blank
+from .hosts import HIGH_MEMORY_PERCENT
 
 _MOST_SERIES = 10_000
 _MOST_ROWS = 100
 
 # Metric -> its factor to our unit. A container that has several is shown by the first.
-_CPU_PERCENT = {"container.cpu.utilization": 1, "container.cpu.usage": 100, "k8s.pod.cpu.usage": 100}
+_CPU_PERCENT = {
+    "container.cpu.utilization": 1,
+    "container.cpu.usage": 100,
+    "k8s.pod.cpu.usage": 100,
+    "k8s.pod.cpu.utilization": 100,
+}
 _MEMORY_MIB = dict.fromkeys(
     (
         "container.memory.usage.total",
@@ -44,7 +50,9 @@ def top_cpu(ctx: Context, window: Window) -> Result:
         "docker_stats receiver, and container.cpu.usage from kubeletstats. For machines try host_cpu."
     )
     notes = ["cpu_pct is the window's mean. 100 is one whole core."]
-    return listing(ctx, window, without_blank(rows, "pod"), missing, _MOST_ROWS, truncated, "busiest", notes)
+    return listing(
+        ctx, window, without_blank(rows, "pod", "namespace"), missing, _MOST_ROWS, truncated, "busiest", notes
+    )
 
 
 @tool(
@@ -63,21 +71,33 @@ def top_memory(ctx: Context, window: Window) -> Result:
         "No container memory metric arrived in this window: container.memory.usage.total comes from the Collector's "
         "docker_stats receiver, and container.memory.working_set from kubeletstats. For machines try host_memory."
     )
-    rows, notes = without_blank(rows, "pod", "limit_mb"), ["mb is the window's mean, in MiB."]
+    notes = ["mb is the window's mean, in MiB."]
+    full = [
+        row for row in rows if row["limit_mb"] and 100 * (row["peak_mb"] or 0) / row["limit_mb"] > HIGH_MEMORY_PERCENT
+    ]
+    if full:
+        names = some_of([row["pod"] or row["container"] for row in full])
+        notes.append(f"High, with a peak over {HIGH_MEMORY_PERCENT}% of the limit: {names}.")
+    rows = without_blank(rows, "pod", "namespace", "limit_mb")
     return listing(ctx, window, rows, missing, _MOST_ROWS, truncated, "largest", notes)
 
 
 def _row(usage: Row, **figures: float | None) -> Row:
-    return {"container": usage["container"] or usage["pod"], **figures, "host": usage["host"], "pod": usage["pod"]}
+    name = usage["container"] or usage["pod"] or "(no container.name)"
+    return {"container": name, **figures, **pick(usage, "host", "pod", "namespace")}
 
 
 def _usage(
     ctx: Context, window: Window, factors: Mapping[str, float], ceiling: str | None = None
 ) -> tuple[list[Row], bool]:
     """Each container's mean, peak and ceiling, highest mean first. Namesakes on other hosts or pods stay apart."""
+    # Before kubeletstats renamed it, its container.cpu.utilization counted cores, where docker_stats counts percent.
+    in_cores = "metric_name == 'container.cpu.utilization' and tostring(scope_name) contains 'kubeletstats'"
     pipeline = f"""
-        | where {one_of("metric_name", [*factors, *filter(None, [ceiling])])} and isnotnull(value)
-        | summarize mean = avg(todouble(value)), peak = max(todouble(value))
+        | where {one_of("metric_name", [*factors, *filter(None, [ceiling])])}
+        | extend reading = todouble(value) * iff({in_cores}, 100, 1)
+        | where isfinite(reading)
+        | summarize mean = avg(reading), peak = max(reading)
             by container = {CONTAINER}, pod = {POD}, host = {HOST}, metric = tostring(metric_name),
             namespace = tostring(resource['k8s.namespace.name']), mode = tostring(attributes['cpu.mode'])
         | sort by mean desc
@@ -85,10 +105,9 @@ def _usage(
     table = ctx.query(pipeline, window, _MOST_SERIES)
     series: dict[tuple[str, str, str, str], dict[str, list[Row]]] = {}
     for row in table.rows:
-        if row["mean"] is not None:
-            place = row["container"], row["pod"], row["host"], row["namespace"]
-            series.setdefault(place, {}).setdefault(row["metric"], []).append(row)
-    pods_in_detail = {place[1:] for place in series if place[0]}
+        place = row["container"], row["pod"], row["host"], row["namespace"]
+        series.setdefault(place, {}).setdefault(row["metric"], []).append(row)
+    pods_in_detail = {place[1:] for place in series if place[0] and place[1]}
     usage = []
     for place, by_metric in series.items():
         metric = next((name for name in factors if name in by_metric), None)

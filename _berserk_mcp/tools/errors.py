@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ..core.context import Context
-from ..core.queries import IS_ERROR, IS_FATAL, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, one_of
+from ..core.queries import IS_ERROR, IS_FATAL, IS_LOG, IS_SPAN, NO_LEVEL, NO_SERVICE, SERVICE, SPAN_FAILED, one_of
 from ..core.replies import Row
 from ..core.results import Result
-from ..core.sources import explain_no_data
+from ..core.sources import MOST_SERVICES, explain_no_data
 from ..core.tools import tool
 from ..core.windows import MINUTE, Instant, Window, bucket_for, describe_length
-from .fixed import fixed_query, listing, without_blank
+from .fixed import labelled, listing, some_of, without_blank
 
 INVESTIGATE_PER_MINUTE = 10
 PAGE_PER_MINUTE = 50
@@ -19,26 +19,24 @@ RATE_RULE = f"Over {INVESTIGATE_PER_MINUTE} errors in a minute is 'investigate',
 
 _MOST_MESSAGES = 40
 _MOST_RATE_ROWS = 180  # three services for an hour, by the minute
-_MOST_CHARTED = 6
+_RATE_BYTES = 8400  # what a model's result has room for, beside the notes
+_MOST_RATED, _MOST_CHARTED = 20, 6
+_BY_MINUTE = f"| summarize n = count(), newest = max(timestamp) by service = {SERVICE}, minute = bin(timestamp, 1m)"
 
 
 def rate_verdict(peak_per_minute: int) -> str:
-    return (
-        "page"
-        if peak_per_minute > PAGE_PER_MINUTE
-        else "investigate"
-        if peak_per_minute > INVESTIGATE_PER_MINUTE
-        else "ok"
-    )
+    if peak_per_minute > PAGE_PER_MINUTE:
+        return "page"
+    return "investigate" if peak_per_minute > INVESTIGATE_PER_MINUTE else "ok"
 
 
 def why_no_errors(ctx: Context, window: Window) -> str:
     """No errors is good news only if there were logs, with levels, to have them."""
     pipeline = f"""
         | summarize logs = countif({IS_LOG}), failed_spans = countif({IS_SPAN} and {SPAN_FAILED}),
-            unlevelled = countif({IS_LOG} and isempty(severity_text) and isnull(severity_number))
+            unlevelled = countif({NO_LEVEL})
     """
-    (row,) = ctx.query(pipeline, window).rows
+    row = ctx.query(pipeline, window).only_row
     if not row["logs"]:
         reason = explain_no_data(ctx, window) or "No logs arrived in this window, so errors cannot be counted."
     elif row["unlevelled"]:
@@ -53,20 +51,31 @@ def why_no_errors(ctx: Context, window: Window) -> str:
     return reason
 
 
-errors_by_service = fixed_query(
-    name="errors_by_service",
-    title="Errors by service",
-    description="HOW MANY error logs each service has, most first. For the lines use logs_for_service.",
-    kql=f"""
-        | where {IS_ERROR}
-        | summarize errors = count(), fatal = countif({IS_FATAL}), first_seen = min(timestamp),
-            last_seen = max(timestamp) by service = {SERVICE}
-        | sort by errors desc, service asc
-    """,
+@tool(
+    "Errors by service",
+    "HOW MANY error logs each service has, most first. For the lines use logs_for_service.",
+    "core",
     since="1h",
-    kept="worst",
-    if_empty=why_no_errors,
 )
+def errors_by_service(ctx: Context, window: Window) -> Result:
+    # Logs with no level come too, in rows of their own: their service would else look free of errors.
+    pipeline = f"""
+        | where {IS_ERROR} or {NO_LEVEL}
+        | summarize errors = count(), fatal = countif({IS_FATAL}), first_seen = min(timestamp),
+            last_seen = max(timestamp) by service = {SERVICE}, unlevelled = iff({NO_LEVEL}, 1, 0)
+        | sort by unlevelled asc, errors desc, service asc
+    """
+    rows: list[Row] = []
+    unknown: list[Row] = []
+    notes = []
+    for row in ctx.query(pipeline, window, MOST_SERVICES).rows:
+        (unknown if row.pop("unlevelled", 0) else rows).append(labelled(row))
+    if unknown:
+        notes.append(
+            f"{sum(row['errors'] for row in unknown)} logs state no level and are not counted, though they may report "
+            f"failures. They come from {some_of([row['service'] for row in unknown])}. Read them with search_logs."
+        )
+    return listing(ctx, window, rows, why_no_errors, 200, kept="worst", notes=notes)
 
 
 @tool(
@@ -76,40 +85,57 @@ errors_by_service = fixed_query(
     since="1h",
 )
 def sre_error_rate(ctx: Context, window: Window) -> Result:
-    by_minute = f"| summarize n = count() by service = {SERVICE}, minute = bin(timestamp, 1m)"
     worst = f"""
-        | where {IS_ERROR} {by_minute}
-        | summarize errors = sum(n), arg_max(n, minute) by service
-        | project service, errors, peak_per_minute = n, peak_minute = minute
+        | where {IS_ERROR} {_BY_MINUTE}
+        | summarize errors = sum(n), arg_max(n, minute), last_error = max(newest) by service
+        | project service, errors, peak_per_minute = n, peak_minute = minute, last_error
         | sort by peak_per_minute desc, errors desc, service asc
     """
-    totals = ctx.query(worst, window, 30)
+    totals = ctx.query(worst, window, _MOST_RATED)
     if not totals.rows:
-        return listing(ctx, window, [], why_no_errors, truncated=totals.truncated)
-    services = [{**row, "verdict": rate_verdict(row["peak_per_minute"])} for row in totals.rows]
-    charted = [row["service"] for row in services[:_MOST_CHARTED] if _can_be_quoted(row["service"])]
-    bucket = bucket_for(window, _MOST_RATE_ROWS // max(1, len(charted)))
+        return listing(ctx, window, [], why_no_errors)
+    services = [{**labelled(row), "verdict": rate_verdict(row["peak_per_minute"])} for row in totals.rows]
+    names = [row["service"] for row in totals.rows]
+    charted = [name for name in names[:_MOST_CHARTED] if _can_be_quoted(name)]
+    bucket = bucket_for(window, _buckets_that_fit(names, charted))
     step = describe_length(bucket)
-    series = f"""
-        | where {IS_ERROR} and {one_of(SERVICE, charted or [""])} {by_minute}
-        | summarize errors = sum(n), peak = max(n) by service, start = bin(minute, {step})
+    notes = [f"The verdict is on the worst minute, and last_error shows whether it is over. {RATE_RULE}"]
+    if bucket > MINUTE:
+        notes.append(f"To cover the window, each row sums {step}. Narrow the window for single minutes.")
+    if window.until % bucket:
+        notes.append(f"The newest rows cover only part of their {step}, so a lower count there is not a fall.")
+    if len(charted) < len(services):
+        notes.append(f"The rows cover the {len(charted)} worst services. For another use sre_service_health.")
+    if totals.truncated:
+        notes.append("More services may have errors. For all of them use errors_by_service.")
+    fields = {"bucket": step, "services": services, "rows": _series(ctx, window, charted, bucket) if charted else []}
+    return Result(fields, window, len(charted) < len(services) or ctx.incomplete, notes)
+
+
+def _buckets_that_fit(listed: list[str], charted: list[str]) -> int:
+    """A result that is cut to fit loses its last rows, which here are the earliest. So long names get wider buckets."""
+    room = _RATE_BYTES - sum(len(name.encode()) + 80 for name in listed)
+    fitting = room // max(1, sum(len((name or NO_SERVICE).encode()) + 36 for name in charted))
+    return max(1, min(fitting, _MOST_RATE_ROWS // max(1, len(charted))))
+
+
+def _series(ctx: Context, window: Window, services: list[str], bucket: int) -> list[Row]:
+    """Each service's errors in every bucket, empty ones too, newest first."""
+    pipeline = f"""
+        | where {IS_ERROR} and {one_of(SERVICE, services)} {_BY_MINUTE}
+        | summarize errors = sum(n), peak = max(n) by service, start = bin(minute, {describe_length(bucket)})
     """
-    table = ctx.query(series, window, 2 * _MOST_RATE_ROWS)
+    table = ctx.query(pipeline, window, 2 * _MOST_RATE_ROWS)
     found = {(row["service"], row["start"]): row for row in table.rows}
-    # KQL counts bins from the year 1, so a bin of several days need not start where Unix time would put it.
+    # Backends count bins from different origins, so a bin of several days need not start where Unix time would put it.
     anchor = table.rows[0]["start"] if table.rows else 0
     rows: list[Row] = []
     for start in reversed(range(window.since - (window.since - anchor) % bucket, window.until, bucket)):
-        for service in charted:
+        for service in services:
             counts = found.get((service, start), {"errors": 0, "peak": 0})
             peak = {"peak_per_minute": counts["peak"]} if bucket > MINUTE else {}
-            rows.append({"service": service, "minute": Instant(start), "errors": counts["errors"], **peak})
-    notes = [f"The verdict is on the worst minute. {RATE_RULE}"]
-    notes += [f"To cover the window, each row sums {step}. Narrow the window for single minutes."] * (bucket > MINUTE)
-    partial = len(charted) < len(services)
-    notes += [f"The rows cover the {len(charted)} worst services. For another use sre_service_health."] * partial
-    fields = {"bucket": step, "services": services, "rows": rows}
-    return Result(fields, window, partial or totals.truncated or table.truncated, notes)
+            rows.append(labelled({"service": service, "minute": Instant(start), "errors": counts["errors"], **peak}))
+    return rows
 
 
 def _can_be_quoted(service: str) -> bool:
@@ -158,7 +184,7 @@ def _messages(ctx: Context, window: Window, per_service: bool) -> tuple[list[Row
             "first_seen": pattern.first_seen,
             "last_seen": pattern.last_seen,
             "verdict": "investigate" if pattern.lines > INVESTIGATE_HITS else "below threshold",
-            "services": [service for service, _ in pattern.services.most_common()],
+            "services": [service or NO_SERVICE for service, _ in pattern.services.most_common()],
             "example": "" if pattern.example == pattern.template else pattern.example,
             "log_event_id": pattern.log_event_id,
         }

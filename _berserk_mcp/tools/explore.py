@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 
 from ..core.context import Context
@@ -10,13 +11,15 @@ from ..core.free_kql import run_free_kql
 from ..core.queries import BODY, IS_LOG, IS_METRIC, IS_SPAN, service_is
 from ..core.replies import Table
 from ..core.results import Result
-from ..core.sources import explain_no_data, explain_unknown_service
+from ..core.sources import explain_no_data
 from ..core.tools import SERVICE_PARAM, Param, tool
 from ..core.windows import Window
+from .fixed import because, listing, why_not_from
 
 # Listing a bag's keys reads every row whole, which took 11 s on a small cluster. So it reads a sample.
 _SAMPLED_ROWS = 2000
 _MOST_KEYS = 100
+_DURATION_AS_NUMBER = r"\b(toint|tolong|toreal|todouble|min|max|take_any)\(\s*duration\s*\)"
 
 
 @tool(
@@ -56,8 +59,8 @@ def discover_schema(ctx: Context, window: Window, service: str | None) -> Result
     tables = ctx.queries(window, *(signal + keys for signal in signals), *(signal + sample for signal in signals))
     samples = [row for table in tables[3:] for row in table.rows]
     if not samples:
-        why = explain_unknown_service(ctx, window, service) if service else explain_no_data(ctx, window)
-        return Result({"rows": [], "samples": []}, window, notes=[why or "No log, span or metric is in this window."])
+        reason = "No log, span or metric is in this window."
+        return listing(ctx, window, [], why_not_from(service, reason) if service else because(reason))
     counts = _key_counts(tables[:3])
     rows = [{"key": key, "n": n, "bag": bag} for (bag, key), n in counts.most_common(_MOST_KEYS)]
     notes = [
@@ -66,7 +69,7 @@ def discover_schema(ctx: Context, window: Window, service: str | None) -> Result
     ]
     cut = len(counts) > _MOST_KEYS
     notes += [f"Only the commonest {_MOST_KEYS} of {len(counts)} keys are listed."] * cut
-    return Result({"rows": rows, "samples": samples}, window, cut, notes, widths={"body": 200})
+    return Result({"rows": rows, "samples": samples}, window, cut or ctx.incomplete, notes, widths={"body": 200})
 
 
 def _key_counts(tables: list[Table]) -> Counter[tuple[str, str]]:
@@ -94,13 +97,16 @@ def free_query_result(ctx: Context, table: Table, window: Window) -> Result:
     notes = []
     if table.truncated:
         notes.append("Rows are missing. Aggregate with summarize, filter more, or narrow the window.")
-    elif not table.rows:
+    elif len(table.rows) < 2 and not any(cell for row in table.rows for cell in row.values()):  # a count of 0 too
         notes.append(
             explain_no_data(ctx, window)
-            or "The query ran and matched nothing. A mistyped field reads as null with no error, and 500 is not "
-            "'500'. Check the field names with discover_schema."
+            or "The query ran and found nothing. A mistyped field or key reads as null with no error, and 500 is not "
+            "'500'. Check the names with discover_schema."
         )
-    if table.rows and type(table.rows[0].get("duration")) is int:
+    blank = not table.rows or any(not any(row[name] for row in table.rows) for name in table.columns)
+    if blank and re.search(r"\|\s*parse\b", table.kql):
+        notes.append("parse fills its columns only if the pattern matches to the end of the text: end it with *.")
+    if table.rows and (type(table.rows[0].get("duration")) is int or re.search(_DURATION_AS_NUMBER, table.kql)):
         notes.append("A span's duration is in ticks of 100 ns. For milliseconds use totimespan(duration) / 1ms.")
     return Result({"rows": table.rows, **table.extra_tables}, window, table.truncated, notes)
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from ..core.context import Context
+from ..core.errors import shown
+from ..core.queries import NO_SERVICE
 from ..core.replies import Row
 from ..core.results import Result
-from ..core.sources import explain_no_data
+from ..core.sources import UNFINISHED, explain_no_data, explain_unknown_service
 from ..core.tools import Tool
 from ..core.windows import Window
 
@@ -17,6 +19,11 @@ WhyEmpty = Callable[[Context, Window], str]
 def because(reason: str) -> WhyEmpty:
     """`reason`, unless the window holds nothing at all, which is the better explanation."""
     return lambda ctx, window: explain_no_data(ctx, window) or reason
+
+
+def why_not_from(service: str, reason: str) -> WhyEmpty:
+    """`reason`, unless the service sent nothing at all."""
+    return lambda ctx, window: explain_unknown_service(ctx, window, service) or reason
 
 
 def listing(
@@ -32,12 +39,29 @@ def listing(
 ) -> Result:
     """Rows as an answer. An empty one says why, and one cut short says which rows were `kept`."""
     if not rows:
-        # With an incomplete reply, "nothing matched" would be a guess.
-        why = "No rows came back, but the query did not finish. Narrow the window." if truncated else None
-        return Result({"rows": []}, window, truncated, [why or why_empty(ctx, window)])
-    truncated, rows = truncated or len(rows) > (limit or len(rows)), rows[:limit]
-    cut = f"There are more than these, which are the {kept}. For others, narrow the window with since and until."
+        # If this query or the one behind the explanation did not finish, "nothing matched" would be a guess.
+        why = UNFINISHED if ctx.incomplete else why_empty(ctx, window)
+        return Result({"rows": []}, window, ctx.incomplete, [UNFINISHED if ctx.incomplete else why])
+    if ctx.incomplete:
+        cut = "A query did not finish, so rows may be missing, and figures and verdicts may be wrong."
+    else:
+        cut = f"There are more than these, which are the {kept}. For others, narrow the window with since and until."
+    truncated = truncated or ctx.incomplete or len(rows) > (limit or len(rows))
+    rows = [labelled(row) for row in rows[:limit]]
     return Result({"rows": rows}, window, truncated, [*[cut] * truncated, *notes], widths=widths or {})
+
+
+def labelled(row: Row) -> Row:
+    return {**row, "service": NO_SERVICE} if "service" in row and not row["service"] else row
+
+
+def pick(row: Row, *columns: str) -> Row:
+    return {name: row[name] for name in columns}
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """A few names, quoted, for a note."""
+    return ", ".join(map(shown, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def without_blank(rows: list[Row], *columns: str) -> list[Row]:
@@ -58,16 +82,12 @@ def fixed_query(
     kept: str = "first",
     optional: Sequence[str] = (),
     notes: Sequence[str] = (),
-    widths: Mapping[str, int] | None = None,
 ) -> Tool:
     """`kql` follows the table's name and ends in a sort. `optional` columns are dropped where no row fills them."""
 
     def run(ctx: Context, window: Window) -> Result:
         table = ctx.query(kql, window, limit)
         rows = without_blank(table.rows, *optional)
-        for row in rows:
-            if row.get("service") == "":
-                row["service"] = "(no service.name)"
-        return listing(ctx, window, rows, if_empty, limit, table.truncated, kept, notes, widths)
+        return listing(ctx, window, rows, if_empty, limit, table.truncated, kept, notes)
 
     return Tool(name, title, description, group, run, since=since)

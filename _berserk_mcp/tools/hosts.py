@@ -9,8 +9,9 @@ from ..core.queries import HOST, one_of
 from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.tools import tool
-from ..core.windows import Window
-from .fixed import because, listing
+from ..core.windows import Instant, Window
+from .fixed import because, listing, some_of
+from .recency import end_of_data, has_fallen_silent
 
 HIGH_LOAD = 2  # or the core count, where that is known and larger
 HIGH_MEMORY_PERCENT = 85
@@ -25,7 +26,11 @@ _LOAD_RULE = (
     f"Load counts runnable threads and is no percentage: it is high above {HIGH_LOAD} and above the core count."
 )
 _MEMORY_RULE = f"Memory is in GiB, and high above {HIGH_MEMORY_PERCENT}% of the total."
-_VERDICTS = "'high' judges the mean; 'spiked' means that only the peak was."
+_VERDICTS = (
+    "'high' judges the mean and 'high now' the latest sample; 'spiked' means that only the peak was, and 'silent' "
+    "that the host stopped reporting."
+)
+_STRAINED = ("high", "high now", "silent", "spiked")
 
 _Series = dict[tuple[str, str], Row]  # one host's, by metric and memory state
 
@@ -35,14 +40,20 @@ class _Level(NamedTuple):
     samples: int
     mean: float
     peak: float
+    latest: float
+    last_seen: Instant
+    silent: bool
     capacity: float | None
     high: float | None
 
     @property
     def verdict(self) -> str:
+        if self.silent:
+            return "silent"
         if self.high is None:
             return "unknown: no total"
-        return "high" if self.mean > self.high else "spiked" if self.peak > self.high else "ok"
+        readings = {"high": self.mean, "high now": self.latest, "spiked": self.peak}
+        return next((verdict for verdict, reading in readings.items() if reading > self.high), "ok")
 
     def percent(self, value: float) -> float | None:
         return round(100 * value / self.capacity, 1) if self.capacity else None
@@ -56,18 +67,22 @@ class _Level(NamedTuple):
 )
 def host_cpu(ctx: Context, window: Window) -> Result:
     hosts, truncated = _read(ctx, window, _LOAD, _CORES)
+    loads = sorted(_loads(hosts), key=lambda level: -level.mean)
     rows = [
         {
             "host": load.host,
             "load_1m": rounded(load.mean),
             "peak_load_1m": rounded(load.peak),
+            "latest_load_1m": rounded(load.latest),
             "cores": load.capacity,
+            "last_seen": load.last_seen,
             "verdict": load.verdict,
         }
-        for load in sorted(_loads(hosts), key=lambda level: -level.mean)
+        for load in loads
     ]
     missing = because(f"{_no_metric(_LOAD, 'load')} For containers try top_cpu.")
-    return listing(ctx, window, rows, missing, _MOST_ROWS, truncated, "busiest", [f"{_LOAD_RULE} {_VERDICTS}"])
+    notes = [*_strained(loads), f"{_LOAD_RULE} {_VERDICTS}"]
+    return listing(ctx, window, rows, missing, _MOST_ROWS, truncated, "busiest", notes)
 
 
 @tool(
@@ -78,19 +93,23 @@ def host_cpu(ctx: Context, window: Window) -> Result:
 )
 def host_memory(ctx: Context, window: Window) -> Result:
     hosts, truncated = _read(ctx, window, _MEMORY, _MEMORY_LIMIT)
+    memories = sorted(_memories(hosts), key=lambda level: -level.mean)
     rows = [
         {
             "host": memory.host,
             "used_gb": rounded(memory.mean),
             "peak_gb": rounded(memory.peak),
+            "latest_gb": rounded(memory.latest),
             "total_gb": rounded(memory.capacity),
             "used_pct": memory.percent(memory.mean),
+            "last_seen": memory.last_seen,
             "verdict": memory.verdict,
         }
-        for memory in sorted(_memories(hosts), key=lambda level: -level.mean)
+        for memory in memories
     ]
     missing = because(f"{_no_metric(_MEMORY + ' with state=used', 'memory')} For containers try top_memory.")
-    return listing(ctx, window, rows, missing, _MOST_ROWS, truncated, "largest", [f"{_MEMORY_RULE} {_VERDICTS}"])
+    notes = [*_strained(memories), f"{_MEMORY_RULE} {_VERDICTS}"]
+    return listing(ctx, window, rows, missing, _MOST_ROWS, truncated, "largest", notes)
 
 
 @tool(
@@ -110,6 +129,7 @@ def sre_host_headroom(ctx: Context, window: Window) -> Result:
             "samples": level.samples,
             "avg_value": rounded(level.mean),
             "max_value": rounded(level.peak),
+            "latest": rounded(level.latest),
             "capacity": rounded(level.capacity),
             "used_pct": level.percent(level.mean),
             "verdict": level.verdict,
@@ -119,8 +139,9 @@ def sre_host_headroom(ctx: Context, window: Window) -> Result:
     ]
     # A cut drops the last rows, so in a large fleet the strained hosts go first.
     large = len(rows) > 60
-    rows.sort(key=lambda row: (large and row["verdict"] not in ("high", "spiked"), row["host"], row["metric"]))
-    notes = [f"{_LOAD_RULE} {_MEMORY_RULE} {_VERDICTS}"]
+    rows.sort(key=lambda row: (large and row["verdict"] not in _STRAINED, row["host"], row["metric"]))
+    notes = _strained([level for _, _, levels in measured for level in levels])
+    notes += [f"{_LOAD_RULE} {_MEMORY_RULE} {_VERDICTS}"]
     notes += [f"No host sent {metric}, so that side is not judged." for metric, _, levels in measured if not levels]
     missing = because(_no_metric(f"{_LOAD} or {_MEMORY}", "load and memory"))
     return listing(ctx, window, rows, missing, _MOST_ROWS, truncated, "most strained", notes)
@@ -130,38 +151,52 @@ def _no_metric(name: str, scraper: str) -> str:
     return f"No {name} arrived in this window. It comes from the Collector's hostmetrics receiver (scraper: {scraper})."
 
 
+def _strained(levels: list[_Level]) -> list[str]:
+    """Named apart, since in a large fleet a small host's row may be cut however full it is."""
+    hosts = {verdict: sorted({each.host for each in levels if each.verdict == verdict}) for verdict in _STRAINED}
+    return [f"Judged '{verdict}': {some_of(names)}." for verdict, names in hosts.items() if names]
+
+
 def _read(ctx: Context, window: Window, *metrics: str) -> tuple[dict[str, _Series], bool]:
+    # One NaN would make the whole mean NaN.
     pipeline = f"""
-        | where {one_of("metric_name", metrics)} and isnotnull(value)
-        | summarize samples = count(), mean = avg(todouble(value)), peak = max(todouble(value))
-            by host = {HOST}, metric = tostring(metric_name),
+        | where {one_of("metric_name", metrics)}
+        | extend reading = todouble(value)
+        | where isfinite(reading)
+        | summarize samples = count(), mean = avg(reading), peak = max(reading), first_seen = min(timestamp),
+            arg_max(timestamp, reading) by host = {HOST}, metric = tostring(metric_name),
             state = tostring(coalesce(attributes['state'], attributes['system.memory.state']))
         | sort by host asc
     """
-    table = ctx.query(pipeline, window, _MOST_SERIES)
+    table, end = ctx.query(pipeline, window, _MOST_SERIES), end_of_data(ctx, window)
     hosts: dict[str, _Series] = {}
     for row in table.rows:
-        if row["mean"] is not None:
-            hosts.setdefault(row["host"], {})[row["metric"], row["state"]] = row
+        row["host"] = row["host"] or "(no host.name)"
+        row["silent"] = has_fallen_silent(row["samples"], row["first_seen"], row["timestamp"], end)
+        hosts.setdefault(row["host"], {})[row["metric"], row["state"]] = row
     return hosts, table.truncated
+
+
+def _level(row: Row, unit: int, capacity: float | None, high: float | None) -> _Level:
+    mean, peak, latest = (row[name] / unit for name in ("mean", "peak", "reading"))
+    return _Level(row["host"], row["samples"], mean, peak, latest, row["timestamp"], row["silent"], capacity, high)
 
 
 def _loads(hosts: dict[str, _Series]) -> list[_Level]:
     levels = []
-    for host, series in hosts.items():
+    for series in hosts.values():
         if load := series.get((_LOAD, "")):
             cores = series.get((_CORES, ""), {}).get("peak")
-            levels.append(_Level(host, load["samples"], load["mean"], load["peak"], cores, max(HIGH_LOAD, cores or 0)))
+            levels.append(_level(load, 1, cores, max(HIGH_LOAD, cores or 0)))
     return levels
 
 
 def _memories(hosts: dict[str, _Series]) -> list[_Level]:
     levels = []
-    for host, series in hosts.items():
+    for series in hosts.values():
         if used := series.get((_MEMORY, "used")):
             total = _total_bytes(series) / _GIB or None
-            high = total and total * HIGH_MEMORY_PERCENT / 100
-            levels.append(_Level(host, used["samples"], used["mean"] / _GIB, used["peak"] / _GIB, total, high))
+            levels.append(_level(used, _GIB, total, total and total * HIGH_MEMORY_PERCENT / 100))
     return levels
 
 

@@ -9,11 +9,15 @@ from ..core.results import Result
 from ..core.sources import MOST_SERVICES, services_in
 from ..core.tools import tool
 from ..core.windows import DAY, HOUR, MINUTE, Instant, Window, between
-from .fixed import because, listing
+from .fixed import because, listing, pick
 
 SPIKE_RATIO = 3
 _LEAST_EXCESS = 10  # lines a minute: from 1 to 4 is chance
 _LEAST_MINUTES = 5
+_MEANINGS = {
+    "sustained rise": "'sustained rise': it stays far above the hour before the window, whose peak is its baseline.",
+    "no baseline": "'no baseline': it logged steadily for a while and at no other time. It is new, or this is a burst.",
+}
 # A longer unfiltered scan timed out on a small cluster.
 _LOOK_BACK = 3 * DAY
 
@@ -30,7 +34,8 @@ def soc_log_spike(ctx: Context, window: Window) -> Result:
         | where {IS_LOG}
         | summarize n = count(), hits = countif(timestamp >= {time_literal(window.since)})
             by service = {SERVICE}, minute = bin(timestamp, 1m)
-        | summarize total = sum(n), active = count(), median = percentile(n, 50), low = percentile(n, 25),
+        | summarize total = sum(n), active = count(), median = percentile(n, 50), low = percentile(n, 10),
+            peak_before = max(n - hits),
             earliest = min(minute), latest = max(minute), arg_max(hits, minute) by service
         | sort by hits desc
     """
@@ -38,33 +43,53 @@ def soc_log_spike(ctx: Context, window: Window) -> Result:
     recorded = max((row["latest"] for row in table.rows), default=0) - min(
         (row["earliest"] for row in table.rows), default=0
     )
-    rows = [_spike(row, recorded // MINUTE + 1) for row in table.rows if row["hits"]]
-    rows.sort(key=lambda row: (row["verdict"] != "spike", -row["ratio"], -row["hits"], row["service"]))
-    spikes = sum(row["verdict"] == "spike" for row in rows)
+    rows = [_spike(row, recorded // MINUTE + 1, window) for row in table.rows if row["hits"]]
+    rows.sort(
+        key=lambda row: (
+            row["verdict"] != "spike",
+            row["verdict"] == "normal",
+            -row["ratio"],
+            -row["hits"],
+            row["service"],
+        )
+    )
+    spikes = sum(row["verdict"] in ("spike", "sustained rise") for row in rows)
     notes = [
         f"{spikes} of {len(rows)} services spiked. baseline is the service's usual lines a minute, over the window and "
         f"the hour before. A spike is over {SPIKE_RATIO} times that, and {_LEAST_EXCESS} or more lines above it."
     ]
+    notes += [meaning for verdict, meaning in _MEANINGS.items() if any(row["verdict"] == verdict for row in rows)]
     notes += ["Read a spike's minute with search_logs."] * bool(spikes)
     missing = because("No logs arrived in this window.")
     return listing(ctx, window, rows, missing, 60, table.truncated, "most unusual", notes)
 
 
-def _spike(row: Row, minutes: int) -> Row:
-    if 2 * row["active"] > minutes:
+def _spike(row: Row, recorded: int, window: Window) -> Row:
+    """`recorded` is how many minutes all the logs span."""
+
+    def stands_out(rate: float, baseline: float) -> bool:
+        return rate > SPIKE_RATIO * max(1, baseline) and rate >= baseline + _LEAST_EXCESS
+
+    own = (row["latest"] - row["earliest"]) // MINUTE + 1
+    minutes = own if own >= HOUR // MINUTE else recorded  # an hour of its own is baseline enough
+    steady = own >= _LEAST_MINUTES and 2 * row["active"] > own
+    if steady or 2 * row["active"] > minutes:
         baseline = row["median"]
-    elif row["active"] >= _LEAST_MINUTES and 2 * (row["latest"] - row["earliest"]) >= minutes * MINUTE:
+    elif row["active"] >= _LEAST_MINUTES and 2 * own > minutes:
         baseline = row["low"]  # it logs now and then throughout, like a cron job, so its idle minutes do not count
     else:
         baseline = (row["total"] - row["hits"]) / max(1, minutes - 1)
-    ratio = row["hits"] / max(1, baseline)
-    verdict = "spike" if ratio > SPIKE_RATIO and row["hits"] >= baseline + _LEAST_EXCESS else "normal"
-    return {
-        **{name: row[name] for name in ("service", "minute", "hits")},
-        "baseline": round(baseline, 1),
-        "ratio": round(ratio, 1),
-        "verdict": verdict if minutes >= _LEAST_MINUTES else "unknown: under 5 minutes of data",
-    }
+
+    if minutes < _LEAST_MINUTES:
+        verdict = f"unknown: under {_LEAST_MINUTES} minutes of data"
+    elif stands_out(row["hits"], baseline):
+        verdict = "spike"
+    elif row["earliest"] <= window.since - _LEAST_MINUTES * MINUTE and stands_out(baseline, row["peak_before"]):
+        verdict, baseline = "sustained rise", row["peak_before"]  # a long flood has become its own baseline
+    else:
+        verdict = "no baseline" if 2 * own <= minutes and stands_out(baseline, 0) else "normal"
+    figures = {"baseline": round(baseline, 1), "ratio": round(row["hits"] / max(1, baseline), 1)}
+    return {**pick(row, "service", "minute", "hits"), **figures, "verdict": verdict}
 
 
 @tool(
@@ -81,9 +106,7 @@ def soc_new_services(ctx: Context, window: Window) -> Result:
     """
     table = ctx.query(pipeline, window, MOST_SERVICES)
     if not table.rows:
-        return listing(
-            ctx, window, [], because("Nothing in this window has a service.name."), truncated=table.truncated
-        )
+        return listing(ctx, window, [], because("Nothing in this window has a service.name."))
     extent = ctx.extent()
     start = extent.since if extent else window.since - max(_LOOK_BACK, window.length)
     known: set[str] = set()

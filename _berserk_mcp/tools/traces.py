@@ -9,7 +9,7 @@ from ..core.errors import ArgumentError, shown
 from ..core.queries import BODY, DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, level_name, literal
 from ..core.replies import Row
 from ..core.results import Result, rounded
-from ..core.sources import explain_no_data
+from ..core.sources import UNFINISHED, explain_no_data
 from ..core.tools import Param, tool
 from ..core.windows import Window
 from .fixed import WhyEmpty, fixed_query
@@ -21,7 +21,7 @@ _NEXT = "Give a trace_id to trace_analyze."
 
 def _why_no_spans(if_there_are_some: str) -> WhyEmpty:
     def explain(ctx: Context, window: Window) -> str:
-        (row,) = ctx.query(f"| where {IS_SPAN} | summarize spans = count()", window).rows
+        row = ctx.query(f"| where {IS_SPAN} | summarize spans = count()", window).only_row
         if row["spans"]:
             return if_there_are_some.format(row["spans"])
         no_spans = "No spans arrived in this window. They come from OpenTelemetry SDKs. Try errors_by_service."
@@ -97,10 +97,13 @@ def trace_analyze(ctx: Context, window: Window, trace_id: str) -> Result:
     tree, logs = _tree(found["spans"].rows), found["logs"].rows
     for log in logs:
         log["severity_text"] = level_name(log["severity_text"], log.pop("severity_number"))
-    notes = [f"Only the first {len(table.rows)} {name} were read." for name, table in found.items() if table.truncated]
+    if ctx.incomplete:
+        notes = ["A query did not finish, so spans and logs may be missing." if tree or logs else UNFINISHED]
+    else:
+        notes = [f"Only the first {len(each.rows)} {name} were read." for name, each in found.items() if each.truncated]
     if tree:
         notes += _findings(tree)
-    else:
+    elif not ctx.incomplete:
         notes.append(f"No span{'' if logs else ' or log'} in this window has that trace id. Check it, and since.")
     truncated = any(table.truncated for table in found.values())
     return Result({"rows": tree, "logs": logs}, window, truncated, notes, widths={"body": 200})

@@ -14,6 +14,7 @@ def test_version(product):
         (["--call", "list_hosts", "since"], "KEY=VALUE"),
         (["--call", "list_hosts", "--since", "1h"], "write since=VALUE"),
         (["--json"], "--json goes with"),
+        (["--demo", "--local", "app.log"], "not both"),
         (["--tz", "UTC"], "go with --local"),
         (["--worker", "--doctor"], "not allowed with"),
         (["--http", "eighty"], "HOST:PORT"),

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from _berserk_mcp.core.output import Output
 from support.otlp import Telemetry
 
 KEY = "AKIA" + "Q7ZX" * 4
@@ -79,3 +80,9 @@ def test_a_client_and_the_command_line_get_the_same_answer(product):
         assert server.tool("errors_by_service") == (printed.stdout.rstrip("\n"), False)
     assert "| app | 2 | 1 |" in printed.stdout and "3 records" in printed.stderr
     assert json.loads(local.run("--call", "errors_by_service", "--json").stdout)["rows"][0]["errors"] == 2
+
+
+def test_a_cut_result_with_no_window_is_not_told_to_narrow_one():
+    rows = [{"name": f"query_{n}", "description": "x" * 100} for n in range(200)]
+    text = Output({"rows": rows, "truncated": False, "warnings": []}).text()
+    assert "of 200 rows (cut short)" in text and text.endswith("Note: Rows were left out.")

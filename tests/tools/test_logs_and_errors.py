@@ -161,7 +161,7 @@ def test_new_means_not_seen_before_the_window(shop):
         ("top_cpu", {}, "docker_stats"),
         ("host_memory", {}, "system.memory.usage"),
         ("sre_ingest_health", {}, "not judged"),
-        ("search", {"kql": "default | where body == 'absent'"}, "matched nothing"),
+        ("search", {"kql": "default | where body == 'absent'"}, "found nothing"),
     ],
 )
 def test_an_empty_answer_says_why(shop, tool, arguments, why):

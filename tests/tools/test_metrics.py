@@ -19,7 +19,7 @@ def fleet(tmp_path_factory):
         data.gauge(cedar, at, "system.cpu.load_average.1m", 3.0)
         for state, gib in {"used": 9.0, "free": 0.5, "cached": 0.5, "slab_reclaimable": 5.0}.items():
             data.gauge(alder, at, "system.memory.usage", gib * GIB, {"state": state})
-        data.gauge(birch, at, "system.memory.usage", (30.0 if last else 10.0) * GIB, {"system.memory.state": "used"})
+        data.gauge(birch, at, "system.memory.usage", (30.0 if n == 1 else 10.0) * GIB, {"system.memory.state": "used"})
         data.gauge(birch, at, "system.memory.limit", 32.0 * GIB)
         data.gauge(cedar, at, "system.memory.usage", 1.0 * GIB, {"state": "used"})
         data.gauge({**alder, "container.name": "web"}, at, "container.cpu.utilization", 190.0 if last else 10.0)
@@ -69,7 +69,7 @@ def test_load_is_judged_against_the_cores(fleet):
     assert pick(fleet.rows("host_cpu"), "host", "load_1m", "peak_load_1m", "cores", "verdict") == [
         ("birch", 6, 6, 16, "ok"),
         ("cedar", 3, 3, None, "high"),
-        ("alder", 1.5, 4.5, None, "spiked"),
+        ("alder", 1.5, 4.5, None, "high now"),
     ]
 
 
@@ -85,7 +85,7 @@ def test_headroom(fleet):
     assert pick(
         fleet.rows("sre_host_headroom")[:3], "host", "unit", "samples", "avg_value", "max_value", "verdict"
     ) == [
-        ("alder", "load_avg", 4, 1.5, 4.5, "spiked"),
+        ("alder", "load_avg", 4, 1.5, 4.5, "high now"),
         ("alder", "GB", 4, 9, 9, "high"),
         ("birch", "load_avg", 4, 6, 6, "ok"),
     ]
