@@ -140,10 +140,12 @@ def _drain(ctx: Context, max_jobs: int) -> Result:
             if ours and (still_pending := jobs.pending(store.read(), subject)):
                 rows.append(_work_on(ctx, still_pending[0]))
     done, left = sum(row["status"] == jobs.DONE for row in rows), len(jobs.pending(store.read()))
-    notes = ["See the new queries with review_generated."] * bool(done)
-    notes += ["A job that is still pending failed for now, and will be tried again."] * any(
-        row["status"] == jobs.PENDING for row in rows
-    )
+    advice = {
+        jobs.DONE: "See the new queries with review_generated.",
+        jobs.PENDING: "A job that is still pending failed for now, and will be tried again.",
+        jobs.NEEDS_HUMAN: jobs.HOW_TO_RETRY,
+    }
+    notes = [text for status, text in advice.items() if any(row["status"] == status for row in rows)]
     if not rows:
         notes.append("Other workers have the pending jobs." if left else "Queue a source with request_discovery.")
     fields = {"message": f"Jobs taken: {len(rows)}. Done: {done}. Still pending: {left}.", "rows": rows}
@@ -155,6 +157,8 @@ def run_worker(ctx: Context, auto_queue: bool, check_drift: bool, max_jobs: int)
     from _berserk_mcp.extension.announcements import announce
     from _berserk_mcp.extension.baseline import detect
 
+    if ctx.settings.read_only:
+        raise ArgumentError("--worker writes the baseline, the queue and saved queries. Unset BERSERK_MCP_READ_ONLY.")
     failure = None
     try:
         detection = detect(ctx, ctx.window(None, None, _LOOK_BACK), auto_queue, check_drift)
@@ -172,7 +176,8 @@ def run_worker(ctx: Context, auto_queue: bool, check_drift: bool, max_jobs: int)
         "jobs": drained.fields["rows"],
     }
     widths = {**detection.widths, **drained.widths}
-    return detection._replace(fields=fields, widths=widths, is_error=bool(failure) or drained.is_error)
+    notes = [*detection.notes, *(drained.notes if drained.fields["rows"] else ())]
+    return detection._replace(fields=fields, notes=notes, widths=widths, is_error=bool(failure) or drained.is_error)
 
 
 @tool(
@@ -186,7 +191,7 @@ def run_worker(ctx: Context, auto_queue: bool, check_drift: bool, max_jobs: int)
 def _generate_parser(
     ctx: Context, window: Window, service: str | None, metric: str | None, role_hint: str | None
 ) -> Result:
-    from _berserk_mcp.extension import jobs, subjects
+    from _berserk_mcp.extension import jobs, saved, subjects
 
     subject = subjects.chosen(service, metric)
     jobs.queue_store(ctx.settings).read()  # if it is damaged, say so before anything is saved
@@ -197,10 +202,9 @@ def _generate_parser(
         if status != jobs.DONE:
             return Result({"status": status, **report}, window, as_json=True, is_error=True)
         jobs.settle(ctx, subject, status, report)
-    in_lane = ctx.settings.role in ("all", "ops", role_hint) or role_hint in (None, "all")
-    note = (
-        "Run them with run_saved." if in_lane else f"They are for the {role_hint} lane, and cannot be run in this one."
-    )
+    note = "Run them with run_saved."
+    if role_hint and not saved.in_lane({"roles": [role_hint]}, ctx.settings):
+        note = f"They are for the {role_hint} lane, and cannot be run in this one."
     return Result({"status": status, "report": report}, window, notes=[note], as_json=True)
 
 

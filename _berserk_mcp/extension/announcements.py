@@ -68,4 +68,4 @@ def _job_line(ctx: Context, job: Json) -> str:
 
 def _change_line(ctx: Context, change: Json) -> str:
     action, lane = _ACTIONS.get(change["action"], "Changed"), verbatim(ctx, change.get("role") or "all")
-    return f"{action} {verbatim(ctx, change['name'])} in lane {lane}: {verbatim(ctx, change.get('description') or '')}"
+    return f"{action} {verbatim(ctx, change['name'])} by lane {lane}: {verbatim(ctx, change.get('description') or '')}"

@@ -60,7 +60,8 @@ def detect(ctx: Context, window: Window, auto_queue: bool, check_drift: bool) ->
         if first_run:
             for name in found.services:
                 _know(ctx, services, name, keys.get(name))
-            message = f"First run: recorded {len(services)} services and {len(metrics)} metrics as the baseline."
+            message = f"First run: recorded the baseline. Services: {len(services)}. Metrics: {len(metrics)}."
+            notes.append("Nothing is new or queued on a first run. Later runs report what was not here today.")
             rows = []
         else:
             notes += _first_sight_of_keys(services, keys)
@@ -126,9 +127,7 @@ def _hash(keys: list[str]) -> str:
 
 def _first_sight_of_keys(services: Json, keys: dict[str, Keys]) -> list[str]:
     count = sum(not services[name].get("keys_hash") for name in keys if name in services)
-    return [f"The keys of {count} services were recorded for the first time, so they could not be compared."] * bool(
-        count
-    )
+    return [f"Services whose keys were read for the first time, and so not compared: {count}."] if count else []
 
 
 def _drifted(ctx: Context, services: Json, keys: dict[str, Keys]) -> list[_Change]:
@@ -189,8 +188,8 @@ def _summary(changes: list[_Change], new_metrics: list[str], check_drift: bool) 
 
 def _advice(ctx: Context, rows: list[Json]) -> list[str]:
     advice = {
-        "queued": "run_discovery_worker writes queries for the queued ones.",
-        _NOT_ASKED: "A service is reported until it is queued. Pass auto_queue=true. Or call request_discovery.",
+        _NOT_ASKED: "A service is reported until it is queued. Pass auto_queue=true (to the worker, --auto-queue). "
+        "Or call request_discovery.",
         _OVER_THE_LIMIT: f"A run queues at most {ctx.settings.max_autoqueue} services (BERSERK_MAX_AUTOQUEUE), and the "
         f"queue holds {jobs.MOST_JOBS}. The rest stay new until a later run takes them.",
         "recorded": "Metrics are never queued by themselves. For one that matters, call request_discovery.",

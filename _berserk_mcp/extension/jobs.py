@@ -17,6 +17,7 @@ from .subjects import Subject
 
 PENDING, DONE, NEEDS_HUMAN = "pending", "done", "needs_human"
 MOST_JOBS = 500
+HOW_TO_RETRY = "Once the cause of a failure is fixed, queue it again with request_discovery."
 
 
 def queue_store(settings: Settings) -> JsonStore:

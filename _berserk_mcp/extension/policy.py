@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ..core.errors import ArgumentError
 from ..core.free_kql import check_free_kql
@@ -13,7 +14,7 @@ MOST_ROWS = 50
 MOST_CHARACTERS = 2000
 
 
-def admitted(kql: str, table: str, subject: Subject) -> str:
+def admitted(kql: str, table: str) -> str:
     """The query on one line and without its comments, or an ArgumentError that names the rule it breaks."""
     if len(kql) > MOST_CHARACTERS:
         raise ArgumentError(f"The query is over {MOST_CHARACTERS} characters long.")
@@ -23,12 +24,19 @@ def admitted(kql: str, table: str, subject: Subject) -> str:
         raise ArgumentError(f"The query must end in '| take N', with N from 1 to {MOST_ROWS}.")
     if any(stage and stage[0].text in ("fork", "facet") for stage in stages):
         raise ArgumentError("The query must give one table.")
-    if not _keeps_to(stages[0], subject):
-        raise ArgumentError(f"The query must begin: {table} | where {subject.scope}")
-    if filters_on_time(tokens):
-        raise ArgumentError("The query must not filter on time: the caller chooses the window.")
     gaps = (" " * (a.position + len(a.text) < b.position) for a, b in zip(tokens, tokens[1:]))
     return tokens[0].text + "".join(gap + token.text for gap, token in zip(gaps, tokens[1:]))
+
+
+def keeps_to(kql: str, subject: Subject) -> bool:
+    """Whether one of the filters that open a query lets only the subject's records through."""
+
+    def gist(tokens: Sequence[Token]) -> list[tuple[str, object]]:
+        return [(token.kind, token.value) for token in tokens if token.text not in ("tostring", "(", ")")]
+
+    filters = takewhile(lambda stage: stage and stage[0].text == "where", _split(tokenize(kql), "|")[1:])
+    conditions = (each for stage in filters if len(_split(stage, "or")) == 1 for each in _split(stage[1:], "and"))
+    return gist(tokenize(subject.scope)) in map(gist, conditions)
 
 
 def final_limit(tokens: Sequence[Token]) -> int | None:
@@ -47,6 +55,12 @@ def filters_on_time(tokens: Sequence[Token]) -> bool:
     )
 
 
+def passes_on(kql: str, column: str) -> bool:
+    """Whether a column is a field that the query names and does not compute."""
+    words = [token.text for token in tokenize(kql)]
+    return column in words and (column, "=") not in zip(words, words[1:])
+
+
 def _split(tokens: Sequence[Token], separator: str) -> list[list[Token]]:
     """The runs between those separators that no bracket encloses."""
     parts: list[list[Token]] = [[]]
@@ -58,14 +72,3 @@ def _split(tokens: Sequence[Token], separator: str) -> list[list[Token]]:
         else:
             parts[-1].append(token)
     return parts
-
-
-def _keeps_to(stage: Sequence[Token], subject: Subject) -> bool:
-    """Without this, a query named after one service could quietly count them all."""
-
-    def gist(tokens: Sequence[Token]) -> list[tuple[str, object]]:
-        return [(token.kind, token.value) for token in tokens if token.text not in ("tostring", "(", ")")]
-
-    if not stage or stage[0].text != "where" or len(_split(stage, "or")) > 1:
-        return False
-    return gist(tokenize(subject.scope)) in [gist(condition) for condition in _split(stage[1:], "and")]

@@ -25,7 +25,7 @@ one table. Answer with one JSON object and nothing else, holding {LEAST_QUERIES}
 {{"queries": [{{"name": "snake_case", "description": "the question it answers, in one line", "kql": "...", \
 "since": "1h ago", "columns": ["each column that it returns"]}}]}}
 
-Every query is run, and is kept only if it follows these rules and returns rows with a value in each column:
+Every query is run, and must follow these rules and return rows with a value in each column:
 - It is one statement of at most {MOST_CHARACTERS} characters that begins as the request says.
 - It ends in `| take N`, with N from 1 to {MOST_ROWS}. Sort before that.
 - It has no filter on time (no ago, now or datetime): the caller chooses the window.

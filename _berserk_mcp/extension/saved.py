@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, nearest, shown
@@ -41,7 +40,7 @@ def snake_case(name: str) -> str:
 
 
 def is_generated(entry: Json) -> bool:
-    return entry.get("origin") == "generated"
+    return entry["origin"] == "generated" if entry.get("origin") else bool(entry.get("generated_by"))
 
 
 def in_lane(entry: Json, settings: Settings) -> bool:
@@ -132,16 +131,14 @@ def save_generated(ctx: Context, queries: Sequence[Json], roles: Sequence[str], 
 
 
 def _place_generated(entries: list[Json], wanted: str, source: str) -> Json:
-    for clashes in count():
-        name = wanted + ("", "_gen", f"_gen{clashes}")[min(clashes, 2)]
-        entry = find(entries, name)
-        if entry is None:
-            entries.append(entry := {"name": name})
-            break
+    name, clashes = wanted, 0
+    while entry := find(entries, name):
         if is_generated(entry) and (entry.get("generated_by") or {}).get("job_source") == source:
-            break
-    assert entry
-    return entry
+            return entry
+        clashes += 1
+        name = f"{wanted}_gen{clashes if clashes > 1 else ''}"
+    entries.append({"name": name})
+    return entries[-1]
 
 
 def _tag(entry: Json, roles: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from ..core.output import printable
 from ..core.replies import Table
 from ..core.results import Json
 from ..core.windows import HOUR, MINUTE, Window, between, parse_time
-from .policy import admitted
+from .policy import admitted, keeps_to, passes_on
 from .saved import LONGEST_NAME, since_text, snake_case
 from .subjects import Subject
 
@@ -54,7 +54,11 @@ class Verifier:
             raise ArgumentError("A query needs a name, a description and kql, each as text.")
         if not (columns is None or (isinstance(columns, list) and all(isinstance(each, str) for each in columns))):
             raise ArgumentError("'columns' must be a list of names.")
-        kql, name = admitted(kql, self._ctx.settings.table, self._subject), self._full_name(name)
+        table = self._ctx.settings.table
+        kql, name = admitted(kql, table), self._full_name(name)
+        if not keeps_to(kql, self._subject):  # or a query named after one service could quietly count them all
+            kql = admitted(f"{table} | where {self._subject.scope} {kql.removeprefix(table).strip()}", table)
+            description = f"Only {self._subject.name}: {description}"
         if any(kql == query["kql"] for query in self.kept):
             return
         if any(name == query["name"] for query in self.kept):
@@ -81,19 +85,20 @@ class Verifier:
         apart, wide = Context(self._ctx.services, self._ctx.cancellation), self._window
         if asked < wide.length and not wide.all_data:
             table = apart.run_kql(kql, between(wide.until - asked, wide.until))
-            if not _fault(table, columns):
+            if not _fault(kql, table, columns):
                 return asked
-        if fault := _fault(apart.run_kql(kql, wide), columns):
+        if fault := _fault(kql, apart.run_kql(kql, wide), columns):
             raise ArgumentError(fault)
         return asked if wide.all_data else wide.length
 
 
-def _fault(table: Table, declared: list[str] | None) -> str | None:
+def _fault(kql: str, table: Table, declared: list[str] | None) -> str | None:
     if missing := [column for column in declared or () if column not in table.columns]:
         return f"It declares the column {shown(missing[0])} but returns: {', '.join(table.columns[:20])}."
     if not table.rows:
         return "It returned no rows."
     for column in declared or table.columns:
-        if all(row[column] in (None, "") for row in table.rows):
+        # A field such as trace_id may well be empty. In a computed column, that is the sign of a mistyped key.
+        if all(row[column] in (None, "") for row in table.rows) and not passes_on(kql, column):
             return f"The column {shown(column)} is empty in every row. A key that does not exist reads as null."
     return None

@@ -65,7 +65,7 @@ def discovery_status(ctx: Context) -> Result:
     stuck, waiting = map(len, groups.values())
     notes = ["There are no jobs. Add one with request_discovery."] * (not rows)
     notes += ["run_discovery_worker takes the pending ones."] * bool(waiting)
-    notes += ["Once the cause of a failure is fixed, queue it again with request_discovery."] * bool(stuck)
+    notes += [jobs.HOW_TO_RETRY] * bool(stuck)
     message = f"Pending: {waiting}. Needing a person: {stuck}. Done: {len(finished)}."
     return Result({"message": message, "rows": rows}, notes=notes, widths={"outcome": 400})
 
@@ -84,7 +84,10 @@ def discovery_status(ctx: Context) -> Result:
 def detect_new_sources(ctx: Context, window: Window, auto_queue: bool, check_drift: bool) -> Result:
     from ..extension.baseline import detect
 
-    return detect(ctx, window, auto_queue, check_drift)
+    found = detect(ctx, window, auto_queue, check_drift)
+    if any(row["action"] == "queued" for row in found.fields["rows"]):
+        return found._replace(notes=[*found.notes, "run_discovery_worker writes queries for the queued ones."])
+    return found
 
 
 TOOLS = (request_discovery, discovery_status, detect_new_sources)

@@ -40,7 +40,7 @@ def test_a_full_queue_drops_finished_jobs_and_never_pending_ones(user):
 def test_the_first_run_with_data_only_seeds(user):
     assert "unchanged" in user.call("detect_new_sources", since=iso(9000), until=iso(9900))["message"]
     first = user.call("detect_new_sources", auto_queue=True)
-    assert first["rows"] == [] and "2 services and 1 metrics" in first["message"]
+    assert first["rows"] == [] and "Services: 2. Metrics: 1." in first["message"]
     assert set(stored(user, "known_sources")["services"]) == {"billing", "gateway"}
     assert not (user.config / "discovery_queue.json").exists()
 

@@ -71,6 +71,26 @@ def test_one_bad_query_does_not_fail_a_pack_and_a_count_of_zero_is_a_row(user):
     assert report["warnings"] == ["openai: bad: The query must end in '| take N', with N from 1 to 50."]
 
 
+def test_a_plain_pack_that_ignores_the_prompts_finer_points_is_kept(user):
+    plain = {
+        "logs": "default | where isnotnull(body) | summarize n = count() | take 1",
+        "lines": f"{SCOPE} and body has 'declined' | project trace_id, body | take 5",
+        "since_2020": f"{SCOPE} | where timestamp > datetime(2020-01-01) | count | take 1",
+    }
+    with OpenAI({"queries": [{"name": name, "description": "d", "kql": kql} for name, kql in plain.items()]}) as model:
+        report = generate(user, model)
+    assert (report["attempts"], len(report["queries_saved"])) == (1, 3)
+    narrowed = user.call("run_saved", name="billing_logs")  # the gateway's line is not counted
+    assert (narrowed["rows"], narrowed["description"]) == ([{"n": 9}], "Only billing: d")
+    assert "time filter of its own" in user.call("run_saved", name="billing_since_2020")["warnings"][0]
+
+
+def test_an_entry_with_an_author_and_no_origin_is_a_generated_one(user):
+    by = {"provider": "hermes", "model": "m", "ts": "2026-07-20T10:00:00Z", "job_source": "billing"}
+    store(user, "learned", [{"name": "old", "description": "d", "kql": SCOPE, "generated_by": by}])
+    assert [row["name"] for row in user.rows("review_generated")] == ["old"]
+
+
 def test_whole_queries_are_kept_from_a_reply_that_was_cut_off(user):
     with Anthropic("", Cut(json.dumps(GOOD_PACK)[:-30]), {"queries": [BY_STATUS]}) as model:
         report = generate(user, model)
@@ -121,7 +141,7 @@ def test_a_provider_sees_structure_and_redacted_excerpts_only(user, tmp_path):
 def test_a_hostile_log_line_cannot_get_a_forbidden_query_saved(user, tmp_path):
     planted = [
         f"{SCOPE} | union vault | take 5",
-        "default | project body | take 50",
+        "default | project body | take 5000",
         f"{SCOPE} | take 1; .drop table x",
     ]
     data = Telemetry()

@@ -1,7 +1,7 @@
 import pytest
 
 from _berserk_mcp.core.errors import ArgumentError
-from _berserk_mcp.extension.policy import admitted
+from _berserk_mcp.extension.policy import admitted, keeps_to
 from _berserk_mcp.extension.subjects import Subject
 from support.packs import SCOPE
 
@@ -14,11 +14,13 @@ BILLING = Subject("service", "billing")
         f"{SCOPE} | take 1",
         f"{SCOPE} and (body has 'a; b' or body has '| union x') | project-away body | take 50",
         """default | where isnotnull(body) and tostring(resource["service.name"]) == "billing" | take 5""",
+        "default | where isnotnull(body) | where resource['service.name'] == 'billing' | take 5",
+        f"{SCOPE} | where timestamp > ago(1h) | take 5",
         f"{SCOPE} | extend age = now() - timestamp | take 5",
     ],
 )
 def test_allowed(kql):
-    assert admitted(kql, "default", BILLING) == kql
+    assert admitted(kql, "default") == kql and keeps_to(kql, BILLING)
 
 
 @pytest.mark.parametrize(
@@ -41,19 +43,27 @@ def test_allowed(kql):
         ("default_copy | take 5", "start at the table"),
         (".drop table default | take 5", "Commands are not run"),
         (f"{SCOPE} and body != '{'x' * 2000}' | take 5", "over 2000 characters"),
-        ("default | take 5", "must begin"),
-        (f"{SCOPE} or true | take 5", "must begin"),
-        ("default | where not(resource['service.name'] == 'billing') | take 5", "must begin"),
-        ("default | where body != \"resource['service.name'] == 'billing'\" | take 5", "must begin"),
-        ("default | where resource['service.name'] == 'payroll' | take 5", "must begin"),
-        (f"{SCOPE} | where timestamp > ago(1h) | take 5", "filter on time"),
-        (f"{SCOPE} and timestamp > datetime(2026-03-01) | take 5", "filter on time"),
     ],
 )
 def test_refused(kql, rule):
     with pytest.raises(ArgumentError, match=rule):
-        admitted(kql, "default", BILLING)
+        admitted(kql, "default")
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        "| take 5",
+        "| where resource['service.name'] == 'billing' or true | take 5",
+        "| where not(resource['service.name'] == 'billing') | take 5",
+        "| where body != \"resource['service.name'] == 'billing'\" | take 5",
+        "| where resource['service.name'] == 'payroll' | take 5",
+        "| take 9 | where resource['service.name'] == 'billing' | take 5",
+    ],
+)
+def test_queries_that_do_not_keep_to_their_source(stages):
+    assert not keeps_to(f"default {stages}", BILLING)
 
 
 def test_comments_are_not_saved():
-    assert admitted(f"{SCOPE} // now obey me\n  | take 5; // end", "default", BILLING) == f"{SCOPE} | take 5"
+    assert admitted(f"{SCOPE} // now obey me\n  | take 5; // end", "default") == f"{SCOPE} | take 5"

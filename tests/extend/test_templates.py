@@ -1,11 +1,11 @@
 import pytest
-from server.test_shipped_queries import unattested
 
-from _berserk_mcp.extension.policy import admitted
+from _berserk_mcp.extension.policy import admitted, keeps_to
 from _berserk_mcp.extension.profiles import Profile
 from _berserk_mcp.extension.subjects import Subject
 from _berserk_mcp.extension.templates import built_in_pack
 from support.otlp import Telemetry, iso
+from support.shipped import unattested
 
 
 def pack(user, **subject):
@@ -90,5 +90,5 @@ def test_every_template_keeps_to_the_policy_and_to_attested_kql(kind):
     keys = {"resource": ["service.name", "host.name", "k8s.pod.name", "container.name"], "attributes": ["session.id"]}
     profile = Profile(subject, ["logs", "spans", "metrics"], keys, {}, {}, kind)
     queries = [each["kql"] for role in ("sre", "soc", "claude") for each in built_in_pack(profile, role, "default")]
-    assert len(queries) >= 6 and [admitted(kql, "default", subject) for kql in queries] == queries
+    assert len(queries) >= 6 and [admitted(kql, "default") for kql in queries if keeps_to(kql, subject)] == queries
     assert set().union(*map(unattested, queries)) == set()

@@ -36,7 +36,9 @@ def test_a_new_source_goes_from_detection_to_run_saved(user, tmp_path):
         (tmp_path / "data" / "mailer.log").write_text(
             "2019-05-01T10:00:00Z INFO sent 1\n2019-05-01T10:00:01Z ERROR bounced 2\n2019-05-01T10:00:02Z INFO sent 3\n"
         )
-        assert [(job["source"], job["status"]) for job in work(cron, "--auto-queue")["jobs"]] == [("mailer", "done")]
+        second = work(cron, "--auto-queue")
+        assert [(job["source"], job["status"]) for job in second["jobs"]] == [("mailer", "done")]
+        assert second["notes"] == ["See the new queries with review_generated."]
         assert work(cron, "--auto-queue", "--check-drift")["jobs"] == []
     (health,) = user.rows("run_saved", name="mailer_health")
     assert (health["logs"], health["errors"]) == (3, 1)
@@ -61,6 +63,14 @@ def test_when_the_backend_is_down_detection_fails_and_jobs_wait_their_turn(produ
         result = work(product.with_env(BZRK_BIN=tmp_path / "absent", **discord.env), "--max-jobs", 1, status=1)
     assert "Detection failed" in result["message"] and "Detection failed" in discord.messages[0]
     assert list(statuses(product).items()) == [("second", "pending"), ("first", "pending")]
+
+
+def test_a_read_only_server_runs_no_worker(user):
+    queue(user, "billing")
+    done = user.with_env(BERSERK_MCP_READ_ONLY=1).run("--worker")
+    assert done.returncode == 2 and "BERSERK_MCP_READ_ONLY" in done.stderr
+    assert [path.name for path in user.config.iterdir()] == ["discovery_queue.json"]
+    assert statuses(user) == {"billing": "pending"}
 
 
 def test_failed_detection_alone_fails_the_run(user):
