@@ -72,7 +72,7 @@ def test_an_onset_given_two_minutes_late_still_finds_the_cause(diagnose):
     answer = diagnose(incidents.BusyProcessor(), at=iso(ONSET + 120))
     assert (answer["since"], answer["until"]) == (iso(ONSET + 120 - 3600), iso(ONSET + 120 + 300))
     assert answer["onset"] == iso(ONSET + 120)
-    assert names(answer)[0] == "stock" and "CPU exhausted" in answer["summary"]
+    assert names(answer)[0] == "stock" and "CPU is exhausted" in answer["summary"]
     assert any(f"from {iso(ONSET)[:16]}" in note for note in answer["notes"])
 
 
@@ -134,12 +134,20 @@ def test_counters_and_histograms_alone_are_enough(diagnose):
     assert "from 0 to 0.667 a second" in answer["summary"]  # 20 in 30 seconds
 
 
+def test_rarely_sampled_metrics_get_a_wider_window_or_an_honest_answer(diagnose):
+    data = Telemetry()
+    for at in range(-4 * 3600, 3600, 600):
+        data.gauge("api", at, "latency.average", 0.9 if at > 600 else 0.1 + at % 7 / 1000, unit="s")
+    assert names(diagnose(data, at=iso(700))) == ["api"]
+    assert "too few samples" in diagnose(data, at=iso(700), until=iso(900))["summary"]
+
+
 def test_the_demo_names_the_pool_and_clears_the_late_deploy(product):
     with product.with_flags("--demo").serve() as server:
         text, is_error = server.tool("diagnose", question="Why do checkouts fail?")
         answer = json.loads(text)
         assert not is_error and len(text.encode()) <= 10_000
-        assert names(answer)[0] == "checkout" and "connection pool exhausted" in answer["summary"]
+        assert names(answer)[0] == "checkout" and "connection pool is exhausted" in answer["summary"]
         assert answer["hypotheses"][0]["id"] == "hypothesis-database-saturation"
         assert roles(answer, "catalog") == {"coincident"} and roles(answer, "api-gateway") == {"effect"}
 

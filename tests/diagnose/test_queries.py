@@ -70,7 +70,7 @@ def test_every_citation_can_be_fetched_again_by_another_process(product, tmp_pat
             text, is_error = server.tool("search", kql=each["query"], **window)
             assert not is_error and len(re.findall(r"^\| ", text, re.MULTILINE)) > 1, each
             for log_event_id in each.get("log_event_ids", ()):
-                quoted = re.search(r'"([A-Za-z_:]+)', each["claim"])[1]
+                quoted = re.search(r'"([^"…]+)', each["claim"])[1]
                 detail, is_error = server.tool("get_log_detail", log_event_id=log_event_id)
                 assert not is_error and log_event_id in detail and quoted in detail
             for trace_id in each.get("trace_ids", ()):

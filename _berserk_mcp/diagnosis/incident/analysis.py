@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from .calls import build_calls
@@ -42,6 +42,17 @@ class Verdict(NamedTuple):
     def score(self) -> float:
         return self.suspects[0].score if self.suspects else 0.0
 
+    def with_texts(self, texts: Mapping[str, str]) -> Verdict:
+        """The same verdict, with some findings' texts exchanged for others."""
+
+        def retold(finding: Finding) -> Finding:
+            return finding._replace(text=texts.get(finding.text, finding.text))
+
+        suspects = [
+            s._replace(reasons=[r._replace(finding=retold(r.finding)) for r in s.reasons]) for s in self.suspects
+        ]
+        return Verdict(self.split, suspects, list(map(retold, self.changes)))
+
     def leading(self) -> list[Finding]:
         """The first suspect's main troubles."""
         reasons = [r for r in self.suspects[0].reasons if r.finding.kind not in CIRCUMSTANCES]
@@ -68,11 +79,11 @@ class Analysis:
         calls = build_calls(telemetry.traces)
         self.graph = build_graph(telemetry, calls)
         self._timings = Timings(calls)
-        self._paths = Paths(calls)
         events = [*releases(telemetry.lifetimes), *announcements(telemetry), *silences(telemetry)]
         self._events = [event for event in events if event.kind not in CHANGES]
         changes = _once_each([event for event in events if event.kind in CHANGES])
         self.lasting = [*changes, *growth_findings(telemetry.metrics)] if lasting is None else lasting
+        self._paths = Paths(calls, {finding.service for finding in self.lasting if finding.kind is Kind.DEPLOY})
 
     def at(self, split: float, past: float = 1.0) -> Verdict:
         """`past` is the weight of trouble that has passed without errors."""
@@ -112,8 +123,10 @@ class Analysis:
             if change.began <= latest
         ]
         suspects = rank([*troubles, *earlier], self.graph, self._focus)
-        blamed = [reason.finding.source for reason in suspects[0].reasons if reason.weight >= NOTABLE]
-        return Verdict(verdict.split, suspects, [c for c in changes if not any(c.source is each for each in blamed)])
+        blamed = {
+            (r.finding.kind, r.finding.service, r.finding.began) for r in suspects[0].reasons if r.weight >= NOTABLE
+        }
+        return Verdict(verdict.split, suspects, [c for c in changes if (c.kind, c.service, c.began) not in blamed])
 
     def near(self, onset: float) -> Verdict:
         """People notice late, so the trouble may have been under way at their onset, spoiling the baseline."""

@@ -23,7 +23,7 @@ _CALLEE_FAILS = "dependency-failure"
 _CLEAR_LEAD = 2.0  # times the next hypothesis' confidence
 
 _NEXT_CHECKS = {
-    Kind.SATURATION: "See what uses the resource in {}, and whether the symptoms stop when it is freed.",
+    Kind.SATURATION: "See what takes up the {resource} of {}, and whether the symptoms stop when it is freed.",
     Kind.GROWTH: "Compare heap or disk snapshots of {} taken some minutes apart.",
     Kind.WAIT: "Time a direct call to {} from its caller's host, and look at the network and proxies between them.",
     Kind.OWN_TIME: "Profile {}, and compare a slow trace with one from before the onset.",
@@ -96,19 +96,20 @@ def with_evidence(answer: Json, shown: Sequence[Exhibit], citations: Mapping[str
 def _summary(verdict: Verdict, shown: Sequence[Exhibit], contested: Sequence[Suspect]) -> str:
     first = verdict.suspects[0]
     own = [exhibit for exhibit in shown if exhibit.finding.service == first.service and exhibit.role != COINCIDENT]
-    causes = [exhibit.finding for exhibit in sorted(own, key=lambda exhibit: exhibit.role != CAUSE)[:2]]
+    cause = next(exhibit.finding for exhibit in own if exhibit.role == CAUSE)
+    others = [exhibit.finding for exhibit in own if exhibit.finding is not cause]
+    others.sort(key=lambda finding: finding.kind is not Kind.ERROR_LOG)
     hedge = "Most likely" if first.score >= _SURE_SCORE else "Possibly, on slight evidence,"
-    sentences = [f"{hedge} {first.service}: {'; '.join(finding.text for finding in causes)}."]
+    sentences = [f"{hedge} {first.service}: {cause.text}."]
+    sentences += [f"Also, {finding.text}." for finding in others[:1]]
     if first.victims:
         sentences.append(
             f"Its callers suffer from it: {', '.join(first.victims[:4])}{', …' * (len(first.victims) > 4)}."
         )
     if contested:
         sentences.append(f"It could also be {' or '.join(rival.service for rival in contested[:2])}.")
-    for finding in [
-        exhibit.finding for exhibit in shown if exhibit.finding.kind in CHANGES and exhibit.role == COINCIDENT
-    ][:1]:
-        sentences.append(f"{_cleared(finding, verdict)}.")
+    cleared = [each.finding for each in shown if each.finding.kind in CHANGES and each.role == COINCIDENT]
+    sentences += [f"{_cleared(change, verdict)}." for change in cleared[:1]]
     return " ".join(sentences)
 
 
@@ -176,8 +177,10 @@ def _possibilities(first: Suspect, contested: Sequence[Suspect], causes: Sequenc
 
 
 def _check(suspect: Suspect) -> str:
-    kinds = (finding.kind for finding in distinct_reasons(suspect, 3))
-    return next((_NEXT_CHECKS[kind] for kind in kinds if kind in _NEXT_CHECKS), _ANY_CHECK).format(suspect.service)
+    for finding in distinct_reasons(suspect, 3):
+        if finding.kind in _NEXT_CHECKS:
+            return _NEXT_CHECKS[finding.kind].format(suspect.service, resource=finding.resource)
+    return _ANY_CHECK.format(suspect.service)
 
 
 def _event(exhibit: Exhibit) -> Json:

@@ -3,33 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ...core.context import Context
 from ...core.errors import ArgumentError
 from ...core.queries import BODY, DURATION_MS, IS_LOG, SERVICE, SPAN_FAILED, literal, one_of
 from ...core.results import Json
 from ...core.windows import SECOND, Window, bucket_for, describe_length
-from ..event_ids import EVENT_KEY, event_id
+from ..event_ids import EVENT_KEY, event_id, message_of
 from . import queries
 from .collect import UNNAMED
 from .findings import Examples, Finding, Kind
 from .telemetry import Lifetime, Metric, Operation, Pattern, Trace
+from .wording import quoted
 
 _MOST_HASHES = 3  # of a pattern's groups, the largest first
 
 
-def cite(ctx: Context, window: Window, findings: Mapping[str, Finding], traces: Sequence[Trace]) -> dict[str, Json]:
-    lines = _first_lines(ctx, window, findings)
+class Line(NamedTuple):
+    log_event_id: str
+    message: str  # redacted
+
+
+def cite(
+    ctx: Context, window: Window, findings: Mapping[str, Finding], lines: Mapping[str, Line], traces: Sequence[Trace]
+) -> dict[str, Json]:
     bucket = f"timestamp = bin(timestamp, {describe_length(bucket_for(window, 60, SECOND))})"
     cited = {}
     for name, finding in findings.items():
-        ids = {"log_event_ids": lines.get(name), "trace_ids": _trace_ids(finding, traces), "metric": _series(finding)}
+        logged = [lines[name].log_event_id] if name in lines else []
+        ids = {"log_event_ids": logged, "trace_ids": _trace_ids(finding, traces), "metric": _series(finding)}
         query = f"{ctx.settings.table} | {_query(finding, bucket)} | take 200"
         cited[name] = {**{key: value for key, value in ids.items() if value}, "query": query}
     return cited
 
 
-def _first_lines(ctx: Context, window: Window, findings: Mapping[str, Finding]) -> dict[str, list[str]]:
+def first_lines(ctx: Context, window: Window, findings: Mapping[str, Finding]) -> dict[str, Line]:
     """The first line of each finding's spell, in one query."""
     conditions = {
         name: f"{_lines_of(finding.source)} and {queries.is_after(finding.began - 0.001)}"
@@ -49,9 +58,19 @@ def _first_lines(ctx: Context, window: Window, findings: Mapping[str, Finding]) 
         | extend event_key = {EVENT_KEY}
         | summarize arg_min(timestamp, event_key) by spell"""
     firsts = {
-        distinct[row["spell"]]: event_id(row["event_key"]) for row in ctx.query(pipeline, window, len(distinct)).rows
+        distinct[row["spell"]]: Line(event_id(row["event_key"]), ctx.redact(message_of(row["event_key"])))
+        for row in ctx.query(pipeline, window, len(distinct)).rows
     }
-    return {name: [firsts[condition]] for name, condition in conditions.items() if condition in firsts}
+    return {name: firsts[condition] for name, condition in conditions.items() if condition in firsts}
+
+
+def requoted(findings: Mapping[str, Finding], lines: Mapping[str, Line]) -> dict[str, str]:
+    """A finding quotes any line of its pattern. This gives its text with the line that is cited instead."""
+    return {
+        finding.text: finding.text.replace(quoted(finding.source.example), quoted(lines[name].message))
+        for name, finding in findings.items()
+        if name in lines and isinstance(finding.source, Pattern)
+    }
 
 
 def _trace_ids(finding: Finding, traces: Sequence[Trace]) -> list[str]:

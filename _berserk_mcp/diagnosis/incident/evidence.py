@@ -95,6 +95,8 @@ def distinct_reasons(suspect: Suspect, most: int) -> list[Finding]:
     findings = [reason.finding for reason in notable if firsts[reason.finding.kind] is reason.finding]
     if Kind.OWN_TIME in firsts:
         findings = [finding for finding in findings if finding.kind is not Kind.LATENCY]  # the same news, but vaguer
+    if firsts.keys() & {Kind.FAILURES, Kind.ERROR_LOG} and findings[0].kind is not Kind.PATH:
+        findings = [finding for finding in findings if finding.kind is not Kind.PATH]  # what fails does not go on
     # An error message is what a person wants to read first.
     findings[1:] = sorted(findings[1:], key=lambda finding: finding.kind not in (*CHANGES, Kind.ERROR_LOG))
     lead = findings[0]

@@ -10,13 +10,14 @@ from ...core.windows import HOUR, MINUTE, SECOND, Instant, Window, between
 from .analysis import FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, Analysis, Verdict
 from .collect import collect
 from .queries import nanoseconds
+from .shifts import split
 from .telemetry import METRICS
 
 _AFTER_ONSET, _BASELINE = 5 * MINUTE, HOUR
 # With an onset given, more than this would only make the buckets too wide to show it.
 _MOST_BEFORE, _MOST_AFTER = 8 * HOUR, 2 * HOUR
 _LOOK_BACK = 7  # times the window's length
-MOST_ZOOMS = 4  # each is about ten times finer, which takes a year down to an hour
+_MOST_ZOOMS = 4  # each is about ten times finer, which takes a year down to an hour
 _FINE_ENOUGH = 60  # seconds a bucket of logs or spans; metrics are sampled more rarely
 
 
@@ -47,12 +48,23 @@ def resolve_window(ctx: Context, since: str | None, until: str | None, at: Insta
 
 def at_known_onset(ctx: Context, window: Window, at: Instant, focus: str) -> Located:
     window = between(max(window.since, at - _MOST_BEFORE), min(window.until, at + _MOST_AFTER))
-    split = nanoseconds(at / SECOND) / SECOND
-    analysis = Analysis(collect(ctx, window, split), focus)
-    verdict = analysis.near(split)
+    onset = nanoseconds(at / SECOND) / SECOND
+    analysis = Analysis(collect(ctx, window, onset), focus)
+    verdict = analysis.near(onset)
     if verdict.score < FOUND_AT_KNOWN_ONSET and (standing := analysis.from_the_start()).score:
         return Located(analysis, standing, True, window, has_onset=False)
     return Located(analysis, verdict, verdict.score >= FOUND_AT_KNOWN_ONSET, window)
+
+
+def is_sparse(located: Located, at: Instant) -> bool:
+    """Whether there are only metrics, and too few samples of them on one side to show a change."""
+    telemetry = located.analysis.telemetry
+    sides = [split(metric.points, at / SECOND) for metric in telemetry.metrics]
+    return set(telemetry.coverage) == {METRICS} and all(len(before) < 6 or len(after) < 3 for before, after in sides)
+
+
+def room_for_samples(ctx: Context, at: Instant) -> Window:
+    return between(at - _MOST_BEFORE, min(at + 6 * _AFTER_ONSET, ctx.now))
 
 
 def by_search(ctx: Context, window: Window, focus: str) -> Located:
@@ -74,16 +86,16 @@ def _close_in(ctx: Context, window: Window, focus: str) -> Located:
     verdict = analysis.search()
     best = Located(analysis, verdict, analysis.is_incident(verdict), window)
     lasting = analysis.lasting
-    for _ in range(MOST_ZOOMS):
+    for _ in range(_MOST_ZOOMS):
         coverage = analysis.telemetry.coverage
         step = max((each.step for signal, each in coverage.items() if signal != METRICS or each.step > 600), default=0)
         if step <= _FINE_ENOUGH or verdict.score < FOUND_BY_SEARCH / 2:
             break
         ctx.progress(f"Looking closer at {Instant(int(verdict.onset) * SECOND)}")
-        split = int(verdict.onset)
-        since, until = (int(split + buckets * step) * SECOND for buckets in (-7, 3))
+        onset = int(verdict.onset)
+        since, until = (int(onset + buckets * step) * SECOND for buckets in (-7, 3))
         closer = between(max(window.since, min(since, until - HOUR)), min(window.until, until))
-        analysis = Analysis(collect(ctx, closer, split), focus, lasting)
+        analysis = Analysis(collect(ctx, closer, onset), focus, lasting)
         verdict = analysis.search()
         # What is plain over months can be too sparse to see in an hour, and then the wider view stands.
         if analysis.is_incident(verdict) and verdict.score >= 0.8 * best.verdict.score:

@@ -10,7 +10,7 @@ from .findings import Finding, Kind
 from .graph import Graph, accused, mentioned
 from .shifts import Burst, burst, degree
 from .telemetry import ERROR, INFO, LOGS, Pattern, Point, Telemetry
-from .wording import duration, excerpt
+from .wording import duration, quoted
 
 # The query brings back only those ordinary lines that hold one of these words.
 EVENT_WORDS = {
@@ -31,7 +31,7 @@ def log_findings(telemetry: Telemetry, onset: float, graph: Graph) -> Iterator[F
         first = pattern.points[0]
         if pattern.is_fatal and first.time >= onset and len(pattern.points) <= _MOST_ANNOUNCEMENTS:
             # A process says this once and dies, so there is no rate to judge.
-            text = f'fatal error "{excerpt(pattern.example)}"'
+            text = f"fatal error {quoted(pattern.example)}"
             yield Finding(Kind.ERROR_LOG, pattern.service, 0.6, first.time, text, pattern)
         if not (spell := burst(pattern.points, onset, coverage)):
             continue
@@ -42,8 +42,8 @@ def log_findings(telemetry: Telemetry, onset: float, graph: Graph) -> Iterator[F
         strength *= degree(ratio / _growth(telemetry, pattern.service, onset, spell) - 1, 4)
         history = f", against {spell.earlier_events} in the {duration(spell.earlier_seconds)} before"
         text = (
-            f'{"surging" if spell.earlier_events else "new"} {pattern.level} "{excerpt(pattern.example)}": '
-            f"{spell.events} in {duration(spell.seconds)}{history * bool(spell.earlier_events)}"
+            f"{'surging' if spell.earlier_events else 'new'} {pattern.level} {quoted(pattern.example)} "
+            f"({spell.events} in {duration(spell.seconds)}{history * bool(spell.earlier_events)})"
         )
         kind = Kind.ERROR_LOG if pattern.level == ERROR else Kind.WARNING_LOG
         yield from _with_accused(
@@ -61,9 +61,7 @@ def standing_errors(telemetry: Telemetry, graph: Graph) -> Iterator[Finding]:
         lines = {service: _between(points, since, until) for service, points in telemetry.volumes.items()}
         own = max(count, lines.get(pattern.service, 0))
         if count >= _STANDING_SHARE * own and count >= _STANDING_SHARE / 3 * sum(lines.values()):
-            text = (
-                f'error from the start of the window on, "{excerpt(pattern.example)}": {count:.0f} of {own:.0f} lines'
-            )
+            text = f"error from the start of the window on, {quoted(pattern.example)}: {count:.0f} of {own:.0f} lines"
             finding = Finding(
                 Kind.ERROR_LOG, pattern.service, 0.65 + 0.3 * count / own, pattern.points[0].time, text, pattern
             )
@@ -74,7 +72,7 @@ def _with_accused(finding: Finding, pattern: Pattern, graph: Graph) -> Iterator[
     """A finding, and another against the callee that its message blames."""
     yield finding
     for callee in accused(pattern.example, graph.callees(pattern.service))[:1]:
-        text = f'calls to it from {pattern.service} fail: "{excerpt(pattern.example)}"'
+        text = f"calls to it from {pattern.service} fail: {quoted(pattern.example)}"
         strength = finding.strength * (0.8 if pattern.level == ERROR else 0.5)
         yield finding._replace(
             kind=Kind.FAILURES, service=callee, strength=strength, text=text, seen_by=pattern.service
@@ -89,8 +87,9 @@ def announcements(telemetry: Telemetry) -> Iterator[Finding]:
             service = next(iter(mentioned(pattern.example, services - {pattern.service})), pattern.service)
             seen_by = pattern.service if service != pattern.service else ""
             strength = 0.4 if kind is Kind.RESTART else 1.0
-            text = f'{kind.value} logged: "{excerpt(pattern.example)}"'
-            yield Finding(kind, service, strength, pattern.points[0].time, text, pattern, seen_by=seen_by)
+            text = f"{kind.value} logged: {quoted(pattern.example)}"
+            for time, _ in pattern.points:
+                yield Finding(kind, service, strength, time, text, pattern, seen_by=seen_by)
 
 
 def _announces(pattern: Pattern) -> Kind | None:

@@ -55,7 +55,7 @@ def growth_findings(metrics: Sequence[Metric]) -> Iterator[Finding]:
             size = degree(math.log2(grown.peak / grown.usual), 0.7)
             if metric.limit:
                 size *= degree(grown.peak / metric.limit, 0.4)
-            text = f"{means.role.value} usage grew steadily: {_moved(metric, grown, 'climbed')}"
+            text = f"its {means.role.value} usage grew steadily ({_moved(metric, grown, 'climbed')})"
             yield _finding(Kind.GROWTH, metric, grown, size, text)._replace(resource=means.role.value)
 
 
@@ -66,11 +66,11 @@ def _finding(kind: Kind, metric: Metric, shift: Rise, size: float, text: str) ->
 
 
 def _moved(metric: Metric, shift: Rise, verb: str = "") -> str:
-    name = f"{metric.name} ({metric.state})" if metric.state else metric.name
+    name = f"{metric.name}[{metric.state}]" if metric.state else metric.name
     verb = verb or ("rose" if shift.peak > shift.usual else "fell")
     each = " a second" if metric.is_rate else ""
     if metric.limit not in (0, 1) and metric.unit != "%":
-        each = f" (limit {amount(metric.limit, metric.unit)})"
+        each = f", with a limit of {amount(metric.limit, metric.unit)}"
     return f"{name} {verb} from {amount(shift.usual, metric.unit)} to {amount(shift.peak, metric.unit)}{each}"
 
 
@@ -93,7 +93,7 @@ def _saturation(metric: Metric, means: Meaning, onset: float) -> Iterator[Findin
         size *= 0.9 if means.role in (Role.POOL, Role.QUEUE) else 0.4
     if means.words & {"node", "host", "system"}:
         size *= 0.6  # a machine is shared, so its load need not be this service's doing
-    text = f"{means.role.value} {'exhausted' if full else 'under pressure'}: {_moved(metric, shift)}"
+    text = f"its {means.role.value} is {'exhausted' if full else 'under pressure'} ({_moved(metric, shift)})"
     yield _finding(Kind.SATURATION, metric, shift, size, text)._replace(resource=means.role.value)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...core.results import Json
 from ...core.windows import SECOND, Instant
 from .evidence import instant
-from .locate import Located
+from .locate import Located, is_sparse
 from .wording import excerpt
 
 _TOO_FEW_RECORDS = 20
@@ -22,6 +22,9 @@ def nothing_found(located: Located, at: Instant | None) -> tuple[Json, list[str]
     elif at is not None and all(coverage.first >= at / SECOND for coverage in telemetry.coverage.values()):
         summary = "There is no telemetry from before the onset to compare with, so nothing can be said."
         notes = ["Give an earlier since, or leave out at."]
+    elif at is not None and is_sparse(located, at):
+        summary = "Nothing was found, but the metrics have too few samples before or after the onset to show a change."
+        notes = ["Widen the window with since and until."]
     elif records < _TOO_FEW_RECORDS:
         summary = f"Nothing was found, but there are too few records to show a change: {records}."
     else:

@@ -8,7 +8,7 @@ step rarer; a fault makes it all but vanish.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .calls import Call
@@ -43,7 +43,9 @@ class _Skip(NamedTuple):
 
 
 class Paths:
-    def __init__(self, calls: Sequence[Call]) -> None:
+    def __init__(self, calls: Sequence[Call], released: Collection[str] = ()) -> None:
+        """`released` names the services that got a new version."""
+        self._released = released
         self.operations: dict[tuple[str, str], dict[Path, list[Call]]] = defaultdict(lambda: defaultdict(list))
         for call in calls:
             if not call.callee:
@@ -53,7 +55,7 @@ class Paths:
         skips = {
             operation: skip
             for operation, paths in self.operations.items()
-            if len(paths) > 1 and (skip := _clearest_skip(paths, onset))
+            if len(paths) > 1 and (skip := _clearest_skip(paths, onset, operation[0] in self._released))
         }
         # A caller that gives up because of what happened deeper in the same trace is a victim.
         deeper: dict[Call, float] = defaultdict(float)
@@ -95,7 +97,7 @@ def _path(call: Call) -> Path:
     return (_START, *dict.fromkeys(marked))[:_MOST_STEPS]
 
 
-def _clearest_skip(paths: dict[Path, list[Call]], onset: float) -> _Skip | None:
+def _clearest_skip(paths: dict[Path, list[Call]], onset: float, released: bool) -> _Skip | None:
     before: Counter[Path] = Counter()
     after: dict[Path, list[Call]] = {}
     healthy: set[Step] = set()
@@ -128,16 +130,20 @@ def _clearest_skip(paths: dict[Path, list[Call]], onset: float) -> _Skip | None:
     had, has = together[first, step]
     skipped = [call for path, calls in after.items() if first in path and step not in path for call in calls]
     skipped.sort(key=lambda call: call.span.start)
-    strength *= 1 - _harmless(paths, onset, step, skipped)
-    # An optional step was skipped now and then all along, so date the fault from the last time it was taken.
-    last = max(call.span.start for path, calls in paths.items() if first in path and step in path for call in calls)
-    since = [call for call in skipped if call.span.start > last]
-    began = (since if 2 * len(since) >= len(skipped) else skipped)[0].span.start
+    strength *= 1 - _harmless(paths, onset, step, skipped, released)
     condition = "" if first == _START else f" when it {first}"
-    text = (
-        f"no longer {step}{condition}: {has} of {reached[first][1]} times, against {had} of {reached[first][0]} before"
-    )
+    counts_text = f"{has} of {reached[first][1]} times, against {had} of {reached[first][0]} before"
+    text = f"{'now seldom' if has else 'no longer'} {step}{condition}: {counts_text}"
+    began = _first_miss(paths, first, step, skipped)
     return _Skip(strength, began, text, skipped)
+
+
+def _first_miss(paths: dict[Path, list[Call]], first: Step, step: Step, skipped: Sequence[Call]) -> float:
+    """An optional step was skipped now and then all along, so date the fault from the last time it was taken."""
+    starts = sorted((call.span.start, step in path) for path, calls in paths.items() if first in path for call in calls)
+    last = max(start for start, taken in starts if taken)
+    since = [start for start, _ in starts if start > last]
+    return since[0] if 2 * len(since) >= len(skipped) else skipped[0].span.start
 
 
 def _long_known(paths: dict[Path, list[Call]], onset: float) -> dict[Path, list[Call]]:
@@ -147,8 +153,10 @@ def _long_known(paths: dict[Path, list[Call]], onset: float) -> dict[Path, list[
     return {path: calls for path, calls in early.items() if calls}
 
 
-def _harmless(paths: dict[Path, list[Call]], onset: float, step: Step, skipped: Sequence[Call]) -> float:
-    """How far a skip looks like other requests taking a well-trodden path, or like a step that was only renamed."""
+def _harmless(
+    paths: dict[Path, list[Call]], onset: float, step: Step, skipped: Sequence[Call], released: bool
+) -> float:
+    """How far a skip looks like other requests taking a well-trodden path, or like a step that a release renamed."""
     trodden = {frozenset(p) for p, calls in _long_known(paths, onset).items() if not all(c.went_wrong for c in calls)}
     known = {each for path, calls in paths.items() if any(c.span.start < onset for c in calls) for each in path}
     doubt = 0.0
@@ -156,7 +164,7 @@ def _harmless(paths: dict[Path, list[Call]], onset: float, step: Step, skipped: 
         steps = frozenset(_path(call))
         if steps in trodden:
             doubt += 0.4
-        elif not call.went_wrong and any(new.is_log == step.is_log for new in steps - known):
+        elif released and not call.went_wrong and any(new.is_log == step.is_log for new in steps - known):
             doubt += 0.9
     return doubt / len(skipped)
 

@@ -37,10 +37,10 @@ from ...investigation.model import Incident
 from ...investigation_input import parse_evidence
 from . import answer
 from .charts import Series, chart
-from .citations import cite
+from .citations import cite, first_lines, requoted
 from .evidence import COINCIDENT, Exhibit, exhibits, instant, submission
 from .findings import CHANGES
-from .locate import Located, at_known_onset, by_search, resolve_window
+from .locate import Located, at_known_onset, by_search, is_sparse, resolve_window, room_for_samples
 from .nothing import nothing_found
 from .telemetry import LOGS, METRICS, TRACES
 
@@ -64,6 +64,8 @@ def diagnose(
     ctx.progress("Collecting logs, traces and metrics")
     focus = service or ""
     located = by_search(ctx, window, focus) if onset is None else at_known_onset(ctx, window, onset, focus)
+    if onset is not None and not (since or until or located.found) and is_sparse(located, onset):
+        located = at_known_onset(ctx, window := room_for_samples(ctx, onset), onset, focus)
     telemetry, graph = located.analysis.telemetry, located.analysis.graph
     _check_service(focus, located)
     if located.found:
@@ -75,6 +77,7 @@ def diagnose(
         elif onset is not None and abs((first := instant(int(located.verdict.onset))) - onset) > MINUTE:
             notes.append(f"The data shows the trouble from {first}.")
         if fields["session_id"]:
+            notes += ["Some evidence did not fit. See the rest with get_investigation_status."] * fields["truncated"]
             notes.append("Add what only you can see with submit_evidence, then call finish_investigation.")
     else:
         fields, notes = nothing_found(located, onset)
@@ -111,11 +114,13 @@ def _explain(ctx: Context, located: Located, given: Instant | None, service: str
     verdict, window = located.verdict, located.window
     measured = instant(verdict.onset)
     onset = Instant(measured - measured % SECOND) if given is None else given
+    findings = {exhibit.id: exhibit.finding for exhibit in exhibits(verdict)}
+    lines = first_lines(ctx, window, findings)
+    citations = cite(ctx, window, findings, lines, located.analysis.telemetry.traces)
+    verdict = verdict.with_texts(requoted(findings, lines))
     chosen = exhibits(verdict)
     ctx.progress(f"Weighing the evidence against {verdict.suspects[0].service}")
     session_id, assessment = _investigate(ctx, window, min(onset, measured), service, question, chosen)
-    findings = {exhibit.id: exhibit.finding for exhibit in chosen}
-    citations = cite(ctx, window, findings, located.analysis.telemetry.traces)
     fields = {**answer.incident(verdict, onset, chosen, assessment), "session_id": session_id}
     return answer.with_evidence(fields, chosen, citations)
 

@@ -26,3 +26,8 @@ def amount(value: float, unit: str) -> str:
 def excerpt(text: str, limit: int = 160) -> str:
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def quoted(message: str) -> str:
+    """The start of a log record, without its stack trace."""
+    return f'"{excerpt(message.strip().partition(chr(10))[0])}"'
