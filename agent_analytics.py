@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from _berserk_mcp.agents.toolbox import CHANGES_NOTHING, EDITS, POLLS
 from _berserk_mcp.core.context import Context
+from _berserk_mcp.core.errors import shown
 from _berserk_mcp.core.results import Json, Result
 from _berserk_mcp.core.tools import tool
 from _berserk_mcp.core.windows import SECOND, Instant, Window
@@ -30,7 +31,7 @@ _VERDICTS = _HEALTHY, _SOME_REPETITION, _LOOPING = "healthy", "some-repetition",
 _RATIOS, _RETRIES, _OSCILLATIONS = (0.4, 0.7), (1, 3), (1, 2)
 _REPEATS = (2, 3)  # beside the ratio: looking at something twice is ordinary
 _NEARBY = 20  # calls
-_FLAILING = 3  # failures in a row, from which varying the command counts as retrying it
+_FLAILING = 3  # failures in a row, from which another try with the same tool counts as a retry
 
 _TIERS = (("frontier", "opus|fable"), ("mid", "sonnet"), ("cheap", "haiku|(?<![a-z])mini(?![a-z])"))
 _SIDE_MODEL_SHARE = 0.1  # Claude Code has a small model write titles and the like
@@ -44,9 +45,8 @@ class _Loops:
     """How much one session repeated itself."""
 
     def __init__(self, session: Session) -> None:
-        self.level = self.retries = self.oscillations = 0
+        self.level = self.repeats = self.retries = self.oscillations = 0
         self.began: int | None = None  # the first repeat in the worst stretch
-        repeats: list[Call] = []
         worst: list[Call] = []
         by_agent: dict[str, list[Call]] = {}
         for call in session.calls:
@@ -54,11 +54,9 @@ class _Loops:
                 by_agent.setdefault(call.agent, []).append(call)
         for stretch in (stretch for calls in by_agent.values() for stretch in _stretches(calls) if len(stretch) > 1):
             level, needless = self._judge(stretch)
-            repeats += needless
             if level and (level, len(needless)) > (self.level, len(worst)):
                 self.level, worst, self.began = level, needless, needless[0].time
-        same = [call for call in repeats if call.signature]
-        self.repetition = len(same) / max(1, len(session.calls))
+        self.repetition = self.repeats / max(1, len(session.calls))
         self.level = max(self.level, self.repetition >= _RATIOS[0])
         self.top, self.top_count = _most_repeated(worst, session.calls)
 
@@ -72,6 +70,7 @@ class _Loops:
         first = {key: place for place, key in reversed(list(enumerate(keys)))}
         repeats = [place for place, key in enumerate(keys) if first[key] < place]
         retries, oscillations = _retries(stretch, keys), _oscillations(keys)
+        self.repeats += len(repeats)
         self.retries += len(retries)
         self.oscillations += len(oscillations)
         level = max(
@@ -138,7 +137,7 @@ def _ratio_level_before(keys: list[Hashable], end: int) -> int:
 
 
 def _retries(stretch: list[Call], keys: list[Hashable]) -> list[int]:
-    """Where a failed call was made again at once or only to fail again, and where variants of it kept failing."""
+    """Where a failed call was made again at once or only to fail again, and where one tool kept failing."""
     found: set[int] = set()
     latest: dict[Hashable, int] = {}
     for place, (call, key) in enumerate(zip(stretch, keys)):
@@ -155,8 +154,8 @@ def _retries(stretch: list[Call], keys: list[Hashable]) -> list[int]:
 
 
 def _failed_aim(call: Call) -> tuple[str, ...] | None:
-    """A failed call's tool with its file, or with the first words of its command."""
-    return (call.tool, *(call.files or call.label.split(None, 3)[:3])) if call.failure else None
+    """A failed call's tool, with its file if it has one."""
+    return (call.tool, *call.files) if call.failure else None
 
 
 def _oscillations(keys: list[Hashable]) -> list[int]:
@@ -208,11 +207,12 @@ def _loop_row(session: Session, loops: _Loops) -> Json:
 
 
 def _loop_notes(sessions: Sequence[Session]) -> list[str]:
-    blind = sum(bool(each.calls) and not any(call.signature for call in each.calls) for each in sessions)
+    blind = [each.name for each in sessions if each.calls and not any(call.signature for call in each.calls)]
     return [
-        f"In {_count(blind, 'session')} the tools' inputs are missing, so only repeated failures can be seen. "
-        "For native events set OTEL_LOG_TOOL_DETAILS=1."
-    ] * bool(blind)
+        f"The tools' inputs are missing in {_count(len(blind), 'session')}, such as {shown(name)}. There only repeated "
+        "failures can be seen, so healthy does not rule out a loop. For native events set OTEL_LOG_TOOL_DETAILS=1."
+        for name in sorted(blind)[:1]
+    ]
 
 
 def _main_model(session: Session) -> str:
@@ -402,8 +402,8 @@ def agent_report(ctx: Context, since: str | None, until: str | None) -> Result:
         )
         if problems := [each for each in (loops.verdict, fit["verdict"]) if each in (_LOOPING, "underpowered")]:
             evidence = _loop_row(session, loops)
-            shown = {name: evidence[name] for name in ("began", "error_retries", "oscillations", "top_count", "top")}
-            alerts.append({**named, "problem": ", ".join(problems), **shown})
+            signs = {name: evidence[name] for name in ("began", "error_retries", "oscillations", "top_count", "top")}
+            alerts.append({**named, "problem": ", ".join(problems), **signs})
     totals = _token_totals(list(burns.values()))
     fields = {"message": _summary(rows, totals, activity.cut_short), "totals": totals, "alerts": alerts, "rows": rows}
     notes = [_HEURISTIC, *_token_notes(activity.sessions, rows), *_loop_notes(activity.sessions)]

@@ -11,6 +11,8 @@ from .toolbox import EDITS, ON_FILES
 _PATH = re.compile(r"(?<![\w~-])[\w~-]*(?:[/\\]|\.(?=\w))[\w./\\~-]*")
 _WORD = re.compile(r"[^\W_]+")
 _FRAMING = frozenset({"tool", "use", "name", "input", "file", "path"})  # words that a body may hold for any call
+_LONG_RUN = 8  # of edits to one file; a few in a row are ordinary
+_LONG_RUN_ALONE = 4  # in a session that did nothing else
 
 
 def add_forwarded_calls(session: Session, rows: list[Event]) -> list[Call]:
@@ -45,7 +47,18 @@ def add_forwarded_calls(session: Session, rows: list[Event]) -> list[Call]:
                 session.other_failures.append(Failure(row))
             else:
                 session.prompts.append((row.time, row.sequence))
+    _mark_repeated_edits(calls)
     return calls
+
+
+def _mark_repeated_edits(calls: list[Call]) -> None:
+    """Rows that show only an edit's file hide whether the edits differ. A long unbroken run is taken for one edit."""
+    for (tool, label, files), group in groupby(calls, key=lambda call: (call.tool, call.label, call.files)):
+        run = list(group)
+        long = len(run) >= (_LONG_RUN if len(run) < len(calls) else _LONG_RUN_ALONE)
+        if long and tool in EDITS and (files or label.strip() != tool):
+            for call in run:
+                call.signature = call.signature or f"{label} {files}"
 
 
 def _first_answered(waiting: list[Call], results: int) -> int:

@@ -18,8 +18,8 @@ class Usage(NamedTuple):
     cache_read: int | None = None
 
     def largest(self, other: Usage) -> Usage:
-        if self == other:
-            return self
+        if None not in self and None not in other:
+            return self if self == other else Usage._make(map(max, self, other))
         return Usage(*(b if a is None else a if b is None else max(a, b) for a, b in zip(self, other)))
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import re
 from functools import partial
 from sys import intern
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..core.context import Context
-from ..core.errors import ArgumentError, shown
+from ..core.errors import shown
 from ..core.queries import literal, one_of
 from ..core.replies import Row
+from ..core.settings import Settings
 from ..core.sources import explain_no_data
 from ..core.windows import SECOND, Window
 from .inputs import read_input
@@ -19,24 +19,29 @@ from .merging import merge
 from .model import FORWARDER, NATIVE, NO_USAGE, TRANSCRIPT, Event, Session, Usage
 from .paging import read_all
 
-_OURS = "| where " + one_of("resource['service.name']", ("claude-code", "claude-code-desktop"))
+
+def attribute(name: str) -> str:
+    """Senders give the same field as a string, a number or a boolean, so all are read as text."""
+    return f"tostring(attributes[{literal(name)}])"
+
+
+OURS = "| where " + one_of("resource['service.name']", ("claude-code", "claude-code-desktop"))
 _IS_LINE = "(isnotnull(attributes['claude.session_id']) or isnotnull(attributes['claude.type']))"
-_LINES = f"{_OURS} | where {_IS_LINE}"
-_NATIVE = f"{_OURS} | where isnotnull(attributes['event.name']) and not{_IS_LINE}"
+_LINES = f"{OURS} | where {_IS_LINE}"
+_NATIVE = f"{OURS} | where isnotnull(attributes['event.name']) and not{_IS_LINE}"
 
 # Well over what is shown, so that redaction sees a secret whole.
 _EXCERPT = 800
 _SEARCHED_EXCERPT = 50_000
 _TOOL_INPUT = 5000  # Claude Code cuts it shorter than this, so it arrives as whole JSON
-# Rows in a query: with every excerpt full, half of the limit on bzrk's output.
-_LINES_PAGE, _NATIVE_PAGE = 25_000, 5_000
+# Rows in a query. The limit on bzrk's output then leaves 6 KB for a line and 13 KB for a native event.
+_LINES_PAGE, _NATIVE_PAGE = 10_000, 5_000
 
+_TRUE = ("true", "True", "TRUE", "1")
+FAILED = one_of(attribute("claude.error"), _TRUE)
+_read_json = json.JSONDecoder().raw_decode
 _NO_SESSION = "(no session id)"
-_LINE_FIELDS = (
-    *("line", "part", "type", "session_id", "agent_id", "project", "uuid", "message_role", "message_model"),
-    *("message_id", "request_id", "tool_names", "tool_use_id", "input_digest", "file_targets", "error"),
-    *("tokens_cache_creation", "tokens_cache_read"),
-)
+_LINE_TOKENS = tuple(f"claude.tokens_{kind}" for kind in ("input", "output", "cache_creation", "cache_read"))
 _NATIVE_TOKENS = ("input_tokens", "output_tokens", "cache_creation_tokens", "cache_read_tokens")
 _NATIVE_FIELDS = (
     *("event.name", "event.sequence", "session.id", "model", "request_id", *_NATIVE_TOKENS),
@@ -52,11 +57,11 @@ class Activity(NamedTuple):
 
 def read_activity(ctx: Context, window: Window) -> Activity:
     """Every session in the window."""
-    reader = _Reader()
+    reader = _Reader(ctx.settings)
     excerpt = f"substring(tostring(body), 0, {_EXCERPT})"
-    wanted = f"isnotempty({_text('claude.tool_names')}) or tolower({_text('claude.error')}) in ('true', '1')"
-    line_columns = _line_columns(ctx, f"iff({wanted}, {excerpt}, '')")
-    native_columns = _native_columns(f"substring({_text('error')}, 0, {_EXCERPT})")
+    wanted = f"isnotempty({attribute('claude.tool_names')}) or {FAILED}"
+    line_columns = _line_columns(f"iff({wanted}, {excerpt}, '')")
+    native_columns = _native_columns(f"substring({attribute('error')}, 0, {_EXCERPT})")
     (lines, all_lines), (native, all_native) = ctx.side_by_side(
         {
             "lines": lambda: read_all(ctx, window, _LINES, line_columns, _LINES_PAGE, reader.line),
@@ -72,21 +77,21 @@ def read_activity(ctx: Context, window: Window) -> Activity:
 
 def read_newest(ctx: Context, window: Window, most: int, term: str | None = None) -> tuple[list[Event], bool]:
     """The newest records, or those that hold `term`, newest first; and whether there may be more."""
-    reader, fetched = _Reader(), 4 * most  # copies are dropped afterwards
+    reader, fetched = _Reader(ctx.settings), 4 * most  # copies are dropped afterwards
     length = _SEARCHED_EXCERPT if term else _EXCERPT
     in_lines = in_native = ""
     if term:
         in_lines = f"| where tostring(body) contains {literal(term)}"
-        in_lines += f" or {_text('claude.tool_names')} contains {literal(term)}"
+        in_lines += f" or {attribute('claude.tool_names')} contains {literal(term)}"
         in_native = "| where " + " or ".join(
-            [f"{_text(name)} contains {literal(term)}" for name in ("prompt", "error", "error_type", "tool_name")]
-            + [f"{_text('tool_input')} contains {literal(json.dumps(term, ensure_ascii=False)[1:-1])}"]
+            [f"{attribute(name)} contains {literal(term)}" for name in ("prompt", "error", "error_type", "tool_name")]
+            + [f"{attribute('tool_input')} contains {literal(json.dumps(term, ensure_ascii=False)[1:-1])}"]
         )
     newest = f"| top {fetched + 1} by timestamp desc"
-    said = f"substring(strcat({_text('prompt')}, {_text('error')}), 0, {length})"
+    said = f"substring(strcat({attribute('prompt')}, {attribute('error')}), 0, {length})"
     tables = ctx.queries(
         window,
-        f"{_LINES} {in_lines} {newest} {_line_columns(ctx, f'substring(tostring(body), 0, {length})')}",
+        f"{_LINES} {in_lines} {newest} {_line_columns(f'substring(tostring(body), 0, {length})')}",
         f"{_NATIVE} {in_native} {newest} {_native_columns(said)}",
         limit=fetched,
     )
@@ -97,7 +102,7 @@ def read_newest(ctx: Context, window: Window, most: int, term: str | None = None
 
 def explain_no_activity(ctx: Context, window: Window) -> str | None:
     """Why the window has no Claude Code records. None if it has some."""
-    probes = (f"{where} | take 1 | project timestamp" for where in (_LINES, _NATIVE, _OURS))
+    probes = (f"{where} | take 1 | project timestamp" for where in (_LINES, _NATIVE, OURS))
     lines, native, anything = (table.rows for table in ctx.queries(window, *probes))
     if lines or native:
         return None
@@ -122,65 +127,52 @@ def _without_copies(events: list[Event]) -> list[Event]:
     return list(kept.values())
 
 
-def _text(attribute: str) -> str:
-    """Senders give the same field as a string, a number or a boolean, so all are read as text."""
-    return f"tostring(attributes[{literal(attribute)}])"
-
-
-def _line_columns(ctx: Context, excerpt: str) -> str:
-    columns = [f"claude_{name} = {_text('claude.' + name)}" for name in _LINE_FIELDS]
-    for name, variable in (
-        ("tokens_input", "BERSERK_MCP_TOKENS_IN_ATTR"),
-        ("tokens_output", "BERSERK_MCP_TOKENS_OUT_ATTR"),
-    ):
-        figure, renamed = _text(f"claude.{name}"), ctx.settings.variables.text(variable)
-        if renamed and not re.fullmatch(r"[\w.:/@ -]{1,200}", renamed):
-            raise ArgumentError(f"{variable} must be an attribute's name, such as claude.{name}, not {shown(renamed)}.")
-        if renamed:  # the transcript reader keeps to the usual names
-            figure = f"iff(isnull(attributes['claude.line']), {_text(renamed)}, {figure})"
-        columns.append(f"claude_{name} = {figure}")
-    return f"| project timestamp, excerpt = {excerpt}, characters = strlen(tostring(body)), {', '.join(columns)}"
+def _line_columns(excerpt: str) -> str:
+    """A line's attributes are short and nearly all wanted, and one column of JSON is far cheaper than twenty."""
+    return f"| project timestamp, excerpt = {excerpt}, characters = strlen(tostring(body)), bag = tostring(attributes)"
 
 
 def _native_columns(excerpt: str) -> str:
-    columns = ", ".join(f"{name.replace('.', '_')} = {_text(name)}" for name in _NATIVE_FIELDS)
-    tool_input = f"substring({_text('tool_input')}, 0, {_TOOL_INPUT})"
+    columns = ", ".join(f"{name.replace('.', '_')} = {attribute(name)}" for name in _NATIVE_FIELDS)
+    tool_input = f"substring({attribute('tool_input')}, 0, {_TOOL_INPUT})"
     return f"| project timestamp, excerpt = {excerpt}, tool_input = {tool_input}, {columns}"
 
 
 class _Reader:
     """Turns rows into events."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.unreadable = ""
+        named = zip(("BERSERK_MCP_TOKENS_IN_ATTR", "BERSERK_MCP_TOKENS_OUT_ATTR"), _LINE_TOKENS)
+        self._forwarded_tokens = (*(settings.variables.text(*each) for each in named), *_LINE_TOKENS[2:])
 
     def line(self, row: Row) -> Event:
-        cell = partial(_cell, row)
-        tools, excerpt = intern(cell("claude_tool_names")), cell("excerpt")
-        figures = ("input", "output", "cache_creation", "cache_read")
+        get = _read_json(row["bag"])[0].get
+        line, part, tools = get("claude.line"), get("claude.part"), _name(get("claude.tool_names", ""))
+        excerpt = row["excerpt"] or ""
         return Event(
-            source=TRANSCRIPT if row["claude_line"] else FORWARDER,
+            source=TRANSCRIPT if line else FORWARDER,
             time=row["timestamp"],
-            sequence=self._number(row["claude_line"]) or 0,
-            session=intern(cell("claude_session_id") or _NO_SESSION),
-            type=intern(cell("claude_type")),
-            role=intern(cell("claude_message_role")),
-            model=intern(cell("claude_message_model")),
-            usage=self._usage([row[f"claude_tokens_{name}"] for name in figures]),
-            request_id=cell("claude_request_id"),
+            sequence=self._number(line) or 0,
+            session=_name(get("claude.session_id", "")) or _NO_SESSION,
+            type=_name(get("claude.type", "")),
+            role=_name(get("claude.message_role", "")),
+            model=_name(get("claude.message_model", "")),
+            usage=self._usage(list(map(get, _LINE_TOKENS if line else self._forwarded_tokens))),
+            request_id=_name(get("claude.request_id", "")),
             tools=tools,
-            call_id=cell("claude_tool_use_id"),
-            digest=cell("claude_input_digest"),
-            files=cell("claude_file_targets"),
+            call_id=_name(get("claude.tool_use_id", "")),
+            digest=_name(get("claude.input_digest", "")),
+            files=_name(get("claude.file_targets", "")),
             label=excerpt if tools else "",
-            failed=cell("claude_error").lower() in ("true", "1"),
+            failed=str(get("claude.error")) in _TRUE,
             text=excerpt,
             characters=row["characters"] or 0,
-            agent=intern(cell("claude_agent_id")),
-            project=intern(cell("claude_project")),
-            uuid=cell("claude_uuid"),
-            part=self._number(row["claude_part"]) or 0,
-            message_id=cell("claude_message_id"),
+            agent=_name(get("claude.agent_id", "")),
+            project=_name(get("claude.project", "")),
+            uuid=str(get("claude.uuid") or ""),
+            part=self._number(part) or 0,
+            message_id=_name(get("claude.message_id", "")),
         )
 
     def native(self, row: Row) -> Event:
@@ -213,17 +205,26 @@ class _Reader:
             duration=(self._number(cell("duration_ms").partition(".")[0]) or 0) * SECOND // 1000,
         )
 
-    def _usage(self, figures: list[str | None]) -> Usage:
-        return Usage(*map(self._number, figures)) if any(figures) else NO_USAGE
+    def _usage(self, figures: list[Any]) -> Usage:
+        return NO_USAGE if figures.count(None) == len(figures) else Usage._make(map(self._number, figures))
 
-    def _number(self, text: str | None) -> int | None:
-        if not text:
+    def _number(self, figure: Any) -> int | None:
+        if figure is None or (type(figure) is int and figure >= 0):
+            return figure
+        if not (text := str(figure)):
             return None
         whole, _, fraction = text.strip().partition(".")
         if whole.isdecimal() and len(whole) < 19 and not fraction.strip("0"):
             return int(whole)
         self.unreadable = text
         return None
+
+
+def _name(value: Any) -> str:
+    """An attribute as text, kept once however many lines repeat it. A list reads as the usual comma-joined text."""
+    if type(value) is str:
+        return intern(value)
+    return ",".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def _cell(row: Row, name: str) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from ..core.context import Context
@@ -100,13 +99,12 @@ def claude_sessions(ctx: Context, window: Window) -> Result:
 
 @tool("Claude Code: tool use", "How often Claude Code used each tool, and how often it failed.", "claude", since="6h")
 def claude_tools(ctx: Context, window: Window) -> Result:
+    from ..agents.tallies import tally, tally_in_query
+
+    if rows := tally_in_query(ctx, window):
+        return Result({"rows": rows}, window)
     activity = activity_in(ctx, window)
-    calls = [call for session in activity.sessions for call in session.calls]
-    uses, errors = Counter(call.tool for call in calls), Counter(call.tool for call in calls if call.failure)
-    rows = [
-        {"tool": name, "uses": uses[name], "errors": errors[name]}
-        for name in sorted(uses, key=lambda name: (-uses[name], name))
-    ]
+    rows = tally(activity)
     return answer(ctx, window, activity, {"rows": rows}, [] if rows else ["Claude Code ran, but called no tool."])
 
 

@@ -51,6 +51,23 @@ def test_random_sessions_add_up(product, tmp_path, seed, sources):
     assert by_session(json.loads(report.stdout)["rows"], "tokens", "calls", "errors") == expected
 
 
+@pytest.mark.parametrize("reused_ids", [False, True])
+def test_tools_counted_in_the_query_agree_with_what_was_done(product, tmp_path, reused_ids):
+    sessions = random_sessions(11, replays=0.2)
+    results = [event for session in sessions for _, event in session.events if "success" in event]
+    if reused_ids:  # as some gateways do: each reply numbers its calls afresh
+        sessions = [Session("s").do(read("a.py"), read("b.py")).do(bash("make"), error="no rule")]
+        results = [event for _, event in sessions[0].events if "success" in event]
+        for block in (line["message"]["content"][0] for line in sessions[0].lines):
+            block.update({key: "call_0" for key in ("id", "tool_use_id") if key in block})
+    expected = {}
+    for event in results:
+        uses, errors = expected.get(event["tool_name"], (0, 0))
+        expected[event["tool_name"]] = uses + 1, errors + (event["success"] == "false")
+    rows = product.on(write(tmp_path / "data", sessions, ["transcript"])).rows("claude_tools")
+    assert {row["tool"]: (row["uses"], row["errors"]) for row in rows} == expected
+
+
 def test_a_sidechains_replay_leaves_the_parents_figures(product, tmp_path):
     session = Session("s").prompt().do(read("a.py"), read("b.py"))
     replay(session, session.lines[2])
@@ -156,7 +173,6 @@ def test_token_attributes_can_be_renamed_and_without_them_tokens_are_estimated(p
     assert (burn["totals"]["tokens"], burn["totals"]["estimated_tokens"]) == (50, 3)
     user = user.with_env(BERSERK_MCP_TOKENS_IN_ATTR="usage.input", BERSERK_MCP_TOKENS_OUT_ATTR="usage.output")
     assert by_session(user.rows("claude_token_burn"), "tokens") == {"sent": 50, "read": 50}
-    assert "BERSERK_MCP_TOKENS_IN_ATTR" in user.with_env(BERSERK_MCP_TOKENS_IN_ATTR="a']").error("claude_token_burn")
 
 
 def test_a_transcripts_other_lines_and_shapes(product, tmp_path):

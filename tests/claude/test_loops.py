@@ -1,6 +1,7 @@
 import pytest
 
 from support.claude import SOURCES, Session, bash, by_session, edit, read, without, write
+from support.otlp import Telemetry
 
 TEST = bash("pytest -q")
 
@@ -60,6 +61,7 @@ def looping():
         "flip-flops", lambda s: s.do(*[edit("a", "x = 1", "y = 2"), TEST, edit("a", "y = 2", "x = 1"), TEST] * 5)
     )
     yield planted("flails", lambda s: s.do(*[bash(f"npm install --try {n}") for n in range(5)], error="EACCES"))
+    yield planted("tries-anything", lambda s: s.do(*map(bash, ("make", "npm i", "pip list", "go vet")), error="no"))
     yield planted("long-laps", lambda s: s.do(*files(25) * 4))
     yield subagents("subagents-stuck", [read("x.py")] * 6)
 
@@ -77,8 +79,9 @@ def test_verdicts(product, tmp_path, sources):
     assert by_session(rows, "verdict") == {session.name: verdict for session, verdict in expected.items()}
     assert rows[0]["verdict"] == "likely-looping" and rows[-1]["verdict"] == "healthy"
     found = by_session(rows, "calls", "repetition", "error_retries", "oscillations", "top", "top_count")
-    assert found["retries"] == (184, 0.02, 3, 0, "Bash npm install", 4)
+    assert found["retries"] == (184, 0.02, 4, 0, "Bash npm install", 4)  # the tests had failed just before
     assert found["oscillates"] == (186, 0.02, 0, 2, "Bash git status", 3)
+    assert found["tries-anything"][:3] == (184, 0, 4)  # retries, but none of them a repeat
     assert found["edit-and-test"][:4] == (180, 0, 0, 0)
 
 
@@ -102,7 +105,7 @@ def test_without_inputs_only_failures_tell_and_the_answer_says_so(product, tmp_p
     sessions = [Session("fine").work(20).do(*files(30)), Session("stuck").do(*[TEST] * 4, error="failed")]
     result = product.on(write(tmp_path / "data", sessions, ["native"], without("tool_input"))).call("claude_loop_check")
     assert by_session(result["rows"], "verdict") == {"fine": "healthy", "stuck": "likely-looping"}
-    assert "OTEL_LOG_TOOL_DETAILS" in result["notes"][-1]
+    assert "2 sessions, such as 'fine'" in result["notes"][-1] and "OTEL_LOG_TOOL_DETAILS" in result["notes"][-1]
 
 
 @pytest.mark.parametrize("words", [1, 2])
@@ -113,3 +116,24 @@ def test_a_forwarder_that_names_only_the_tool_or_the_file(product, tmp_path, wor
     session = Session("s").prompt().work(20).do(*files(30))
     (row,) = product.on(write(tmp_path / "data", [session], ["forwarder"], brief)).rows("claude_loop_check")
     assert (row["verdict"], row["calls"]) == ("healthy", 90)
+
+
+def test_plain_cases_in_the_barest_forwarder_rows(product, tmp_path):
+    look, test, change = ("Read", "a.py", False), ("Bash", "npm test", False), ("Edit", "src/a.py", False)
+    cases = {
+        "same-call": ([test] * 10, "likely-looping"),
+        "same-edit": ([look, *[change] * 10], "likely-looping"),
+        "only-that-edit": ([change] * 4, "likely-looping"),
+        "retried": ([("Bash", "npm test", True)] * 4, "likely-looping"),
+        "retried-once": ([("Bash", "npm test", True), test], "some-repetition"),
+        "a-b-a-b": ([look, test] * 2, "some-repetition"),
+        "a-b-a-b-a-b": ([look, test] * 3, "likely-looping"),
+        "several-edits-to-a-file": ([look, *[change] * 5, test] * 3, "healthy"),
+    }
+    telemetry = Telemetry()
+    for name, (calls, _) in cases.items():
+        for at, (tool, body, failed) in enumerate(calls):
+            attributes = {"claude.session_id": name, "claude.tool_names": tool, "claude.error": str(failed).lower()}
+            telemetry.log("claude-code", at, body, attributes=attributes)
+    rows = product.on(telemetry.write(tmp_path / "otlp.json")).rows("claude_loop_check")
+    assert by_session(rows, "verdict") == {name: verdict for name, (_, verdict) in cases.items()}
