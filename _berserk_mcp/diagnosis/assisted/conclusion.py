@@ -53,8 +53,8 @@ def _claim(item: object) -> tuple[str, list[str]]:
     """Models also write a claim as one string, with its ids in it."""
     fields = item if isinstance(item, dict) else {"claim": item}
     claim = _text(fields.get("claim"))
-    ids = [str(name).strip(" []").lower() for name in _listed(fields.get("ids") or fields.get("id"))]
-    return claim, list(dict.fromkeys(filter(None, [*ids, *_ids_in_prose(claim)])))
+    ids = re.findall(r"[\w-]+", " ".join(map(_text, _listed(fields.get("ids") or fields.get("id")))).lower())
+    return claim, list(dict.fromkeys([*ids, *_ids_in_prose(claim)]))
 
 
 def _ids_in_prose(text: str) -> list[str]:

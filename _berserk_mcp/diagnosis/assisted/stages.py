@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -100,7 +101,7 @@ def _classify(ctx: Context, model: _Model, summary: str) -> str | None:
     ctx.progress("Classifying the scene")
     reply = model.ask(prompts.CLASSIFY, [Message("user", summary)])
     answer = str((json_object(reply, "scene") or {"scene": reply})["scene"]).lower()
-    named = [scene for scene in prompts.SCENES if scene in answer.replace("_", " ").replace("-", " ")]
+    named = [scene for scene in prompts.SCENES if f" {scene} " in re.sub("[^a-z]+", " ", f" {answer} ")]
     return named[0] if len(named) == 1 else None
 
 

@@ -49,11 +49,10 @@ def draw(series: Series, span: tuple[int, int], onset: int | None) -> Html:
 
 
 def _round_up(value: float) -> float:
-    """A round number whose half is round too."""
     if value <= 0:
         return 2
     power = 10.0 ** math.floor(math.log10(value))
-    return next(n * power for n in (1, 2, 4, 6, 8, 10, 20) if n * power >= value)
+    return next(n * power for n in (1, 2, 3, 4, 5, 6, 8, 10, 20) if n * power >= value)
 
 
 def _short(value: float) -> str:

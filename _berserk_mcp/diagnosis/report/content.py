@@ -10,6 +10,7 @@ from ...core.lanes import names_any
 from ...core.output import plain, printable
 from ...core.results import Json
 from ...core.windows import SECOND
+from ...investigation.causes import UNKNOWN
 from ..incident.charts import Series
 from ..incident.run import Diagnosis
 from ..incident.wording import number
@@ -56,21 +57,27 @@ class Report(NamedTuple):
 
     @property
     def hypotheses(self) -> list[Json]:
-        first, others = self.answer["hypotheses"][:1], self.answer["hypotheses"][1:]
-        return [*first, *(each for each in others if each["confidence"] >= _WORTH_LISTING)]
+        return [
+            each for each in self.answer["hypotheses"] if _is_a_cause(each) and each["confidence"] >= _WORTH_LISTING
+        ]
+
+    @property
+    def leading(self) -> list[Json]:
+        """The first hypothesis, unless it is that nothing is known: its high confidence would read as the opposite."""
+        return [each for each in self.answer["hypotheses"][:1] if _is_a_cause(each)]
 
     @property
     def facts(self) -> list[tuple[str, str]]:
         answer, facts = self.answer, []
         if answer["incident_found"]:
             facts.append(("Onset", in_full(answer["onset"]) if answer["onset"] else "unknown"))
-        facts += [("Confidence", f"{each['confidence']:.0f} of 100, {each['label']}") for each in self.hypotheses[:1]]
-        used, missing = (", ".join(answer["signals"][name]) for name in ("used", "missing"))
+        facts += [("Confidence", f"{each['confidence']:.0f} of 100, {each['label']}") for each in self.leading]
+        used, missing = (", ".join(answer["signals"]["used"]), " or ".join(answer["signals"]["missing"]))
         return [*facts, *([("Signals", used + f" (no {missing})" * bool(missing))] if used else [])]
 
     @property
     def window(self) -> str:
-        return " to ".join(in_full(self.answer["compared"][end]) for end in ("since", "until"))
+        return from_to(self.answer["compared"])
 
     @property
     def advice(self) -> list[tuple[str, list[str]]]:
@@ -83,6 +90,10 @@ class Report(NamedTuple):
         times = [time for each in self.series for time in (each.points[0][0], each.points[-1][0] + step_of(each))]
         times += [self.onset, self.onset + 1] if self.onset else []
         return min(times), max(times)
+
+    @property
+    def evidence(self) -> dict[str, Json]:
+        return {each["id"]: each for each in self.answer["evidence"]}
 
     def clock(self, time: str) -> str:
         """With the date only if the timeline has more than one."""
@@ -160,6 +171,10 @@ def sparklines(report: Report, width: int) -> list[str]:
     return rows + ([f"{' ' * (9 + column(report.onset))}^ onset"] if report.onset else [])
 
 
+def _is_a_cause(hypothesis: Json) -> bool:
+    return not hypothesis["id"].endswith(UNKNOWN)
+
+
 def step_of(series: Series) -> int:
     """The usual time from one point to the next."""
     gaps = sorted(later[0] - point[0] for point, later in zip(series.points, series.points[1:]))
@@ -168,6 +183,11 @@ def step_of(series: Series) -> int:
 
 def in_full(time: str) -> str:
     return f"{time[:10]} {time[11:19]} UTC"
+
+
+def from_to(window: Json) -> str:
+    since, until = in_full(window["since"]), in_full(window["until"])
+    return f"{since.removesuffix(' UTC')} to {until.removeprefix(since[:11])}"
 
 
 def one_line(text: str) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from ...core.context import Context
-from ...core.errors import ToolError
+from ...core.errors import ArgumentError, ToolError
 from ...core.output import plain, printable
-from ...core.queries import IS_LOG, IS_WARNING_OR_WORSE, one_of
+from ...core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE, literal, one_of
 from ...core.results import Json
 from ...core.windows import Window, between
 from .. import fragments
@@ -20,7 +21,7 @@ from .viewer import link
 MOST_EXCERPTS = 24
 _SECONDS_AROUND, _LINES_AROUND = 60, 4
 _LINES_OF_A_TRACE = 10
-_WIDTHS = {"message": 4000}
+_WIDTH_OF_OTHERS = 300  # characters of a line that is not the cited one
 
 
 class Line(NamedTuple):
@@ -45,10 +46,10 @@ def gather(ctx: Context, diagnosis: Json, case: Json | None, template: str) -> d
         return {}
     ctx.progress("Fetching the cited log lines")
     window = between(diagnosis["compared"]["since"], diagnosis["compared"]["until"])
-    cited = list(dict.fromkeys(_cited(diagnosis, case)))
+    services = dict(_cited(diagnosis, case))
     # An id that redaction changes could not be told from another one.
-    cited = [each for each in cited if ctx.redact(each.name) == each.name][:MOST_EXCERPTS]
-    found = ctx.side_by_side({each.name: partial(_fetch, ctx, each, window) for each in cited})
+    cited = [each for each in services if ctx.redact(each.name) == each.name][:MOST_EXCERPTS]
+    found = ctx.side_by_side({each.name: partial(_fetch, ctx, each, services[each], window) for each in cited})
     excerpts: dict[str, Excerpt] = {}
     for citation in cited:
         records, remark = ctx.redact(found[citation.name])
@@ -58,19 +59,20 @@ def gather(ctx: Context, diagnosis: Json, case: Json | None, template: str) -> d
     return excerpts
 
 
-def _cited(diagnosis: Json, case: Json | None) -> Iterator[Citation]:
+def _cited(diagnosis: Json, case: Json | None) -> Iterator[tuple[Citation, str]]:
+    """Each with the service that it is about, if that is known."""
     for evidence in diagnosis["evidence"]:
-        yield from (each for each in citations(evidence)[:1] if each.kind != "metric")
+        yield from ((each, evidence["service"]) for each in citations(evidence)[:1] if each.kind != "metric")
     findings = {evidence["id"] for evidence in diagnosis["evidence"]}
     for claim in (case or {}).get("conclusion", {}).get("evidence", ()):
         for name in (name for name in claim["ids"] if name not in findings):
-            yield Citation({"log": "log", "frag": "fragment"}.get(name.partition("-")[0], "trace"), name)
+            yield Citation({"log": "log", "frag": "fragment"}.get(name.partition("-")[0], "trace"), name), ""
 
 
-def _fetch(ctx: Context, citation: Citation, window: Window) -> tuple[list[Json], str]:
+def _fetch(ctx: Context, citation: Citation, service: str, window: Window) -> tuple[list[Json], str]:
     try:
         if citation.kind == "trace":
-            return _of_trace(ctx, citation.name, window)
+            return _of_trace(ctx, citation.name, service, window)
         if citation.kind == "fragment":
             records = fragments.fragment(ctx, citation.name, 0, 0, None).fields["records"]
             return records, "One line of each pattern in the hot spot."
@@ -83,15 +85,19 @@ def _fetch(ctx: Context, citation: Citation, window: Window) -> tuple[list[Json]
     return around, f"The cited line among its service's nearest lines.{origin}"
 
 
-def _of_trace(ctx: Context, trace_id: str, window: Window) -> tuple[list[Json], str]:
+def _of_trace(ctx: Context, trace_id: str, service: str, window: Window) -> tuple[list[Json], str]:
+    """Of a long trace, the warnings and errors, and then the lines of the service in question."""
+    weight = f"iff({IS_WARNING_OR_WORSE}, 2, 0)"
+    with suppress(ArgumentError):  # KQL cannot spell every name
+        weight += f" + iff({SERVICE} == {literal(service)}, 1, 0)"
     pipeline = f"""
         | where {IS_LOG} and {one_of("trace_id", [trace_id])}
-        | extend trouble = iff({IS_WARNING_OR_WORSE}, 1, 0)
-        | sort by trouble desc, timestamp asc
+        | extend weight = {weight}
+        | sort by weight desc, timestamp asc
         | project {record_columns()}"""
     table = ctx.query(pipeline, window, _LINES_OF_A_TRACE)
     records = sorted(map(record, table.rows), key=lambda each: each["time"])
-    some = f"{len(records)} of the lines that the trace logged, its warnings and errors among them."
+    some = f"{len(records)} of the lines that the trace logged, with warnings and errors preferred."
     return records, some if table.truncated else "Every line that the trace logged." * bool(records)
 
 
@@ -101,7 +107,10 @@ def _file_name(path: str) -> str:
 
 
 def _line(found: Json, template: str) -> Line:
-    shown = plain(found, _WIDTHS)
-    message = printable("\n".join(shown["message"].expandtabs(4).splitlines()), keep_lines=True)
+    shown = plain(found)
+    rows = shown["message"].expandtabs(4).splitlines()
+    if "target" not in found:
+        rows = [plain(row, width=_WIDTH_OF_OTHERS) + " …" * (len(rows) > 1) for row in rows[:1]]
+    message = printable("\n".join(rows), keep_lines=True)
     time = f"{shown['time'][11:-1]:.12}"
     return Line(time, shown["service"], shown["level"], message, "target" in found, link(template, found))

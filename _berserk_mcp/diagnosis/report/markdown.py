@@ -18,14 +18,14 @@ def render(report: Report, excerpts: Mapping[str, Excerpt]) -> str:
 
 def _blocks(report: Report, excerpts: Mapping[str, Excerpt]) -> Iterator[str]:
     answer = report.answer
-    anchors = {each["id"]: each["id"] for each in answer["evidence"]}
+    anchors = {name: name for name in report.evidence}
     anchors.update({name: excerpt.anchor for name, excerpt in excerpts.items()})
 
     def cite(*names: str) -> str:
         return ", ".join(f"[{_text(name)}](#{anchors[name]})" if name in anchors else _text(name) for name in names)
 
     yield f"# {_text(report.headline)}"
-    yield from (f"**{_text(each['statement'])}**" for each in report.hypotheses[:1])
+    yield from (f"**{_text(each['statement'])}**" for each in report.leading)
     yield _text(answer["summary"])
     about = [("Question", report.question), *report.facts, ("Source", report.source), ("Window", report.window)]
     about.append(("Investigation", answer["session_id"]))

@@ -38,7 +38,7 @@ def render(report: Report, excerpts: Mapping[str, Excerpt]) -> str:
 class _Page:
     def __init__(self, report: Report, excerpts: Mapping[str, Excerpt]) -> None:
         self.report, self.answer, self.excerpts = report, report.answer, excerpts
-        self.anchors = {each["id"]: each["id"] for each in self.answer["evidence"]}
+        self.anchors = {name: name for name in report.evidence}
         self.anchors.update({name: excerpt.anchor for name, excerpt in excerpts.items()})
 
     def body(self) -> Html:
@@ -76,7 +76,7 @@ class _Page:
             "section",
             tag("p", report.question, class_="question") if report.question else None,
             tag("h1", report.headline),
-            (tag("p", each["statement"], class_="statement") for each in report.hypotheses[:1]),
+            (tag("p", each["statement"], class_="statement") for each in report.leading),
             tag("p", answer["summary"]),
             tag("dl", (tag("div", tag("dt", name), tag("dd", value)) for name, value in report.facts)),
             (tag("p", tag("b", "Warning: "), each, class_="note warn") for each in report.warnings),
@@ -109,10 +109,16 @@ class _Page:
         ]
 
     def event(self, event: Json) -> Child:
+        evidence = self.report.evidence[event["evidence"]]
+        jumps = [
+            [" ", tag("a", "log lines", href=f"#{self.anchors[name]}", class_="cite")]
+            for _, name in citations(evidence)[:1]
+            if name in self.excerpts
+        ]
         return [
             tag("time", self.report.clock(event["time"]), datetime=event["time"]),
             _badge(event["role"]),
-            tag("span", tag("b", event["service"]), " ", event["event"], self.cite([event["evidence"]])),
+            tag("span", tag("b", event["service"], ":"), " ", evidence["claim"], self.cite([evidence["id"]]), jumps),
         ]
 
     def suspect(self, suspect: Json) -> Child:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from ...core.output import plain
 from ...core.results import Json
 from ..assisted.lookups import compact
-from .content import Report, citations, in_full, one_line, remarks, sparklines
+from .content import Report, citations, from_to, one_line, remarks, sparklines
 
 _LONGEST_SERVICE = 24
 _LEAST_TEXT = 48  # the last cell of a row has room for an id, however narrow the terminal
@@ -16,7 +16,8 @@ _LEAST_TEXT = 48  # the last cell of a row has room for an id, however narrow th
 
 def render(report: Report, width: int) -> str:
     answer = report.answer
-    summary = [[each["statement"]] for each in report.hypotheses[:1]]
+    summary = [[each["statement"]] for each in report.leading]
+    rivals = [] if answer["settled"] else answer["suspects"][1:3]
     sections = {
         one_line(report.headline): [
             *_rows(summary, width),
@@ -36,7 +37,7 @@ def render(report: Report, width: int) -> str:
         ),
         "Evidence (--json has every id and query)": _rows([_evidence(each) for each in answer["evidence"]], width),
         "Other suspects": _rows(
-            [(_short(each), f"{each['score']:.2f}", "; ".join(each["reasons"])) for each in answer["suspects"][1:3]],
+            [(_short(each), f"{each['score']:.2f}", "; ".join(each["reasons"])) for each in rivals],
             width,
         ),
         "Advice": _rows(
@@ -50,8 +51,7 @@ def render(report: Report, width: int) -> str:
 
 
 def render_case(case: Json, width: int) -> str:
-    window = f"{in_full(case['since'])} to {in_full(case['until'])}"
-    about = [("Source", case["source"]), ("Window", window), ("Diagnosis", case["summary"])]
+    about = [("Source", case["source"]), ("Window", from_to(case)), ("Diagnosis", case["summary"])]
     sections = {
         f"Case {case['id']}: {case['status']}": _rows(about, width),
         f"Read by {one_line(case['model'])}": _reading(case, width),
