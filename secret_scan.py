@@ -52,6 +52,13 @@ _SCANNED = ("body", "attributes", "span_name", "events")
 _RECORDS = f"| where {IS_LOG} or {IS_SPAN} | project timestamp, service = {SERVICE}, {', '.join(_SCANNED)}"
 _RESOURCES = f"| summarize timestamp = min(timestamp) by service = {SERVICE}, bag = tostring(resource)"
 
+_SECRET, _RANDOM, _PERSONAL = "likely secret", "random-looking string", "personal detail"
+_ADVICE = {
+    _SECRET: "Rotate exposed credentials and remove them at ingest: redaction hides them only in our output.",
+    _RANDOM: "A random-looking string (high_entropy) is often just an id. Check its source before rotating anything.",
+    _PERSONAL: "Remove personal details at ingest. BERSERK_MCP_REDACT_PII covers them only in our output.",
+}
+
 
 class Finding(NamedTuple):
     """One thing that was removed. It never holds the value."""
@@ -147,6 +154,9 @@ class _DataRedactor:
             clean, found = self._text(item, meaning)
             self._findings += found
             return clean if found else item
+        if type(item) is int and meaning and meaning.type == "password":  # Other numbers are counts or ids.
+            clean = self._walk(str(item), meaning, depth)
+            return item if clean == str(item) else clean
         if not isinstance(item, (dict, list, tuple)):
             return item
         if depth == _MAX_DEPTH:
@@ -247,8 +257,13 @@ def _scan_secrets(ctx: Context, window: Window, include_entropy: bool, include_p
     ]
     read, notes = f"{scan.records:,} log and span records", list(scan.gaps)
     if rows:
-        verdict, message = "secrets found", f"Found {sum(scan.counts.values()):,} likely secrets in {read}."
-        notes.append("Rotate exposed credentials and remove them at ingest: redaction hides them only in our output.")
+        kinds: Counter[str] = Counter()
+        for (_, found), count in scan.counts.items():
+            kinds[_PERSONAL if found in PII_TYPES else _RANDOM if found == "high_entropy" else _SECRET] += count
+        verdict = "personal data found" if set(kinds) == {_PERSONAL} else "secrets found"
+        counted = (f"{kinds[kind]:,} {kind}{'s' * (kinds[kind] > 1)}" for kind in _ADVICE if kind in kinds)
+        message = f"Found {' and '.join(counted)} in {read}."
+        notes += [advice for kind, advice in _ADVICE.items() if kind in kinds]
     elif scan.gaps:
         verdict, message = "incomplete", f"Nothing found in {read}, but not all of the window was read."
     elif scan.records:

@@ -8,36 +8,52 @@ from itertools import cycle
 from typing import NamedTuple
 
 from _berserk_mcp.redaction.names import Meaning, is_not_a_name, meaning_of
-from _berserk_mcp.redaction.values import JUDGED_LENGTH, compiled, is_filled, is_opaque, is_random, is_scrambled
+from _berserk_mcp.redaction.values import (
+    JUDGED_LENGTH,
+    compiled,
+    is_chosen,
+    is_filled,
+    is_opaque,
+    is_random,
+    is_scrambled,
+    is_uuid,
+)
 
 # Where a candidate starts and ends, and its type; no type if it proved harmless.
 Candidate = tuple[int, int, "str | None"]
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _LONGEST_NAME = 64
-_BEFORE_KEY = ("api ", "access ", "secret ", "private ", "license ", "encryption ", "signing ", "master ")
-_QUOTE = r"""(?:""(?=[\w:])|\\{0,15}["'`]|&quot;|&\#34;|%22|\\u0022)"""
+_BEFORE_KEY = ("api ", "access ", "secret ", "private ", "license ", "encryption ", "signing ", "master ", "unseal ")
+_QUOTE = r"""(?:""(?=[\w:])|\\{0,15}["'`]|&quot;|&\#34;|%22|\\u0022|\\x22)"""
 _COLOUR = r"(?:(?:\x1b|\\u001b)\[[\d;]{0,12}m){0,3}"
 _TAG_END = r"(?:>|&gt;|\\u003e)"
 _JOINT = rf"""(?x)
     # name: NAME, value: VALUE
     (?P<pair> {_QUOTE}?(?:,|,?(?:\s|\\n){{1,40}}){_QUOTE}?[vV]alue{_QUOTE}?\ ?[:=]\ ?
-      (?:\{{\ ?{_QUOTE}stringValue{_QUOTE}:\ ?)? | </(?:name|key)>\s{{0,40}}<(?:value|string)> )
+      (?:\{{\ ?{_QUOTE}stringValue{_QUOTE}:\ ?)?
+    | {_QUOTE}:\ ?\{{\ ?{_QUOTE}value{_QUOTE}:\ ?
+    | (?:</(?:name|key)>|"(?:\ \w{{1,40}}="\w{{0,40}}"){{0,4}}>)\s{{0,40}}<(?:value|string)> )
+    # A part of a form upload
+  | (?P<part> \\?"(?:\r?\n|\\r\\n){{2}} )
     # <NAME>VALUE
   | (?P<element> (?:{_QUOTE}|(?:\ [\w:]{{1,40}}=\\?"[^"<>]{{0,200}}"){{0,4}}){_TAG_END}
       (?:\r?\n\s{{0,40}})?(?:<!\[CDATA\[)?(?=[^<\s]) )
-    # NAME=VALUE or NAME: VALUE, where YAML may put a tag or a line break first
-  | (?P<assigned> {_COLOUR}{_QUOTE}?(?:\]|%5D|:\ str)?[ \t]{{0,24}}(?:=>|:=|->|={{1,3}}|::\ |:(?!:)|：|%3[DA]|\\u003d)
-      (?:[ \t]{{0,24}}[|>][+-]?\r?\n|\ !![a-z]{{3,6}}\ )?[ \t]{{0,24}}{_COLOUR} )
-    # ("NAME", "VALUE")
-  | (?P<listed> {_QUOTE},\ ?(?=[bu]?{_QUOTE}) )
+    # NAME=VALUE or NAME: VALUE, where YAML may put a tag, an anchor or a line break first
+  | (?P<assigned> {_COLOUR}{_QUOTE}?(?:\]|%5D|:\ str|\ \d(?=:))?
+      [ \t]{{0,24}}(?:=>|:=|->|={{1,3}}|::\ |:(?!:)|：|%3[DA]|\\u003d)
+      (?:[ \t]{{0,24}}[|>][+-]?\r?\n|\r?\n(?=\ {{2,24}}[^\s:]{{1,200}}(?:\r?\n|$))
+      |\ (?:!![a-z]{{3,6}}|&[A-Za-z_-]{{1,40}})\ (?=\S))?[ \t]{{0,24}}{_COLOUR} )
+    # ("NAME", "VALUE"), or cells of a table
+  | (?P<listed> {_QUOTE}(?:,\ ?|\ )(?=[bu]?{_QUOTE}) | ,\ ?<<(?=") | \ {{1,40}}\|\ {{1,40}} )
     # setNAME("VALUE")
   | (?P<called> \((?={_QUOTE}) )
     # --NAME VALUE, or "the NAME is VALUE"
   | (?P<spaced> [ \t]{{1,8}}(?:(?:is|was|to|set|reset|changed|now|been|has|of|provided|given|used|value):?\ ){{0,4}} )
 """
-# What a language prints around a string: b'..', Some(".."), ["..", SecretStr('..').
-_OPENING = rf"(?:(?:[A-Z]\w{{1,20}}\(|\[\]string\{{|\[\ ?|[buNE]){{0,2}}(?P<quote>{_QUOTE}))?"
+# What a language prints around a string: b'..', Some(".."), ["..", SecretStr('..'), string(8) "..".
+_WRAPPER = r"string\(\d+\) |(?:crypt|md5|sha[12]?|[A-Z]\w{1,20})\(|\[\]string\{|\[ ?|[buNE]"
+_OPENING = rf"(?:(?:{_WRAPPER}){{0,2}}(?P<quote>{_QUOTE}))?"
 _SCHEME = (
     r"(?i)\[?(?:bearer|basic|token|bot|negotiate|ntlm|api-?key|key|ssws|oauth|splunk|dpop|[a-z-]{2,20}key)(?: |%20)"
 )
@@ -69,6 +85,8 @@ def find_fields(text: str, lowered: str, hints: Sequence[str]) -> Iterator[Candi
     """`lowered` is the text in lower case, and `hints` are those of names.HINTS that it holds."""
     if "insert into" in lowered:
         yield from _inserted(text)
+    if "value" in lowered and ("name" in lowered or "key" in hints):
+        yield from _named_afterwards(text)
     resume = 0
     for start, end in sorted(set(_names(lowered, hints))):
         if start < resume or text.endswith("[REDACTED:", 0, start):
@@ -100,7 +118,7 @@ def _names(lowered: str, hints: Sequence[str]) -> Iterator[tuple[int, int]]:
             before = lowered[max(0, at - _LONGEST_NAME) : at]
             start = at - len(before) + len(before.rstrip(_NAME_CHARACTERS))
             if lowered.endswith(("\\", "%", "["), 0, start):
-                escape = compiled(r"\\u00..|\\[nrt]|%[\da-f]{2}|\[\d\d?m").match(lowered, start - 1, at)
+                escape = compiled(r"\\u00..|\\x..|\\[nrt]|%[\da-f]{2}|\[\d\d?m").match(lowered, start - 1, at)
                 start = escape.end() if escape else start
             elif hint == "key" and start == at:
                 start -= next((len(word) for word in _BEFORE_KEY if before.endswith(word)), 0)
@@ -117,8 +135,10 @@ def _values(text: str, name_start: int, name_end: int, meaning: Meaning, in_quer
     assert opening
     before, start = text[max(0, name_start - 24) : name_start], opening.end()
     field = _Field(before, text[name_start:name_end], joint[0], str(joint.lastgroup), opening["quote"] or "")
-    if meaning.type == "cookie" and field.syntax != "spaced" and compiled(_FIRST_COOKIE).match(text, start):
+    if meaning.type == "cookie" and compiled(_FIRST_COOKIE).match(text, start):
         yield from _cookies(text, start)
+        return
+    if field.syntax == "part" and not before.endswith(('name="', 'name=\\"')):
         return
     if field.syntax == "element" and not compiled(r"(?:<|&lt;|\\u003c)(?:\w+:)?$|=\\?[\"']$").search(before):
         return
@@ -128,9 +148,18 @@ def _values(text: str, name_start: int, name_end: int, meaning: Meaning, in_quer
     value = pattern.match(text, start, start + JUDGED_LENGTH)
     if not value or (not field.quote and _is_not_a_value(field, text, *value.span())):
         return
-    found = (_doubted(meaning) if _is_loose(field, meaning) else meaning).accepts(value[0])
+    found = meaning.accepts(value[0]) and (not _is_loose(field, meaning) or _stands_out(value[0], field, meaning))
     whole = (found and pattern.match(text, start)) or value
     yield start, whole.end(), meaning.type if found else None
+    if found and field.quote and "[" in opening[0]:
+        yield from _further_items(text, whole.end(), field.quote, meaning)
+
+
+def _further_items(text: str, at: int, quote: str, meaning: Meaning) -> Iterator[Candidate]:
+    escaped = quote.replace("\\", "\\\\")
+    while item := compiled(f"{escaped}, ?{escaped}({_quoted(quote)})").match(text, at):
+        yield _judge(text, *item.span(1), meaning)
+        at = item.end()
 
 
 def _value_pattern(field: _Field) -> str:
@@ -166,25 +195,27 @@ def _is_loose(field: _Field, meaning: Meaning) -> bool:
     if field.syntax == "called":
         return not field.name.lower().rpartition(".")[2].startswith(("set", "with", "password"))
     ends_a_path = compiled(r"[\w.]/$").search(field.before) and field.joint.endswith(" ")
+    is_in_a_name = field.joint == ":" and not field.quote and compiled(r"\w[:(]$").search(field.before)  # a:secret:b
     is_test_result = field.name == "PASS" and ":" in field.joint
-    return field.syntax == "listed" or bool(ends_a_path) or is_test_result
+    return field.syntax == "listed" or bool(ends_a_path or is_in_a_name) or is_test_result
 
 
-def _doubted(meaning: Meaning) -> Meaning:
+def _stands_out(value: str, field: _Field, meaning: Meaning) -> bool:
     """In a sentence or a list, the next word is seldom the value, so it has to look like one."""
-
-    looks_right = (
-        is_random if meaning.type != "password" else is_opaque if meaning.accepts is is_filled else is_scrambled
-    )
-
-    def accepts(value: str) -> bool:
-        return (
-            meaning.accepts(value)
-            and looks_right(value)
-            and not compiled(r"[\w.-]+(?:[:(\[]|=[^=])|.*@\w+\.").match(value)
-        )
-
-    return meaning._replace(accepts=accepts)
+    if compiled(r"[\w.-]+(?:[:(\[]|=[^=])|.*@\w+\.[a-z]{2}").match(value):
+        return False
+    # A word such as "is" or "provided:" announces the value, and so does a name that no sentence would hold.
+    is_announced = bool(field.joint.strip()) or not compiled("[A-Z]?[a-z -]+|API .*").fullmatch(field.name)
+    if meaning.type != "password":
+        is_variable = field.name.isupper() and "_" in field.name
+        if is_announced and (is_uuid(value) or (is_variable and is_chosen(value))):
+            return True
+        return is_random(value) and not value.startswith("0x")
+    if meaning.accepts is not is_filled:
+        return is_scrambled(value)
+    if is_announced and value.isdigit():
+        return 6 <= len(value) <= 9  # more would be a Unix time
+    return is_opaque(value) if "-" in field.name else is_chosen(value)  # "reset-password" is a page's name
 
 
 def _is_not_a_value(field: _Field, text: str, start: int, end: int) -> bool:
@@ -198,10 +229,10 @@ def _is_not_a_value(field: _Field, text: str, start: int, end: int) -> bool:
         return True
     if not field.joint.endswith((" ", "\t")) or " " in word:
         return False
-    if compiled(r"[A-Za-z][a-z_]{1,30}(?:=[^=\s]|:\s)").match(text, start):
+    if compiled(r"(?:[A-Za-z][a-z_]{1,30}|[A-Z_]{3,40})(?:=[^=\s]|:\s)").match(text, start):
         return True
     goes_on = compiled(r",? (?:[a-z(\"']|\d+ )[^\s=:]*:?(?:\s|$)").match(text, end, end + 80)
-    return ":" in field.joint and bool(goes_on) and not is_opaque(word) and not any(map(str.isdigit, word))
+    return ":" in field.joint and bool(goes_on) and not is_chosen(word) and not any(map(str.isdigit, word))
 
 
 def _inserted(text: str) -> Iterator[Candidate]:
@@ -216,6 +247,14 @@ def _inserted(text: str) -> Iterator[Candidate]:
             if meaning and cell[1]:
                 yield _judge(text, *cell.span(1), meaning)
             at = cell.end()
+
+
+def _named_afterwards(text: str) -> Iterator[Candidate]:
+    """As in {"value": "...", "name": "DB_PASSWORD"}."""
+    pattern = r"""["' ][vV]alue\\?["']?(?:: ?|=)\\?["']([^"'\n]{1,512}?)\\?["'],? ?\\?["']?(?:[nN]ame|[kK]ey)"""
+    for pair in compiled(pattern + r"""\\?["']?(?:: ?|=)\\?["']([\w.-]{1,64})""").finditer(text):
+        if meaning := meaning_of(pair[2]):
+            yield _judge(text, *pair.span(1), meaning)
 
 
 def _judge(text: str, start: int, end: int, meaning: Meaning) -> Candidate:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from _berserk_mcp.redaction import values
-from _berserk_mcp.redaction.values import is_filled, is_opaque, is_random
+from _berserk_mcp.redaction.values import is_chosen, is_filled, is_opaque, is_random
 
 
 class Rule(NamedTuple):
@@ -38,7 +38,9 @@ _GAP = r"[^\n|;]{0,300}?"
 
 def _is_generated(body: str) -> bool:
     """For what follows a prefix that ordinary names have too, as in sk-learn or npm_config_cache."""
-    return _is_unmasked(body) and (is_opaque(body) or bool(values.compiled(f"{_ALNUM}{{30}}").search(body)))
+    is_name = values.compiled(r"[a-z\d]{1,12}(?:-[a-z\d]{1,12}){3,}").fullmatch(body)
+    is_long = values.compiled(f"{_ALNUM}{{30}}").search(body)
+    return _is_unmasked(body) and not is_name and (is_opaque(body) or bool(is_long))
 
 
 def _token(type: str, hints: str, prefix: str, alphabet: str, length: int, common: bool = False) -> Rule:
@@ -95,6 +97,7 @@ SHAPES = (
         rf"|{_URL_SAFE}{{8,}}\.ey{_URL_SAFE}*|(?:hbGci|0eXAi|raWQi)[\w.-]{{0,200}}{_CUT})",
         _is_unmasked,
     ),
+    Rule("jwt", ("_eyj", "-eyj"), rf"(?<=[_-])eyJhbGci{_URL_SAFE}{{8,200}}\.ey[\w.-]+", _is_unmasked),
     Rule(
         "aws_key",
         ("akia", "asia", "abia", "acca"),
@@ -110,7 +113,7 @@ SHAPES = (
     _token("package_token", "pypi-ag", "pypi-Ag", _URL_SAFE, 30),
     _token("package_token", "rubygems_ dckr_", "rubygems_|dckr_[op]at_", _URL_SAFE, 20, common=True),
     _token("package_token", "akcp", "AKCp", _ALNUM, 60),
-    _token("api_key", "sk-", "(?<!-)sk-(?:ant|proj|svcacct|admin|or|lf)-", _URL_SAFE, 20),
+    _token("api_key", "sk-", "sk-(?:ant|proj|svcacct|admin|or|lf)-", _URL_SAFE, 20),
     _token("api_key", "sk-", "(?<!-)sk-", _URL_SAFE, 20, common=True),
     _token("api_key", "hf_ gsk_ xai- pplx- r8_", "hf_|gsk_|xai-|pplx-|r8_", _ALNUM, 30, common=True),
     _token("api_key", "k_live_ k_test_ whsec_", "[sr]k_(?:live|test)_|whsec_", "[A-Za-z0-9+/]", 16),
@@ -124,9 +127,20 @@ SHAPES = (
     _token("token", "_v1_ dapi", "do[por]_v1_|dapi", _HEX, 32, common=True),
     _token("token", "glsa_ glc_ sntry", "glsa_|glc_|sntry[su]_", "[A-Za-z0-9_+/=]", 30, common=True),
     _token("token", "atatt tskey- sbp_ pscale_", "ATATT|tskey-|sbp_|pscale_", "[A-Za-z0-9_=-]", 30, common=True),
+    _token("token", "ntn_ secret_ figd_ nfp_", "ntn_|secret_|figd_|nfp_", _ALNUM, 36, common=True),
+    Rule("api_key", ("sk", "pul-"), rf"{_START}(?:SK{_HEX}{{32}}|pul-{_HEX}{{40}})(?!{_ALNUM})", _is_unmasked),
+    Rule("api_key", ("key-",), rf"{_START}(?<![_:/-])key-{_HEX}{{32}}(?![\w-])", _is_unmasked),
+    Rule("api_key", ("-us",), rf"{_START}{_HEX}{{32}}-us\d\d?(?!\w)", _is_unmasked),
+    # A Discord bot token begins with a number in base64.
+    Rule(
+        "token",
+        ("mt", "mj", "mz", "nj", "nz", ".g"),
+        rf"{_START}[MNO]{_ALNUM}{{23,27}}\.{_URL_SAFE}{{6}}\.{_URL_SAFE}{{27,}}",
+        is_random,
+    ),
     _token("token", ".atlasv1.", rf"{_ALNUM}{{14}}\.atlasv1\.", _URL_SAFE, 40),
     _token("token", ":aa", r"(?:bot)?\d{8,10}:AA", _URL_SAFE, 30),
-    Rule("secret", ("q~",), r"(?<![\w~.-])[\w~.-]{3}[78]Q~[\w~.-]{30,36}", _is_unmasked),
+    Rule("secret", ("q~",), r"[\w~.-]{3}[78]Q~[\w~.-]{30,36}", _is_unmasked),
     Rule(
         "webhook_url",
         ("hooks.slack.com", "/api/webhooks/", "webhook.office.com", "hooks.zapier.com"),
@@ -167,7 +181,23 @@ SYNTAX = (
         ("aws4-hmac", "digest ", "oauth ", "signature "),
         rf'(?:AWS4-HMAC|Digest |OAuth |Signature ){_GAP}(?:[sS]ignature|response)=\\?"?([\w+/%=]{{16,}})',
     ),
-    Rule("password", ("auth(", "auth=("), rf"""[aA]uth=?\(['"][^'"\n]{{1,64}}['"], ?{_QUOTED}"""),
+    Rule("authorization", ("aws ",), r"AWS \w{1,40}:([\w+/=]{20,})", is_random),
+    Rule(
+        "token", ('"kty',), r'"(?:[kdpq]|dp|dq|qi)\\?": ?\\?"([\w-]{16,})', is_random
+    ),  # a JSON Web Key's private parts
+    Rule(
+        "password",
+        ("credentials ", "creds ", "login ", "logging in "),
+        r"(?i)(?:credentials|creds|(?:login|logging in) (?:with|as)) "
+        r"[a-z][\w.@-]{1,63}(?::| ?/ ?)([^\s/]{1,256})(?!\S)",
+        is_chosen,
+    ),
+    Rule(
+        "password",
+        ("auth(", "auth=(", "login(", "credential"),
+        rf"""(?:[aA]uth=?|login|Credentials?)\(['"][^'"\n]{{1,64}}['"], ?{_QUOTED}""",
+    ),
+    Rule("cookie", ("curl",), rf"""curl{_GAP} -b \\?["']?[\w.-]{{1,64}}=([^\s;"'\\]{{16,512}})""", is_random),
     Rule("token", ("vault login",), rf"vault login {_WORD}", is_random),
     Rule("password", ("basic ",), r"Basic ([A-Za-z0-9+/]{8,}={0,2})", values.is_basic_credential),
     Rule(
@@ -180,8 +210,9 @@ SYNTAX = (
     Rule(
         "password",
         ("password ",),
-        r"(?i)password (?:is |was )?(?:generated |set )?for (?:user )?\S{1,64}?(?::| is| to| set to) (\S{1,256})",
-        is_opaque,
+        r"(?i)password (?:is |was )?(?:generated |set )?for (?:user )?\S{1,64}?(?::| is| to| set to) "
+        rf"{_WORD}",
+        is_chosen,
     ),
     Rule(
         "password", ("securestring",), rf"(?i)ConvertTo-SecureString (?:-String |-AsPlainText |-Force ){{0,3}}{_WORD}"
@@ -197,6 +228,18 @@ SYNTAX = (
     _option("7z unrar", "7za?|unrar", "-p"),
     Rule("password", ("sshpass",), rf"sshpass{_SPACE}-p{_SPACE}?{_WORD}"),
     _option("login", r"(?:docker|podman|buildah|skopeo|registry|oras|az|oc|cf) login", f"-p(?:=|{_SPACE})"),
+    _option("useradd usermod", "user(?:add|mod)", f"-p{_SPACE}"),
+    _option("ssh-keygen", "ssh-keygen", f"-[NP]{_SPACE}"),
+    _option("etcdctl lftp", "etcdctl|lftp", r"(?:-u|--user)[ =][\w.@-]{1,64}[:,]"),
+    _option("freerdp", "[xw]freerdp", "/p:"),
+    _option("setuser", "(?i:acl setuser)", ">"),
+    Rule("password", ("secret set",), rf"secret set{_GAP} (?:--body|--value|-b)[ =]{_WORD}"),
+    Rule(
+        "password",
+        ("snmp-server", "password ", "secret "),
+        r"(?:snmp-server community|(?:password|secret) [057]) (\S{1,256})",
+        is_chosen,
+    ),
     _option("mongo cqlsh", r"mongo(?:sh|dump|restore|export|import)?|cqlsh", f"-p{_SPACE}"),
     _option("-cli", "(?:redis|valkey)-cli", f"-a{_SPACE}"),
     _option("sqlcmd ipmitool zip mosquitto_", r"sqlcmd|ipmitool|(?<!\.)(?:un)?zip|mosquitto_[ps]ub", f"-P{_SPACE}?"),

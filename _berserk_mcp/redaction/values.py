@@ -26,17 +26,22 @@ _STAND_IN = r"""(?x)
   | [$\#%]?\{\{?\ ?[A-Za-z_.]*\d?(?:[}\ |]|:[-=?]|$) | \$\{\w[\w.:/-]*(?:\}|$) | \$\([a-zA-Z_]+(?:[ )]|$)
   | \$(?:[A-Z_]+\d?|[a-z_]+|[a-z]+(?:[A-Z][a-z]+)+|env:\w+|\d+)$
   | %(?:\w+%|\(\w+\)?s?|[+\#]?[a-z])$ | [:@](?:[a-z_]+|p?\d+)$
+    # YAML's tags and aliases, and values that are stored encrypted
+  | !(?:Ref|Sub|GetAtt|ImportValue|vault|secret|env)$ | \*[a-z]+(?:[_-][a-z]+)+$ | ENC[\[(] | \{cipher\}
     # Where it is kept: a file, a URL or an entry in a vault
   | (?:/[a-z_.][a-z\d_.-]*){2}(?:/[\w.@+-]*)*$ | /(?:root|tmp|app|srv|opt|home|var|etc|data|mnt|run|usr|Users)(?:/|$)
   | (?:~|\.{1,2})/[\w./-]+$ | [A-Za-z]:\\[\w\\ .-]*$ | [\w./-]+\.(?:pem|key|json|ya?ml|txt|p12|jks|env)$
-  | [a-z][a-z\d+]*:// | arn:aws | (?:vault|env|file|ssm|secret|secretsmanager|secretref|keyring|ref): | projects/[\w-]+/
+  | [a-z][a-z\d+]*:// | arn:aws | alias/
+  | (?:vault|env|file|ssm|secret|secretsmanager|secretref|keyring|ref): | projects/[\w-]+/
     # Code, as in a traceback, and objects printed by class or address
   | (?:os|process|self|this|settings|config|cfg|env|request|req|secrets|var|args|params|System)\.[A-Za-z_.]+(?:[\[(]|$)
   | (?:Optional|Union|Dict|List)\[ | [a-z]+(?:[._][a-z]+|[A-Z][a-z]+)*\((?:\)?$|["']|[a-z_.]+\)?$)
   | (?:[a-z]+\.){2,}[A-Z][\w.$]*(?:@[\da-f]+|:)?$ | \[[BC]@[\da-f]+$ | (?:[A-Z][a-z]{2,})+(?:\{[\da-f]*$|@[\da-f]+$)
   | 0x[\da-f]{1,16}$
     # Dates, measures and counts
-  | \d{4}-\d\d-\d\d(?:[T ]\d|$) | \d{1,4}(?:\.\d+)?(?:[a-z]{1,2}|%)$ | \d{1,3}$
+  | \d{4}-\d\d-\d\d(?:[T ]\d|$) | \d{1,4}(?:\.\d+)?(?:[a-z]{1,2}|%)$ | \d{1,3}(?:\.\d+)?$
+    # The name of an error or a header
+  | E(?:NO|ACC|PERM|CONN|TIME|INVAL|EXIST)[A-Z]*$ | X(?:-[A-Z][A-Za-z]+)+$
 """
 
 _NUMBER_OR_NAME = r"""(?x)
@@ -44,7 +49,12 @@ _NUMBER_OR_NAME = r"""(?x)
   | _*[A-Z]+\d{0,3}(?:[_-][A-Z]*\d{0,3})+$ | [^!-~]{2}
 """
 
-# Words that report on a credential. A value made of words, one of them among these, is a message.
+# Letters that words hardly ever put together.
+_UNSPOKEN = (
+    r"[^aeiouy]{5}|q[^ul]|j[^aeiousw]|[cfghjkmpqvwxz][jqxz]|[cfghjkpqwz]v|[vz][bcdfghjkmnpqtw]|x[bdgkmnrw]|uu|yy"
+)
+
+# Words that report on a credential.
 _REPORTING_TEXT = """
     null nil none undefined true false yes no on off empty blank unset set unknown n/a nan ok eof
     required optional missing invalid valid expired incorrect wrong correct present absent provided configured
@@ -53,9 +63,11 @@ _REPORTING_TEXT = """
     verified created deleted loaded found matched skipped pending active unchanged default auto unavailable timeout
     unauthorized forbidden malformed string str bytes text varchar secretstr object bearer basic include omit
     same-origin not-set not_set notset changeme change_me change-me changeit todo tbd xxx example requested succeeded
-    completed is are was were be been not must should cannot too least please
+    completed healthy unreachable started stopped ready running done
 """
 _REPORTING = frozenset(_REPORTING_TEXT.split())
+_GRAMMAR_TEXT = "is are was were be been no not must should cannot can't too least please"
+_GRAMMAR = frozenset(_GRAMMAR_TEXT.split())
 # What follows "--password" in a sentence about that option.
 _FILLERS = frozenset(("and", "the", "for", "with", "value", "option", "options", "flag", "argument", "parameter"))
 
@@ -63,10 +75,19 @@ _FILLERS = frozenset(("and", "the", "for", "with", "value", "option", "options",
 def is_filled(value: str) -> bool:
     """Whether the value may be a credential at all. This is enough where the context leaves no doubt."""
     value = value[:JUDGED_LENGTH].strip()
-    words = value.rstrip(".!,:").split()
-    if any(word.lower() in _REPORTING for word in words) and all(len(word) < 8 or _is_wordy(word) for word in words):
-        return False
-    return len(value) >= 3 and value not in _FILLERS and not compiled(_STAND_IN).match(value)
+    return len(value) >= 3 and value not in _FILLERS and not _is_message(value) and not compiled(_STAND_IN).match(value)
+
+
+def is_chosen(value: str) -> bool:
+    """Whether the value looks like a password, where the context leaves room for doubt."""
+    word_and_number = r"(?!(?i:base|sha|md|aes|utf|argon|pbkdf|bcrypt|oauth))[A-Za-z]{3,}\d{2,}[!?]?"
+    passphrase = r"[A-Za-z][a-z]{2,}\d?([- ])(?:[A-Za-z][a-z]{2,}\d?\1){1,7}[A-Za-z]*\d{0,4}"
+    is_memorable = compiled(f"{word_and_number}|{passphrase}").fullmatch(value)
+    return is_opaque(value) or (bool(is_memorable) and is_filled(value) and not _is_message(value.replace("-", " ")))
+
+
+def is_uuid(value: str) -> bool:
+    return bool(compiled(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}").fullmatch(value))
 
 
 def is_opaque(value: str) -> bool:
@@ -85,8 +106,8 @@ def is_scrambled(value: str) -> bool:
 def is_random(value: str) -> bool:
     """Whether the value holds a long machine-made run. This is needed where the context is only a hint."""
     runs = compiled(r"[A-Za-z\d+/%_-]{16,}").findall(value[:JUDGED_LENGTH])
-    is_id = compiled(r"(?i)\d+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}").fullmatch
-    return any(not is_id(run) and _share_in_words(run) < _MOSTLY for run in runs) and is_opaque(value)
+    made = (run for run in runs if not run.isdigit() and not is_uuid(run))
+    return any(_share_in_words(run) < _MOSTLY for run in made) and is_opaque(value)
 
 
 def is_random_but_no_hash(value: str) -> bool:
@@ -105,9 +126,10 @@ def is_basic_credential(value: str) -> bool:
 
 
 def has_high_entropy(value: str) -> bool:
-    """At least 4 bits a character."""
+    """At least 4 bits a character, and not a path or a name that merely holds an id."""
     bits = -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())
-    return bits >= 4 and is_random_but_no_hash(value)
+    without_ids = compiled(r"(?<![A-Za-z\d])[\da-f]{4,}(?![A-Za-z\d])").sub("", value)
+    return bits >= 4 and is_random_but_no_hash(without_ids)
 
 
 def is_card_number(value: str) -> bool:
@@ -126,6 +148,14 @@ def is_ip_address(value: str) -> bool:
     return any(character.isdigit() for character in value)  # "Face::add" is a method.
 
 
+def _is_message(value: str) -> bool:
+    """A status or a sentence. One reporting word may stand in a passphrase: "correct horse battery staple"."""
+    words = value.rstrip(".!,:").split()
+    lowered = {word.lower() for word in words}
+    reports = len(lowered & _REPORTING) > (len(words) > 3 and value.islower())  # a long phrase needs two
+    return (reports or bool(lowered & _GRAMMAR)) and all(len(word) < 8 or _is_wordy(word) for word in words)
+
+
 def _is_wordy(value: str) -> bool:
     """Words alone, however they are joined. Random letters lack the vowels, or change case too often."""
     if compiled(r"\d|[!#$%&*+=?@^~]\w").search(value):
@@ -135,5 +165,5 @@ def _is_wordy(value: str) -> bool:
 
 def _share_in_words(value: str) -> float:
     parts = compiled(r"[A-Z]?[a-z]{2,}|(?<![A-Za-z])[A-Z]{3,}(?![a-z])").findall(value)
-    spoken = compiled(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5}).{3,20}$|(?:id|of|to|in|is|by|on|db)$")
+    spoken = compiled(rf"(?i)(?=.*[aeiouy])(?!.*(?:{_UNSPOKEN})).{{3,20}}$|(?:id|of|to|in|is|by|on|db)$")
     return sum(len(part) for part in parts if spoken.match(part)) / max(1, sum(map(str.isalnum, value)))

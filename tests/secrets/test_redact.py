@@ -67,6 +67,12 @@ def test_private_keys_whole_or_cut_at_either_end(label, line_break):
         assert clean.removeprefix("[REDACTED:private_key]") in line_break
 
 
+@pytest.mark.parametrize("form", ["SK{:.32}", "key-{:.32}", "{:.32}-us14", "pul-{:.40}", "MT{0:.22}.Gabc12.{0:.30}"])
+def test_keys_that_are_mostly_hexadecimal(form):
+    key = form.format(draw(Random(8), 40, "0123456789abcdef"))
+    assert redact(f"sent {key} twice")[0] in ("sent [REDACTED:api_key] twice", "sent [REDACTED:token] twice")
+
+
 def test_a_private_key_in_base64():
     encoded = base64.b64encode("\n".join(private_key(Random(3))).encode()).decode()
     assert redact(f"data: {encoded}")[0] == "data: [REDACTED:private_key]"
@@ -123,7 +129,10 @@ def test_redacting_twice_changes_nothing_more():
 def test_entropy_is_opt_in_and_spares_ids_and_names():
     assert redact(f"got {TOKEN}") == (f"got {TOKEN}", [])
     assert redact(f"got {TOKEN}", entropy=True)[0] == "got [REDACTED:high_entropy]"
-    text, _ = fill("«H»«H» req-«U» /usr/lib/jvm/java-17-openjdk/bin AbstractSingletonProxyFactoryBean", Random(7))
+    text, _ = fill(
+        "«H»«H» req-«U» /v2/«H»/servers/detail /usr/lib/jvm/java-17-openjdk/bin AbstractSingletonProxyFactoryBean",
+        Random(7),
+    )
     assert redact(text, entropy=True) == (text, [])
 
 
@@ -191,3 +200,15 @@ def test_our_own_fields_and_other_scalars_pass_through():
     clean, findings = redact_data([row])
     assert (clean, findings) == ([row], [])
     assert type(clean[0]["secret"]) is Moment
+
+
+@pytest.mark.parametrize("password", ["correct horse battery staple", "amber-brook-cedar", "maple71", "77397024"])
+@pytest.mark.parametrize("frame", ['{{"password": "{}"}}', "('password', '{}')", "the password is '{}'"])
+def test_passwords_that_people_choose(frame, password):
+    assert redact(frame.format(password))[0] == frame.format("[REDACTED:password]")
+
+
+def test_a_number_is_a_secret_only_under_the_name_of_a_password():
+    counts = {"max_token": 12345678901, "password_length": 123456, "password": True}
+    assert redact_data(counts) == (counts, [])
+    assert redact_data({"db.password": 48151623})[0] == {"db.password": "[REDACTED:password]"}

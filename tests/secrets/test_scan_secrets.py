@@ -44,6 +44,14 @@ def test_it_counts_by_service_and_type_and_never_shows_a_value(product, tmp_path
     assert not any(leaks(secret, json.dumps(result)) for secret in (AWS_KEY, WORD, TOKEN))
 
 
+def test_personal_data_is_not_called_a_secret_to_rotate(product, tmp_path):
+    data = Telemetry()
+    data.log("web", 0, "kim@shop.example signed in")
+    result = product.on(data.write(tmp_path / "t.jsonl")).call("scan_secrets", include_pii=["email"])
+    assert result["verdict"] == "personal data found" and result["message"].startswith("Found 1 personal detail in")
+    assert "Rotate" not in str(result["notes"])
+
+
 def test_entropy_and_pii_are_found_only_when_asked_for(product, tmp_path):
     data = Telemetry()
     data.log("web", 0, f"kim@shop.example sent {TOKEN} from 203.0.113.9")
