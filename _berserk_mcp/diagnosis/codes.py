@@ -14,7 +14,7 @@ SEARCHED = f"strcat(' ', {BODY}, ' ', tostring(attributes), ' ')"
 
 _EDGE = "[^A-Za-z0-9_]"
 _GAP = '"?[ =:(]{1,3}"?'
-_CODE_CUE = "err(?:or)?[ _.-]?(?:code|no)|sqlstate|exit ?(?:code|status)|with code"
+_CODE_CUE = "err(?:or)?[ _.-]?(?:code|no)|sqlstate|exit ?(?:code|status)|with (?:code|error)"
 _CODE_KEY = '[Cc]ode"? ?[=:] ?"?'
 _STATUS_CUE = "(?:http_?)?status(?:[ _]?code)?|http(?:/[0-9.]+)?"
 _REASON = "Bad|Service|Internal|Gateway|Too|Not|Unauthorized|Forbidden"

@@ -54,7 +54,9 @@ def fragment(ctx: Context, fragment_id: str, before: int, after: int, service: s
     else:
         candidates = _sized(ctx, _neighbours(ctx, window, scope, spot.since, None), None, 0)
         note = "No warning or error stands out in the hot spot. " + (
-            "These are the lines nearest to its start." if candidates else "Nothing at all was logged in or around it."
+            "These are the lines nearest to its start. search_logs with this window sums up lines of any level."
+            if candidates
+            else "Nothing at all was logged in or around it."
         )
     records = as_many_as_fit(candidates, ROOM - size(fields) - len(found.kql))
     notes = [note]

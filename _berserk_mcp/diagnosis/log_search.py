@@ -17,7 +17,7 @@ from . import codes, prescreen
 from .event_ids import record, record_columns
 from .fitting import ROOM, answer, as_many_as_fit, shortened, size
 from .fragments import fragment_id
-from .patterns import CUT_SHORT, LEVEL_KEYS, Pattern, bucket_kql, described, find_patterns, level_of
+from .patterns import CUT_SHORT, LEVEL_KEYS, Pattern, Patterns, bucket_kql, described, find_patterns, level_of
 from .prescreen import Bucket, HotSpot, Tally
 from .templates import UNCLASSIFIED
 
@@ -29,9 +29,10 @@ MOST_QUIET_LINES, SAMPLE = 30_000, 10_000
 # A prime number of milliseconds, so that the sample falls in step with no timer.
 _SAMPLE_PERIOD = 617
 _MOST_TALLIES = 100_000
-# Fifty lines with their ids need more than the usual room.
-_ROOM_FOR_LINES, _ROOM_FOR_A_LINE = 16_000, 500
+# A caller who sets a limit has asked for more than the usual room.
+_ROOM_WITH_A_LIMIT, _ROOM_FOR_A_LINE = 16_000, 500
 _TROUBLE = ("error", "warn")
+_CHANGED = ("new", "surging")
 _AT_LEAST = {
     "debug": None,
     "info": queries.at_least(9, ("info", "information", "notice", *queries.WARNING_WORDS)),
@@ -71,6 +72,7 @@ class _Counts(NamedTuple):
     tallies: list[Tally]
     data_span: range  # the buckets in which there could have been hits
     table: Table
+    unlevelled: int  # lines that have no level, among the hits or passed over by the level filter
 
     def by(self, key: str) -> Counter[str]:
         totals: Counter[str] = Counter()
@@ -82,6 +84,14 @@ class _Counts(NamedTuple):
         levels = self.by("level")
         return {"hits": sum(levels.values()), "levels": dict(levels.most_common())}
 
+    def level_notes(self) -> list[str]:
+        """Without this, a log that has no levels seems to have no trouble."""
+        note = (
+            f"{self.unlevelled} lines have no level, so they count as neither errors nor warnings. "
+            "To find trouble in them, use a keyword such as fail, and no level."
+        )
+        return [note] * (self.unlevelled > self.head()["hits"] / 100)
+
     def warnings(self) -> list[str]:
         return ["The counts are incomplete. Narrow the window, or filter by service."] * self.table.truncated
 
@@ -91,21 +101,13 @@ def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -
     if not counts.tallies:
         return _no_hits(ctx, window, filters, counts, {"patterns": [], "error_codes": [], "anomalous_buckets": []})
     quiet = sum(lines for level, lines in counts.by("level").items() if level not in _TROUBLE)
-    conditions = filters.conditions()
-    if sampling := quiet > MOST_QUIET_LINES:
-        microseconds = max(1, _SAMPLE_PERIOD * 1000 * SAMPLE // quiet)
-        in_sample = f"timestamp < bin(timestamp, {_SAMPLE_PERIOD}ms) + {microseconds / 1000:.3f}ms"
-        conditions.append(f"({IS_WARNING_OR_WORSE} or {in_sample})")
-    found = find_patterns(ctx, window, " and ".join(conditions) or "true", bucket_seconds=counts.width)
-    if found.truncated and quiet:
-        # Countless kinds of access line must not push out one rare error.
-        where = " and ".join([*filters.conditions(), IS_WARNING_OR_WORSE])
-        troubles = find_patterns(ctx, window, where, bucket_seconds=counts.width).patterns
-        found = found._replace(patterns=troubles + [each for each in found.patterns if each.level not in _TROUBLE])
+    sampling = quiet > MOST_QUIET_LINES
+    found = _patterns(ctx, window, filters, counts.width, quiet)
     exact = [pattern for pattern in found.patterns if pattern.level in _TROUBLE or not sampling]
     sampled = [pattern for pattern in found.patterns if pattern.level not in _TROUBLE and sampling]
     buckets = _screened(window, counts, exact)
-    anomalies, notes = _anomalies(buckets, counts)
+    top = _top_patterns(ctx, exact, sampled, quiet, counts.data_span, limit or DEFAULT_PATTERNS)
+    anomalies, notes = _anomalies(buckets, counts, any(each.get("change") in _CHANGED for each in top))
     error_codes = sum((bucket.error_codes for bucket in buckets), Counter[str]())
     fields = {
         **counts.head(),
@@ -116,16 +118,15 @@ def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -
         "unclassified": sum(pattern.lines for pattern in exact if pattern.template == UNCLASSIFIED),
     }
     sources = {"query": counts.table.kql, "pattern_query": found.kql}
-    top = _top_patterns(ctx, exact, sampled, quiet, counts.data_span, limit or DEFAULT_PATTERNS)
     patterns = as_many_as_fit(top, ROOM - size(fields) - size(sources))
     if sampling:
         notes.append("Patterns below warn come from a sample: rare ones and their error codes may be missing.")
     if len(patterns) < len(found.patterns):
-        notes.append(f"{len(patterns)} of {len(found.patterns)} patterns are shown. Raise limit for more.")
+        more = "Raise limit for more." if len(patterns) == len(top) else "No more fit."
+        notes.append(f"{len(patterns)} of {len(found.patterns)} patterns are shown. {more}")
     if len(patterns) < len(found.patterns) or fields["hits"] > MANY_HITS:
         notes.append(_how_to_narrow(filters))
-    if (unlevelled := counts.by("level")["none"]) > fields["hits"] / 100:
-        notes.append(f"{unlevelled} lines have no level, so they count as neither errors nor warnings.")
+    notes += counts.level_notes()
     warnings = counts.warnings() + [CUT_SHORT] * found.truncated
     truncated = bool(warnings) or len(patterns) < len(found.patterns)
     return answer({**fields, "patterns": patterns, **sources}, window, notes, warnings, truncated)
@@ -149,7 +150,7 @@ def trend(ctx: Context, window: Window, filters: Filters) -> Result:
     if window.since // SECOND % counts.width or window.until // SECOND % counts.width:
         notes.append("The first and last buckets may lie partly outside the window, and count only what is inside.")
     fields = {**counts.head(), **anomalies, "buckets": series, "query": counts.table.kql}
-    return answer(fields, window, notes, counts.warnings(), counts.table.truncated)
+    return answer(fields, window, notes + counts.level_notes(), counts.warnings(), counts.table.truncated)
 
 
 def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) -> Result:
@@ -162,12 +163,16 @@ def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) ->
         | take {limit or DEFAULT_LINES}
         | project {record_columns(queries.BODY_CHARACTERS)}"""
     table = ctx.query(pipeline, _newest_part(window, counts, limit or DEFAULT_LINES))
-    lines = (shortened(ctx, _line(record(row), filters), _ROOM_FOR_A_LINE) for row in table.rows)
-    records = as_many_as_fit(lines, _ROOM_FOR_LINES)
-    head = counts.head()
+    lines = [shortened(ctx, _line(record(row), filters), _ROOM_FOR_A_LINE) for row in table.rows]
+    head, room = counts.head(), _ROOM_WITH_A_LIMIT if limit else ROOM
+    if size(lines) > room and (shared := _shared(lines)):
+        head["in_every_record"] = shared
+        lines = [{name: value for name, value in line.items() if name not in shared} for line in lines]
+    records = as_many_as_fit(lines, room - size(head))
     notes = ["Newest first. get_log_detail gives a line's whole record and its neighbours."]
     if truncated := len(records) < head["hits"]:
         notes.insert(0, f"These are the newest {len(records)} of {head['hits']} hits. {_how_to_narrow(filters)}")
+    notes += counts.level_notes() if filters.level else []
     return answer({**head, "records": records, "query": table.kql}, window, notes, counts.warnings(), truncated)
 
 
@@ -179,16 +184,35 @@ def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:
     ]
     if filters.where() != filters.scope():
         # The hits may be nothing but a burst. Only the other lines show that there was a calm time around it.
-        pipelines.append(f"| where {filters.scope()} | summarize earliest = min(timestamp), latest = max(timestamp)")
+        extent = f"summarize lines = count(), earliest = min(timestamp), latest = max(timestamp) by {LEVEL_KEYS}"
+        pipelines.append(f"| where {filters.scope()} | {extent}")
     table, *extents = ctx.queries(window, *pipelines, limit=_MOST_TALLIES)
+    others = extents[0].rows if extents else []
     tallies = [
         Tally(row["bucket"] // SECOND // width * width, level_of(row), row["service"], row["lines"])
         for row in table.rows
     ]
     starts = [tally.start for tally in tallies]
-    for extent in extents:
-        starts += [time // SECOND // width * width for row in extent.rows for time in row.values() if time is not None]
-    return _Counts(width, tallies, range(min(starts), max(starts) + 1, width) if starts else range(0), table)
+    starts += [row[end] // SECOND // width * width for row in others for end in ("earliest", "latest")]
+    span = range(min(starts), max(starts) + 1, width) if starts else range(0)
+    considered = others if extents and filters.level else table.rows
+    return _Counts(width, tallies, span, table, sum(row["lines"] for row in considered if level_of(row) == "none"))
+
+
+def _patterns(ctx: Context, window: Window, filters: Filters, width: int, quiet: int) -> Patterns:
+    """Those of all warnings and errors, and of the `quiet` other lines or a sample of them."""
+    conditions = filters.conditions()
+    if quiet > MOST_QUIET_LINES:
+        microseconds = max(1, _SAMPLE_PERIOD * 1000 * SAMPLE // quiet)
+        in_sample = f"timestamp < bin(timestamp, {_SAMPLE_PERIOD}ms) + {microseconds / 1000:.3f}ms"
+        conditions.append(f"({IS_WARNING_OR_WORSE} or {in_sample})")
+    found = find_patterns(ctx, window, " and ".join(conditions) or "true", bucket_seconds=width)
+    if found.truncated and quiet:
+        # Countless kinds of access line must not push out one rare error.
+        where = " and ".join([*filters.conditions(), IS_WARNING_OR_WORSE])
+        troubles = find_patterns(ctx, window, where, bucket_seconds=width).patterns
+        return found._replace(patterns=troubles + [each for each in found.patterns if each.level not in _TROUBLE])
+    return found
 
 
 def _newest_part(window: Window, counts: _Counts, lines: int) -> Window:
@@ -212,10 +236,12 @@ def _screened(window: Window, counts: _Counts, patterns: Iterable[Pattern]) -> l
     return buckets
 
 
-def _anomalies(buckets: list[Bucket], counts: _Counts) -> tuple[Json, list[str]]:
+def _anomalies(buckets: list[Bucket], counts: _Counts, patterns_changed: bool = False) -> tuple[Json, list[str]]:
     spots = prescreen.hot_spots(buckets, counts.width)
     if len(counts.data_span) < prescreen.MIN_BUCKETS:
         note = "The lines span too little of the window to tell what is unusual. Fit since and until around them."
+    elif not spots and patterns_changed:
+        note = "No bucket stands out as a whole, but some patterns are new or surging. Search around their peak."
     elif not spots:
         note = "No bucket stands out from the rest of this window. Trouble that lasts throughout shows in a wider one."
     else:
@@ -253,7 +279,9 @@ def _top_patterns(
 ) -> list[Json]:
     """What changed comes first, then errors and warnings. One quieter pattern always has a place."""
     changes = [(prescreen.change(pattern.lines_by_bucket, starts), pattern) for pattern in exact]
-    ranked = sorted(changes, key=lambda pair: (pair[1].level not in _TROUBLE, not pair[0], pair[1].level != "error"))
+    ranked = sorted(
+        changes, key=lambda pair: (pair[1].level not in _TROUBLE, pair[0] not in _CHANGED, pair[1].level != "error")
+    )
     ranked += [(None, pattern) for pattern in sampled]
     chosen = ranked[:limit]
     if limit > 2 and all(pattern.level in _TROUBLE for _, pattern in chosen):
@@ -262,7 +290,9 @@ def _top_patterns(
     sample_size = sum(pattern.lines for pattern in sampled)
     top = []
     for change, pattern in chosen:
-        fields = {**described(ctx, pattern), **({"change": change} if change else {})}
+        fields = described(ctx, pattern)
+        if change:
+            fields.update(change=change, peak=_instant(pattern.lines_by_bucket.most_common(1)[0][0]))
         if sampled and pattern.level not in _TROUBLE:
             del fields["first_seen"], fields["last_seen"]
             fields.update(count=int(float(f"{pattern.lines * quiet_lines / sample_size:.2g}")), estimated=True)
@@ -278,6 +308,12 @@ def _line(whole: Json, filters: Filters) -> Json:
     if sought in first.lower() and first.strip():
         return {**line, "message": first, **({"cut": True} if rest else {})}
     return line if sought and sought in rest.lower() else whole
+
+
+def _shared(lines: list[Json]) -> Json:
+    """What all the lines have in common. Saying it once makes room for more of them."""
+    names = (name for name in ("service", "level", "file") if name in lines[0])
+    return {name: lines[0][name] for name in names if all(line.get(name) == lines[0][name] for line in lines)}
 
 
 def _no_hits(ctx: Context, window: Window, filters: Filters, counts: _Counts, fields: Json) -> Result:
@@ -296,7 +332,7 @@ def _no_hits(ctx: Context, window: Window, filters: Filters, counts: _Counts, fi
         lines = services[filters.service] if filters.service else sum(services.values())
         note = f"None of the {lines} lines in this window matches. Drop a filter, or widen the window."
     fields = {**counts.head(), **fields, "query": counts.table.kql}
-    return answer(fields, window, [note], counts.warnings(), counts.table.truncated)
+    return answer(fields, window, [note, *counts.level_notes()], counts.warnings(), counts.table.truncated)
 
 
 def _how_to_narrow(filters: Filters) -> str:

@@ -134,8 +134,12 @@ def described(ctx: Context, pattern: Pattern) -> Json:
         "first_seen": pattern.first_seen,
         "last_seen": pattern.last_seen,
         "log_event_id": pattern.log_event_id,
-        **({"biz_context": {name[:40]: value[:60] for name, value in list(values.items())[:5]}} if values else {}),
+        **({"biz_context": {name[:40]: _brief(value) for name, value in list(values.items())[:5]}} if values else {}),
     }
+
+
+def _brief(value: str) -> str:
+    return value if len(value) <= 60 else value[:59] + "…"
 
 
 def _pipeline(

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from math import sqrt
 from statistics import median
 from typing import NamedTuple
@@ -19,6 +20,8 @@ CONTEXT_SECONDS = 30
 MIN_BUCKETS = 4
 # Below this many lines a bucket, the volume swings fivefold by chance.
 STEADY_VOLUME = 30
+# So many bursts of like size are a habit, such as a nightly job.
+ROUTINE_BURSTS = 4
 
 
 class Tally(NamedTuple):
@@ -142,14 +145,18 @@ def _gravity(spot: HotSpot) -> tuple[bool, int, int]:
 
 
 def change(lines_by_start: Mapping[int, int], starts: Sequence[int]) -> str | None:
-    """Whether a pattern is "new" or "surging" within the buckets that begin at `starts`."""
+    """Whether a pattern is "new", "surging" or "in bursts" throughout, within the buckets that begin at `starts`."""
     counts = [lines_by_start.get(start, 0) for start in starts]
     if len(counts) < MIN_BUCKETS or not any(counts):
         return None
-    first = next(index for index, count in enumerate(counts) if count)
-    surges = max(counts) >= threshold(baseline(counts))
+    seen = [index for index, count in enumerate(counts) if count]
+    first, longest_pause = seen[0], max((later - earlier - 1 for earlier, later in zip(seen, seen[1:])), default=0)
+    limit = threshold(baseline(counts))
+    bursts = [max(run) for is_high, run in groupby(counts, lambda count: count >= limit) if is_high]
     # Were its lines spread evenly, this is the chance that none would come before its first bucket.
     chance = (1 - (first - 1) / len(counts)) ** sum(counts) if first > 1 else 1
-    if chance < (0.1 if surges else 0.001):
+    if chance < (0.1 if bursts else 0.001) and first > longest_pause:
         return "new"
-    return "surging" if surges else None
+    if len(bursts) >= ROUTINE_BURSTS and max(bursts) < threshold(median(bursts)):
+        return "in bursts"
+    return "surging" if bursts else None

@@ -20,6 +20,7 @@ _REST_OF_PATH = rf"""(?:[^\s"'<>()\[\]{{}}|{_CJK}]*[^\s"'<>()\[\]{{}}|.,:;{_CJK}
 ATOM = re.compile(
     rf"""(
       (?:/|[A-Za-z]:\\|[a-z][a-z0-9+]{{1,15}}://){_REST_OF_PATH}
+    | [A-Za-z]{{1,30}}-\\?\[\d[\d,-]{{0,200}}\\?\]                        # a range of hosts: web-[1-4]
     | [0-9A-Fa-f]{{1,4}}(?:::?[0-9A-Fa-f]{{1,4}}){{2,}}(?!{_INNER})    # MAC and IPv6 addresses, times
     | {_INNER}+(?:(?:\.{_INNER}+)+(?::\d+)?)?
     | [\u3040-\ud7ff]+
@@ -45,7 +46,7 @@ _is_value = re.compile(
       [^\d]*\d
     | /. | ~/ | [^/]*/[^/]*/ | .*\\                                    # paths and URLs
     | [^@]+@.
-    | (?:[a-f]{8,}|[A-F]{8,}|f{4,})$
+    | (?:[a-f]{6,}|[A-F]{6,}|f{4,}|\*{3,8})$                           # hexadecimal, or masked
     | (?i:true|false|null|nil|nan|undefined)$ | None$
     | (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)$
     | localhost$
@@ -76,7 +77,7 @@ _ASSIGNED = re.compile(
     rf"""(?: [ ]?=(?![=>]) | ": )
     (?: [ ]?(?P<quote>["'])(?P<quoted>.*?)(?P=quote)
       | (?=[ ]{_INNER}+=|[,;]|$|<>|\[]|\{{}})                            # nothing was assigned
-      | [ ]?(?P<bare>(?:<\*>|[^\s=,;()\[\]{{}}<>"'|{_CJK}])+(?:\{{[^{{}}]*\}})?)
+      | [ ]?(?P<bare>(?:<\*>|[^\s=,;()\[\]{{}}<>"'|{_CJK}]|\|(?=[^\s=|]*\||<\*>))+(?:\{{[^{{}}]*\}})?)
     )""",
     re.VERBOSE,
 )
@@ -132,6 +133,8 @@ def tokens(masked: str) -> list[Token]:
             found.append(Token(SLOT, start, position))
         elif found and found[-1].word in ("to", "from") and masked.startswith(f":{SLOT}", position):
             found.append(Token(SLOT, start, position))  # a host with its port
+        elif masked.startswith(f"[{SLOT}]:", position):
+            found.append(Token(SLOT, start, position))  # a program with its process id
         elif value := _assigned_value(masked, word, position):
             found += [Token(word if word == SLOT else word + "=", start, position), value]
             position = value.end

@@ -19,6 +19,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from itertools import groupby
 
 from .shapes import ATOM, MAX_TOKENS, SLOT, Masks, Token, headline, is_sure_code, mask, shape, tells_outcome, tokens
 
@@ -88,10 +89,13 @@ def biz_context(message: str, template: str) -> dict[str, str]:
 def _roots(leaves: set[Shape]) -> dict[Shape, Shape]:
     roots = {leaf: leaf for leaf in leaves}
     known: set[str] = set()
-    while parents := _parents(set(roots.values()), known) or _parents_by_neighbours(set(roots.values())):
+    while True:
+        shapes = set(roots.values())
+        parents = _parents(shapes, known) or _parents_by_neighbours(shapes) or _parents_of_long_names(shapes)
+        if not parents:
+            return roots
         roots = {leaf: parents.get(root, root) for leaf, root in roots.items()}
         known.update(word for child, parent in parents.items() for word in child if word not in parent)
-    return roots
 
 
 def _parents(shapes: set[Shape], known: set[str]) -> dict[Shape, Shape]:
@@ -127,6 +131,21 @@ def _parents_by_neighbours(shapes: set[Shape]) -> dict[Shape, Shape]:
     return parents
 
 
+def _parents_of_long_names(shapes: set[Shape]) -> dict[Shape, Shape]:
+    """A name of several capitalised words, such as "Activity Monitor", stands where other messages have a slot."""
+    parents = {}
+    for words in shapes:
+        end = 0
+        for is_name, run in groupby(words, lambda word: word.istitle() and not _is_wording(word)):
+            name = list(run)
+            start, end = end, end + len(name)
+            if is_name and start and len(name) > 1 and _free(name) == name:
+                parent = shape([*words[:start], SLOT, *words[end:]])
+                if parent in shapes and len(parent) - parent.count(SLOT) > 2:
+                    parents[words] = parent
+    return parents
+
+
 def _values_among(words: Collection[str], before: Shape, after: Shape, known: set[str]) -> list[str]:
     """Those of the words, all seen between `before` and `after`, that are values of one slot."""
     context = len(before + after) - (before + after).count(SLOT)
@@ -137,7 +156,8 @@ def _values_among(words: Collection[str], before: Shape, after: Shape, known: se
     if context < 2 or not names or _announces_verb(" ".join(before[-2:])):
         return []
     looks_named = SLOT in words or all(word in known or _is_compound_name(word) for word in names)
-    needed = AFTER_NOUN if looks_named and before and context > 2 else _variety_needed(before, after)
+    is_placed = before or (SLOT in words and all(map(str.islower, names)))  # A first word is more often wording.
+    needed = AFTER_NOUN if looks_named and is_placed and context > 2 else _variety_needed(before, after)
     if len(names) + (SLOT in words) < needed:
         return []
     # Among many names, "alfred" and "ADMIN" are names too.

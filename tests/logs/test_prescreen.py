@@ -81,6 +81,8 @@ def test_near_runs_join_and_errors_rank_above_warnings():
     [
         ([0] * 10 + [5] * 10, "new"),
         ([2] * 10 + [50] + [2] * 9, "surging"),
+        ([0, 0, 0, 9, 0] * 4, "in bursts"),  # not new: it pauses for longer than it took to begin
+        ([0, 9, 0, 0, 0] * 3 + [0, 90, 0, 0, 0], "surging"),
         ([5] * 20, None),
         ([0] * 10 + [1] + [0] * 9, None),  # one line may always have come once in a while
         ([0] * 20, None),

@@ -87,6 +87,33 @@ def test_detail_gives_the_newest_fifty_and_says_how_to_narrow(server):
     assert detail["truncated"] and "50 of 342" in detail["notes"][0] and "keyword" in detail["notes"][0]
 
 
+def test_a_default_detail_of_long_lines_stays_near_ten_kilobytes(product, tmp_path):
+    log = tmp_path / "app.log"
+    log.write_text("".join(f"{iso(n)} INFO request {n} {'was served well ' * 8}\n" for n in range(80)))
+    with product.on(log).serve() as server:
+        text, _ = server.tool("search_logs", response_mode="detail")
+        detail = server.json("search_logs", response_mode="detail", limit=50)
+    assert 9000 < len(text) < 10_500
+    assert len(detail["records"]) == 50 and detail["in_every_record"]["file"] == str(log)
+
+
+@pytest.mark.parametrize("mode", ["summary", "trend", "detail"])
+def test_a_level_filter_says_that_it_passed_over_lines_without_a_level(product, tmp_path, mode):
+    log = tmp_path / "app.log"
+    log.write_text("".join(f"{iso(n)} could not reach peer {n}\n" for n in range(30)))
+    answer = product.on(log).call("search_logs", level="error", response_mode=mode)
+    assert answer["hits"] == 0 and "30 lines have no level" in str(answer["notes"])
+
+
+def test_a_surge_without_a_level_is_not_called_calm(product, tmp_path):
+    log = tmp_path / "auth.log"
+    seconds = sorted([*range(0, 600, 10), *[305] * 40])
+    log.write_text("".join(f"{iso(n)} bad login from 10.0.0.{n % 200}\n" for n in seconds))
+    summary = product.on(log).call("search_logs")
+    assert [(each["change"], each["peak"]) for each in summary["patterns"]] == [("surging", iso(300))]
+    assert "surging" in summary["notes"][0]
+
+
 def test_detail_shows_the_field_that_made_a_line_a_hit(server):
     detail = server.json("search_logs", response_mode="detail", error_code="MAIL-42X")
     assert [each["fields"] for each in detail["records"]] == [{"error.code": "MAIL-42X"}] and not detail["truncated"]
