@@ -12,9 +12,9 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from _berserk_mcp.investigation.text import Text, stem, stems_of
 
@@ -22,6 +22,7 @@ SOON = 5  # words between the two sides of ~
 NEAR = 14  # words between the two sides of &
 _LONGEST_WORD = 24
 _OTHER_WORDS = ("checkout", "backup", "comeback", "setback")  # joined, these mean something else
+_PIECE = re.compile(r"{[^{}]*}|\$[\w-]+|[^{$]+")
 
 
 class Span(NamedTuple):
@@ -35,6 +36,7 @@ class Rule(NamedTuple):
 
 
 Found = dict[str, list[Span]]
+Choice = list[tuple[str, ...]]  # phrases as stems, of which any one will do
 
 
 def parse_rules(source: str) -> list[Rule]:
@@ -45,24 +47,56 @@ def parse_rules(source: str) -> list[Rule]:
     return [Rule((plain,), ()), *rules] if plain else rules
 
 
+class _Node:
+    """A place in the trie. What follows a choice is grafted on only when a text gets that far.
+
+    Spelling out every product of choices in advance would make a quarter of a million phrases.
+    """
+
+    __slots__ = ("children", "terms", "waiting")
+
+    def __init__(self) -> None:
+        self.children: dict[str, _Node] = {}
+        self.terms: set[str] = set()
+        self.waiting: list[tuple[Sequence[Choice], str]] = []
+
+    def graft(self, choices: Sequence[Choice], term: str) -> None:
+        rest = choices[1:]
+        for stems in choices[0]:
+            node = self
+            for word in stems:
+                node = node.children.get(word) or node.children.setdefault(word, _Node())
+            if not rest:
+                node.terms.add(term)
+            elif stems:
+                node.waiting.append((rest, term))
+            else:
+                self.graft(rest, term)
+
+    def follow(self, word: str) -> _Node | None:
+        node = self.children.get(word)
+        if node and node.waiting:
+            # Cleared only afterwards: another thread may graft the same again, but never sees half of it.
+            for choices, term in node.waiting:
+                node.graft(choices, term)
+            node.waiting = []
+        return node
+
+
 class Lexicon:
     """A trie of the phrases that each term stands for."""
 
     def __init__(self, lists: Mapping[str, str]) -> None:
         self._lists = lists
-        self._trie: dict[str, Any] = {}
-        self._expanded: dict[str, list[tuple[str, ...]]] = {}
+        self._root = _Node()
+        self._choices: dict[str, Choice] = {}
         self._known: set[str] = set()
 
     def add(self, term: str) -> None:
-        if term in self._known:
-            return
-        self._known.add(term)
-        for stems in self._expand(term):
-            node = self._trie
-            for word in stems:
-                node = node.setdefault(word, {})
-            node.setdefault("", set()).add(term)
+        if term not in self._known:
+            self._known.add(term)
+            for choices in self._spellings(term):
+                self._root.graft(choices, term)
 
     def scan(self, text: Text) -> dict[Span, set[str]]:
         """The terms found at each place, in order of place."""
@@ -73,34 +107,37 @@ class Lexicon:
                 if start + 1 in clause and text.words[start + 1][0].isupper():  # GitHub was cut in two
                     steps.append((stem(text.words[start] + text.words[start + 1]), start + 2))
                 for word, end in steps:
-                    node = self._trie.get(word)
+                    node = self._root.follow(word)
                     while node:
-                        if "" in node:
-                            places[Span(start, end)] = node[""] | places.get(Span(start, end), set())
-                        node, end = node.get(text.stems[end]) if end in clause else None, end + 1
+                        if node.terms:
+                            places[Span(start, end)] = node.terms | places.get(Span(start, end), set())
+                        node, end = node.follow(text.stems[end]) if end in clause else None, end + 1
         return dict(sorted(places.items()))
 
-    def _expand(self, term: str) -> list[tuple[str, ...]]:
-        if term not in self._expanded:
-            self._expanded[term] = [stems for option in _options(term) for stems in self._spell(option)]
-        return self._expanded[term]
+    def _spellings(self, term: str) -> Iterator[list[Choice]]:
+        """Each way to write a term, as a row of choices."""
+        for option in _options(term):
+            pieces = _PIECE.findall(option)
+            if pieces:
+                yield [self._choice(piece) for piece in pieces]
+            # "not able" must not find "notable".
+            if "$" not in option and option.isascii() and not option.startswith(("no ", "not ")):
+                written = product(*(piece.strip("{}").replace(" ", "").split("|") for piece in pieces))
+                yield [[(stem(word),) for word in map("".join, written) if _can_be_one_word(word)]]
 
-    def _spell(self, option: str) -> Iterator[tuple[str, ...]]:
-        choices = []
-        for piece in re.findall(r"{[^{}]*}|\$[\w-]+|[^{$]+", option):
-            if piece[0] == "{":
-                choices.append(self._expand(piece[1:-1]) + [()] * piece.endswith("|}"))
-            elif piece[0] == "$":
-                choices.append(self._expand("|".join(_entries(self._lists[piece[1:]]))))
+    def _choice(self, piece: str) -> Choice:
+        if piece not in self._choices:
+            if piece[0] in "{$":
+                term = piece[1:-1] if piece[0] == "{" else "|".join(_entries(self._lists[piece[1:]]))
+                phrases = (sum(parts, ()) for row in self._spellings(term) for parts in product(*row))
+                self._choices[piece] = [*dict.fromkeys(filter(None, phrases)), *[()] * piece.endswith("|}")]
             else:
-                choices.append([stems_of(piece)])
-        yield from filter(None, (sum(parts, ()) for parts in product(*choices)))
-        # "not able" must not find "notable".
-        if "$" not in option and option.isascii() and not option.startswith(("no ", "not ")):
-            written = [piece.strip("{}").split("|") for piece in re.findall(r"{[^{}]*}|[^{]+", option)]
-            for joined in ("".join(parts).replace(" ", "") for parts in product(*written)):
-                if joined.isalpha() and len(joined) <= _LONGEST_WORD and joined not in _OTHER_WORDS:
-                    yield (stem(joined),)
+                self._choices[piece] = [stems_of(piece)]
+        return self._choices[piece]
+
+
+def _can_be_one_word(joined: str) -> bool:
+    return joined.isalpha() and len(joined) <= _LONGEST_WORD and joined not in _OTHER_WORDS
 
 
 def matches(rule: Rule, found: Found, text: Text) -> Iterator[list[Span]]:
