@@ -16,6 +16,7 @@ from _berserk_mcp import __version__
 from _berserk_mcp.local.schema import VERSION
 
 MAX_FILES = 10_000  # each is looked at before every query
+_DOCUMENTS = (".html", ".htm", ".md", ".markdown")
 _KEY_MODULUS = 2**96 - 17  # a prime: the remainder names the store without the cost of importing hashlib
 _MMAP_BYTES = 1 << 30
 
@@ -72,11 +73,16 @@ class Listing:
             return []
         self._seen.add(identity)
         if stat.S_ISDIR(status.st_mode):
-            return [os.path.join(path, name) for name in sorted(os.listdir(path), reverse=True) if name[0] != "."]
+            inside = [os.path.join(path, name) for name in sorted(os.listdir(path), reverse=True) if name[0] != "."]
+            # A report that was saved beside the logs would be read as telemetry in the next diagnosis.
+            documents = {each for each in inside if each.lower().endswith(_DOCUMENTS) and each not in self.files}
+            self.skipped.update(dict.fromkeys(documents, "a document; name it to load it"))
+            return [each for each in inside if each not in documents]
         if stat.S_ISREG(status.st_mode):
+            self.skipped.pop(path, None)
             self.files[path] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
         else:
-            self.skipped[path] = "not a regular file"
+            self.skipped[path] = "not a regular file; save what a pipe gives to a file first"
         return []
 
 

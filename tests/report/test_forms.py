@@ -114,3 +114,18 @@ def test_a_failed_write_still_prints_the_diagnosis_and_keeps_the_old_file(outage
     done = outage.run("--diagnose", "--report", old.name)
     assert done.returncode == 1 and "was not written" in done.stdout and f"Root cause: {SERVICE}" in done.stdout
     assert old.read_text() == "an earlier report" and "Wrote" not in done.stdout
+
+
+def test_a_report_saved_beside_the_logs_is_not_read_as_one(product):
+    write_outage(product.home / "outage.jsonl")
+    first, second = (product.on(".").run("--diagnose", "--report", "out.html").stdout for _ in range(2))
+    assert first.partition("Root cause")[2] == second.partition("Root cause")[2] != "" and "Not loaded" in second
+    named = product.on(".", "out.html").call("list_services")
+    assert len(named["rows"]) == 2 and "Not loaded" not in str(named["warnings"])
+
+
+def test_an_unknown_cause_is_shown_as_open_and_with_no_confidence(product):
+    lines = (f"{iso(at)} {'ERROR the frobnicator sulks' if at >= ONSET else 'INFO ok'}\n" for at in range(END))
+    (product.home / "app.log").write_text("".join(lines))
+    printed = product.on("app.log").run("--diagnose").stdout
+    assert "not settled: app" in printed and "Still open" in printed and "Confidence" not in printed
