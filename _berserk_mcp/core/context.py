@@ -13,7 +13,7 @@ from .processes import Cancellation
 from .replies import Table
 from .runner import SHARE_SECONDS, Runner
 from .settings import Settings
-from .windows import ALL_TIME, SECOND, Instant, Window, between, length_of, parse_time
+from .windows import ALL_TIME, DAY, SECOND, Instant, Window, between, lacks_a_date, length_of, parse_time
 
 T = TypeVar("T")
 
@@ -80,17 +80,36 @@ class Context:
         With `share`, "now" moves in five-second steps, so that a repeated call asks the same query.
         """
         now = self.now + -self.now % ((SHARE_SECONDS if share else 1) * SECOND)
-        end = parse_time(until, now, "until") if until else None
-        if not since and self.settings.source.embedded:
+        start, end = self._ends(since, until, now)
+        if start is None and self.settings.source.embedded:
             extent = self.extent(share) or between(now - SECOND, now)
             return between(extent.since if end is None else min(extent.since, end - 1), end or extent.until, True)
         end = Instant(now) if end is None else end
-        start = parse_time(since, now, "since") if since else end - (length_of(default) or 0)
+        start = end - (length_of(default) or 0) if start is None else start
         if start >= end:
             raise ArgumentError(
                 f"since ({Instant(start)}) must be before until ({end}). Times without an offset are UTC."
             )
         return between(start, end)
+
+    def moment(self, text: str, name: str, not_after: int | None = None, now: int | None = None) -> Instant:
+        """One time. A time of day alone is the last such up to `not_after`: by default now, or where the files end."""
+        moment = parse_time(text, now or self.now, name)
+        if not lacks_a_date(text):
+            return moment
+        last = self._data_end() if not_after is None else not_after
+        return Instant(last - (last - moment) % DAY)
+
+    def _ends(self, since: str | None, until: str | None, now: int) -> tuple[int | None, Instant | None]:
+        """A time of day alone takes its date from the other end."""
+        if until and lacks_a_date(until):
+            start = self.moment(since, "since", now=now) if since else None
+            return start, self.moment(until, "until", self._data_end() + DAY // 2 if start is None else start + DAY)
+        end = self.moment(until, "until", now=now) if until else None
+        return self.moment(since, "since", end, now) if since else None, end
+
+    def _data_end(self) -> int:
+        return extent.until if (extent := self.extent()) else self.now
 
     def extent(self, share: bool = False) -> Window | None:
         """The span of all local data. None if there is none, and on Berserk, where asking would scan everything."""

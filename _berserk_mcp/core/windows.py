@@ -82,6 +82,11 @@ def parse_time(text: str, now: int, name: str = "time") -> Instant:
     return Instant(min(max(moment, 0), _LAST))
 
 
+def lacks_a_date(text: str) -> bool:
+    """Whether it is a time of day alone, which `parse_time` puts on today's date."""
+    return bool(re.fullmatch(_CLOCK, " ".join(text.lower().split())))
+
+
 def length_of(words: str) -> int | None:
     """The nanoseconds in `90s`, `1h30m` or `3 days`."""
     if not re.fullmatch(f"(?:{_AMOUNT})+", words):

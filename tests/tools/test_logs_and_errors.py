@@ -176,3 +176,17 @@ def test_logs_with_no_levels_are_not_called_free_of_errors(product):
 
 def test_a_window_that_ends_before_it_starts_is_refused(shop):
     assert "must be before" in shop.error("list_services", since=iso(60), until=iso(0))
+
+
+@pytest.mark.parametrize(
+    ("asked", "window"),
+    [
+        ({"since": "09:10", "until": "09:40"}, ("2026-03-01T09:10:00Z", "2026-03-01T09:40:00Z")),
+        ({"since": "2026-02-20 23:50", "until": "00:10"}, ("2026-02-20T23:50:00Z", "2026-02-21T00:10:00Z")),
+        ({"since": "08:00", "until": "2026-02-20 09:00"}, ("2026-02-20T08:00:00Z", "2026-02-20T09:00:00Z")),
+        ({"until": "11:00 +01:00"}, ("2026-03-01T08:00:00Z", "2026-03-01T10:00:00Z")),
+    ],
+)
+def test_a_time_of_day_takes_its_date_from_the_other_end_or_the_data(shop, asked, window):
+    result = shop.call("list_services", **asked)
+    assert (result["since"], result["until"]) == window
