@@ -72,6 +72,23 @@ def test_the_onset_is_found_to_the_second_in_any_length_of_data(logs, length, st
     assert conclusion(answer_for(*logs(app=lines))) == ("app", "lock-contention", iso(start))
 
 
+def test_files_saved_in_the_midst_of_an_incident_are_not_a_silence(logs):
+    lines = ordinary(300, 600) + spell(90, 400, 600, "Deadlock found when trying to get lock; txn {}")
+    assert conclusion(answer_for(*logs(app=lines), at=iso(597))) == ("app", "lock-contention", iso(597))
+
+
+@pytest.mark.parametrize("stray", [-400 * DAY, 200 * DAY])
+def test_a_stray_record_months_away_hides_nothing(logs, stray):
+    lines = ordinary(300, 600) + spell(90, 400, 600, "Deadlock found when trying to get lock; txn {}")
+    answer = answer_for(*logs(app=[*lines, (stray, "INFO", "started")]))
+    assert conclusion(answer) == ("app", "lock-contention", iso(400))
+
+
+def test_a_time_of_day_falls_on_the_day_of_the_data(logs):
+    lines = ordinary(300, 600) + spell(90, 420, 600, "Deadlock found when trying to get lock; txn {}")
+    assert conclusion(answer_for(*logs(app=lines), at="09:07")) == ("app", "lock-contention", iso(420))
+
+
 def test_one_fatal_line_is_enough(logs):
     lines = [*ordinary(40, 600), (601, "FATAL", "write: no space left on device")]
     assert conclusion(answer_for(*logs(app=lines))) == ("app", "resource-exhaustion", iso(601))

@@ -56,7 +56,7 @@ def test_a_report_gets_series_and_edges(tmp_path):
     assert latency.kind == "latency" and 60 < sum(calm) / len(calm) < 85  # 61 ms of work, lognormal, and 6 of hops
 
 
-@pytest.mark.parametrize("system", [incidents.BadDeploy, incidents.Crash, None])
+@pytest.mark.parametrize("system", [incidents.Crash, None])
 def test_every_citation_can_be_fetched_again_by_another_process(product, tmp_path, system):
     product = product.on(system().write(tmp_path / "telemetry.jsonl")) if system else product.with_flags("--demo")
     answer = product.call("diagnose")

@@ -137,8 +137,10 @@ class Analysis:
                 continue
             earlier = self.at(earlier.began)
             # It takes little to see the same suspect more clearly, and much to overrule the user's onset.
+            # But files that were saved during an incident end in its midst, and that silence is not the story.
             is_same = [each.service for each in earlier.suspects[:1]] == [each.service for each in verdict.suspects[:1]]
-            if earlier.score > verdict.score * (1 if is_same else 2) and any(
+            is_silence = bool(verdict.score) and verdict.leading()[0].kind is Kind.BLACKOUT and not is_same
+            if earlier.score > verdict.score * (0 if is_silence else 1 if is_same else 2) and any(
                 (finding.ended or math.inf) > onset - _NOTICED_LATE[-1] / 2 for finding in earlier.leading()
             ):
                 verdict = earlier

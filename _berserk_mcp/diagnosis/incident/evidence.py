@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ...casebook.intake import MOST_NAME
 from ...core.results import Json
 from ...core.windows import Instant
-from ...investigation_input import MOST_NAME
 from .analysis import SYMPTOMS, Verdict
 from .findings import CHANGES, NETWORK, Examples, Finding, Kind
 from .queries import nanoseconds
@@ -100,8 +100,13 @@ def distinct_reasons(suspect: Suspect, most: int) -> list[Finding]:
     # An error message is what a person wants to read first.
     findings[1:] = sorted(findings[1:], key=lambda finding: finding.kind not in (*CHANGES, Kind.ERROR_LOG))
     lead = findings[0]
-    again = [r.finding for r in notable if r.finding.kind is lead.kind and r.finding.source is not lead.source]
+    again = [r.finding for r in notable if r.finding.kind is lead.kind and _witness(r.finding) != _witness(lead)]
     return (findings + [finding for finding in again if lead.seen_by or not finding.seen_by][:1])[:most]
+
+
+def _witness(finding: Finding) -> object:
+    """A pool's idle and used connections tell the same story."""
+    return finding.source.name if isinstance(finding.source, Metric) else finding.source
 
 
 def submission(exhibit: Exhibit, origin: Finding) -> Json:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...core.context import Context
@@ -9,15 +11,17 @@ from ...core.errors import ArgumentError
 from ...core.windows import HOUR, MINUTE, SECOND, Instant, Window, between
 from .analysis import FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, Analysis, Verdict
 from .collect import collect
+from .findings import Finding
 from .queries import nanoseconds
 from .shifts import split
-from .telemetry import METRICS
+from .telemetry import METRICS, Point, Telemetry
 
 _AFTER_ONSET, _BASELINE = 5 * MINUTE, HOUR
 # With an onset given, more than this would only make the buckets too wide to show it.
 _MOST_BEFORE, _MOST_AFTER = 8 * HOUR, 2 * HOUR
 _LOOK_BACK = 7  # times the window's length
 _MOST_ZOOMS = 4  # each is about ten times finer, which takes a year down to an hour
+_STRAYS = 0.05  # of the records, at each end
 _FINE_ENOUGH = 60  # seconds a bucket of logs or spans; metrics are sampled more rarely
 
 
@@ -80,24 +84,44 @@ def by_search(ctx: Context, window: Window, focus: str) -> Located:
 
 
 def _close_in(ctx: Context, window: Window, focus: str) -> Located:
-    middle = (window.since + window.length // 2) // SECOND
-    analysis = Analysis(collect(ctx, window, middle), focus)
-    ctx.progress("Looking for the onset")
-    verdict = analysis.search()
-    best = Located(analysis, verdict, analysis.is_incident(verdict), window)
-    lasting = analysis.lasting
-    for _ in range(_MOST_ZOOMS):
-        coverage = analysis.telemetry.coverage
-        step = max((each.step for signal, each in coverage.items() if signal != METRICS or each.step > 600), default=0)
-        if step <= _FINE_ENOUGH or verdict.score < FOUND_BY_SEARCH / 2:
-            break
-        ctx.progress(f"Looking closer at {Instant(int(verdict.onset) * SECOND)}")
-        onset = int(verdict.onset)
-        since, until = (int(onset + buckets * step) * SECOND for buckets in (-7, 3))
-        closer = between(max(window.since, min(since, until - HOUR)), min(window.until, until))
-        analysis = Analysis(collect(ctx, closer, onset), focus, lasting)
+    def examine(part: Window, onset: int | None = None, lasting: list[Finding] | None = None) -> Located:
+        telemetry = collect(ctx, part, (part.since + part.length // 2) // SECOND if onset is None else onset)
+        if part.until < window.until:  # records go on after this part, so a lull at its end is no silence
+            telemetry.until = max((each.last for each in telemetry.coverage.values()), default=telemetry.until)
+        ctx.progress("Looking for the onset")
+        analysis = Analysis(telemetry, focus, lasting)
         verdict = analysis.search()
-        # What is plain over months can be too sparse to see in an hour, and then the wider view stands.
-        if analysis.is_incident(verdict) and verdict.score >= 0.8 * best.verdict.score:
-            best = Located(analysis, verdict, True, closer)
+        return Located(analysis, verdict, analysis.is_incident(verdict), part)
+
+    best = latest = examine(window)
+    for _ in range(_MOST_ZOOMS):
+        coverage = latest.analysis.telemetry.coverage
+        step = max((each.step for signal, each in coverage.items() if signal != METRICS or each.step > 600), default=0)
+        if not best.found and (bulk := _bulk(latest.analysis.telemetry)):
+            best = latest = examine(between(max(window.since, bulk.since), min(window.until, bulk.until)))
+        elif step > _FINE_ENOUGH and latest.verdict.score >= FOUND_BY_SEARCH / 2:
+            onset = int(latest.verdict.onset)
+            ctx.progress(f"Looking closer at {Instant(onset * SECOND)}")
+            since, until = (int(onset + buckets * step) * SECOND for buckets in (-7, 3))
+            closer = between(max(window.since, min(since, until - HOUR)), min(window.until, until))
+            latest = examine(closer, onset, latest.analysis.lasting)
+            # What is plain over months can be too sparse to see in an hour, and then the wider view stands.
+            if latest.found and latest.verdict.score >= 0.8 * best.verdict.score:
+                best = latest
+        else:
+            break
     return best
+
+
+def _bulk(telemetry: Telemetry) -> Window | None:
+    """Where nearly all logs and spans are, if a few stray ones have stretched the buckets far too wide for them."""
+    buckets = [point for points in telemetry.volumes.values() for point in points]
+    buckets += [Point(calls.time, calls.total) for operation in telemetry.operations for calls in operation.buckets]
+    if not buckets:
+        return None
+    buckets.sort()
+    totals = list(accumulate(count for _, count in buckets))
+    first, last = (buckets[bisect_left(totals, share * totals[-1])].time for share in (_STRAYS, 1 - _STRAYS))
+    last += max(each.step for signal, each in telemetry.coverage.items() if signal != METRICS)
+    is_stretched = last - first < (buckets[-1].time - buckets[0].time) / 8
+    return between(int(first) * SECOND, int(last + 1) * SECOND) if is_stretched else None

@@ -85,6 +85,8 @@ def _saturation(metric: Metric, means: Meaning, onset: float) -> Iterator[Findin
         # What matters is how much of the headroom went: 80% to 99% is worse than 1% to 20%.
         taken = min(1.0, (shift.peak - shift.usual) / max(whole - shift.usual, whole / 10))
         size, full = degree(taken**2, 0.25), shift.peak > 0.8 * whole
+        if means.role is Role.MEMORY and shift.peak > 1.05 * whole:
+            size, full = size / 2, False  # no hard limit, then: a request, or two instances added up
     else:
         # With no limit to compare with, only a large multiple means anything, and less than a share would.
         is_count = means.role in (Role.POOL, Role.QUEUE) and not metric.is_rate

@@ -6,6 +6,7 @@ from ...core.results import Json
 from ...core.windows import SECOND, Instant
 from .evidence import instant
 from .locate import Located, is_sparse
+from .telemetry import ERROR
 from .wording import excerpt
 
 _TOO_FEW_RECORDS = 20
@@ -29,6 +30,8 @@ def nothing_found(located: Located, at: Instant | None) -> tuple[Json, list[str]
         summary = f"Nothing was found, but there are too few records to show a change: {records}."
     else:
         summary = f"Nothing was found: no service changed for the worse in {records:,} records."
+        if errors := sum(n for pattern in telemetry.patterns if pattern.level == ERROR for _, n in pattern.points):
+            summary += f" Among them are error lines ({errors:,.0f}), but no clear rise in them."
     if verdict.score >= _WORTH_A_MENTION:
         first = verdict.suspects[0]
         time = instant(int(verdict.onset))

@@ -27,14 +27,14 @@ from __future__ import annotations
 from datetime import datetime, timezone
 from typing import NamedTuple
 
-from ... import investigation_store
+from ...casebook import store
+from ...casebook.intake import parse_evidence
 from ...core.context import Context
 from ...core.errors import ArgumentError, nearest, shown
 from ...core.results import Json, Result
-from ...core.windows import MINUTE, SECOND, Instant, Window, parse_time
+from ...core.windows import MINUTE, SECOND, Instant, Window
 from ...investigation.engine import Assessment, assess
 from ...investigation.model import Incident
-from ...investigation_input import parse_evidence
 from . import answer
 from .charts import Series, chart
 from .citations import cite, first_lines, requoted
@@ -59,7 +59,7 @@ def diagnose(
     service: str | None = None,
     question: str | None = None,
 ) -> Diagnosis:
-    onset = parse_time(at, ctx.now, "at") if at else None
+    onset = ctx.moment(at, "at", _latest(ctx, since, until)) if at else None
     window = resolve_window(ctx, since, until, onset)
     ctx.progress("Collecting logs, traces and metrics")
     focus = service or ""
@@ -94,6 +94,11 @@ def diagnose(
     result = Result(fields, window, bool(telemetry.warnings), notes, telemetry.warnings, as_json=True)
     suspect = located.verdict.suspects[0].service if located.found else focus
     return Diagnosis(result, chart(telemetry, graph, suspect), graph.edges)
+
+
+def _latest(ctx: Context, since: str | None, until: str | None) -> int | None:
+    """A time of day alone takes its date from the window."""
+    return ctx.window(since, until, "1h").until if until else None
 
 
 def _check_service(service: str, located: Located) -> None:
@@ -135,6 +140,6 @@ def _investigate(
     evidence = [submission(each, origin) for each in chosen if each.role != COINCIDENT or each.finding.kind in CHANGES]
     if ctx.settings.read_only:
         return None, assess(incident, parse_evidence(evidence, ctx.now))
-    session = investigation_store.start(ctx, incident)
-    session = investigation_store.submit(ctx, session.id, evidence)
+    session = store.start(ctx, incident)
+    session = store.submit(ctx, session.id, evidence)
     return session.id, assess(session.incident, session.evidence)
