@@ -16,6 +16,7 @@ from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, S
 from _berserk_mcp.investigation.model import Evidence, Incident
 from _berserk_mcp.investigation.remedies import ACTION, REVERT
 from _berserk_mcp.investigation.signals import HEALTHY, RULED_OUT, Reading
+from _berserk_mcp.investigation.text import stem
 
 ROLLBACK_HELPED = "undoing it ended the trouble"
 ROLLBACK_FAILED = "undoing it did not help"
@@ -30,8 +31,17 @@ _UNTIMED = 0.65
 _ONE_ROLLOUT = timedelta(minutes=30)
 _SETTLES = timedelta(minutes=5)
 _AGE = re.compile(
-    r"(\d{1,3}|two|three|four|five|six|several|a) ?(hour|day|week|month|小时|天|周)s? ?(?:ago|earlier|old|前|$)"
+    r"(\d{1,3}|\b(?:an?|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|several|few))"
+    r" ?(hour|day|week|month|小时|天|周)s? ?(?:ago|earlier|old|前|$)"
 )
+# "The last release was on Friday" is noted now, and tells of a change long ago.
+_LAST_ONE = re.compile(
+    r"(?:\b(?:last|latest|recent)\b|最近|上次).{1,60}"
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun|yester)day|last week|上周|昨天)",
+    re.IGNORECASE,
+)
+_VERSION = re.compile(r"\bv?\d+\.\d+\b(?! ?%)")
+_SWITCHED = re.compile(r"\b(?:true|false|on|off|(?:en|dis)abled|everyone)\b|%", re.IGNORECASE)
 _HOURS = {"hour": 1, "小时": 1, "day": 24, "天": 24, "week": 168, "周": 168, "month": 720}
 
 
@@ -107,9 +117,10 @@ def _kind(item: Evidence, reading: Reading) -> str | None:
         and not re.search(r"\d\.\d|->|→", item.summary)
     ):
         return None
-    if "flag" in named:
+    is_setting = item.category == "configuration_changes"
+    if "flag" in named or (is_setting and "exposure" in reading.cues and _SWITCHED.search(item.summary)):
         return FLAG
-    if item.category == "configuration_changes" or ("setting" in named and "release" not in named):
+    if is_setting or ("setting" in named and "release" not in named and not _VERSION.search(item.summary)):
         return CONFIG
     return DEPLOY
 
@@ -125,15 +136,17 @@ def _is_undoing(observation: Observation, chronology: Chronology) -> bool:
 def _time_of(item: Evidence) -> datetime:
     age = _AGE.search(item.summary)
     if not age:
-        return item.time
-    count = int(age[1]) if age[1].isdigit() else 1 if age[1] == "a" else 3
+        return item.time - timedelta(days=2 if _LAST_ONE.search(item.summary) else 0)
+    count = int(stem(age[1])) if stem(age[1]).isdigit() else 1 if age[1] in ("a", "an") else 3
     return item.time - timedelta(hours=count * _HOURS[age[2]])
 
 
 def _timing(change: Change, onset: datetime | None) -> tuple[float, str]:
     if not (onset and change.item.dated):
         return (_UNTIMED if change.time == change.item.time else _LONG_AGO), "a change whose order is not known"
-    lead = max(onset - change.time, timedelta(0))
+    lead = onset - change.time
+    if lead < timedelta(0):
+        return _UNTIMED, "a later step of the same change"
     minutes = round(lead.total_seconds() / 60)
     span = f"{minutes} min" if minutes < 120 else f"{minutes // 60} h" if minutes < 2880 else f"{minutes // 1440} days"
     return next((share for most, share in _TIMING if lead <= most), _LONG_AGO), f"a change {span} before the onset"

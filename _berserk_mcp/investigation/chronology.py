@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from _berserk_mcp.investigation import CHANGE_CATEGORIES
 from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.remedies import ACTION
+from _berserk_mcp.investigation.remedies import ACTION, REVERT
 from _berserk_mcp.investigation.signals import Reading, read_evidence
+from _berserk_mcp.investigation.text import stems_of
 
 _SYMPTOM_CATEGORIES = ("alert_events", "application_logs", "metrics", "trace_events")
+_DEEDS = ("human_context", *CHANGE_CATEGORIES)
 _LEAD_IN = timedelta(minutes=30)  # trouble elsewhere this shortly before the service's own belongs to the incident
 _TAKES_EFFECT = timedelta(minutes=8)  # a remedy that has not worked by then has failed
 _FOLLOW_UP = timedelta(hours=1)
 _MOST_FOLLOWERS = 50
+_SAME_LEVEL = 0.25  # of the way to 0% or 100%
+_PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d{1,4})?) ?%")
 _SINCE = re.compile(
     r"(?:since|(?:began|started|starting|beginning)(?: \w+)? at|[自从]) ?(\d\d?):([0-5]\d)", re.IGNORECASE
 )
@@ -34,6 +38,7 @@ class Chronology(NamedTuple):
     first_symptom: Evidence | None
     onset: datetime | None
     suffering: frozenset[str]  # the entities seen in trouble
+    first_alert: Evidence | None
 
 
 def arrange(incident: Incident, evidence: Sequence[Evidence]) -> Chronology:
@@ -47,7 +52,8 @@ def arrange(incident: Incident, evidence: Sequence[Evidence]) -> Chronology:
     observations = [Observation(item, read_evidence(item, incident.service)) for item in originals.values()]
     first = _first_symptom(incident, observations)
     suffering = frozenset([incident.service, *(item.entity for item, reading in observations if reading.trouble)])
-    return Chronology(observations, duplicates, first, began(first) if first else None, suffering)
+    alerts = (item for item, reading in observations if item.category == "alert_events" and reading.trouble)
+    return Chronology(observations, duplicates, first, began(first) if first else None, suffering, next(alerts, None))
 
 
 def began(item: Evidence) -> datetime:
@@ -74,7 +80,7 @@ def outcome_of(remedy: str, position: int, chronology: Chronology) -> tuple[bool
         is_symptom = later.category in _SYMPTOM_CATEGORIES
         if seen.remedies and not is_symptom and not (remedy in seen.remedies and remedy != ACTION):
             break  # whatever happens next may be the other remedy's doing
-        if seen.persists and not seen.recovered:
+        if not seen.recovered and (seen.persists or _repeats_a_symptom(later, chronology)):
             return False, later
         # What is measured after a remedy is there to show its outcome. A healthy neighbour shows nothing.
         is_outcome = later.category in ("metrics", "alert_events") and (not later.entity or later.entity in suffering)
@@ -83,6 +89,42 @@ def outcome_of(remedy: str, position: int, chronology: Chronology) -> tuple[bool
         if seen.trouble and is_symptom and later.time - item.time > _TAKES_EFFECT:
             ongoing = ongoing or later
     return (False, ongoing) if ongoing else None
+
+
+def responses(chronology: Chronology) -> Iterator[tuple[Evidence, bool | None, Evidence]]:
+    """What was tried after the onset, whether it helped if that is known, and the evidence that says so."""
+    for position, (item, reading) in enumerate(chronology.observations):
+        if not (reading.remedies and chronology.onset and item.time > chronology.onset):
+            continue
+        outcomes = (outcome_of(remedy, position, chronology) for remedy in sorted(reading.remedies, reverse=True))
+        outcome = next(filter(None, outcomes), None)
+        # A log line may hold "restart" or "terminated" without anybody having tried anything.
+        if outcome and (item.category in _DEEDS or any(reading.remedies.values())):
+            yield item, *outcome
+        elif REVERT in reading.remedies and item.category in _DEEDS:
+            yield item, None, item
+
+
+def recovery(chronology: Chronology) -> Evidence | None:
+    """The first sign of recovery after which no trouble is reported."""
+    signs = {witness.id for _, helped, witness in responses(chronology) if helped}
+    first = None
+    for item, reading in chronology.observations:
+        if item.id in signs or (reading.recovered and not reading.trouble):
+            first = first or item
+        elif reading.trouble and item.category != "human_context":
+            first = None
+    return first
+
+
+def _repeats_a_symptom(item: Evidence, chronology: Chronology) -> bool:
+    """A figure that is about where it stood when the alert fired shows no recovery, whatever it measures."""
+    alert, now = chronology.first_alert, _PERCENT.findall(item.summary)
+    if not (alert and item.category == "metrics" and len(now) == 1 and (then := _PERCENT.search(alert.summary))):
+        return False
+    before, after = float(then[1]), float(now[0])
+    is_same_measure = set(stems_of(alert.summary[: then.start()])) & set(stems_of(item.summary))
+    return bool(is_same_measure) and abs(after - before) <= _SAME_LEVEL * min(before, 100 - before)
 
 
 def _content(item: Evidence) -> tuple[object, ...]:

@@ -45,7 +45,8 @@ def assess(incident: Incident, evidence: Sequence[Evidence]) -> Assessment:
     changes = applied_changes(chronology)
     findings = [*observed(chronology), *remedied(chronology), *first_to_move(chronology)]
     findings += [*troubled_callees(incident, chronology), *failed_calls(incident, chronology), *amplified(findings)]
-    hypotheses = rank([*findings, *weigh_changes(incident, chronology, changes, findings)])
+    findings += list(weigh_changes(incident, chronology, changes, findings))
+    hypotheses = rank(findings, len(chronology.observations))
     contradictions = find_contradictions(chronology, changes)
     confidence = measure_confidence(hypotheses, chronology, contradictions)
     if confidence.overall >= _CONFIRMED:

@@ -19,6 +19,7 @@ from _berserk_mcp.investigation.vocabulary import TOPICS
 CHANGE_CAUSES = (DEPLOY, CONFIG, FLAG)
 REMEDY_WORKED = "a remedy aimed at it worked"
 _IN_A_CHANGE_NOTE = 0.8  # a change's note says what it meant to do, which is not yet an observation
+_OVER_BEFORE_THE_END = 0.5  # a fault that passed while the trouble went on was at most its trigger
 _AIM_GUESSED = 0.55
 _CALLEE_IN_TROUBLE = 1.6
 _MAY_BE_ANOTHER_TEAM = 0.55
@@ -28,6 +29,7 @@ _CALLED = re.compile(
     r"|\b[a-z][\w-]{0,40}\.[\w-]{1,40}\.(?:com|io|net|org|dev|cloud|example)\b(?!\.\w)"  # a public name
     r"|\b[a-z]\w{0,40}-(?:svc|service|api|backend)\b"  # a name that sounds like a service's
 )
+_NAME = re.compile(r"[a-z][\w-]+")
 _AMPLIFIED = 1.2
 _FIRST = 0.9
 _A_STORY = 3  # odd things; among fewer, coming first means nothing
@@ -45,6 +47,7 @@ class Finding(NamedTuple):
     item: Evidence
     why: str
     topic: str = ""
+    is_quoted: bool = False  # it rests on the item's words alone
 
 
 def name_parts(text: str) -> frozenset[str]:
@@ -69,7 +72,7 @@ def observed(chronology: Chronology) -> Iterator[Finding]:
         )
         for signal in (signal for signal in reading.signals if signal.topic not in idle):
             weight = signal.weight
-            if signal.cause in CHANGE_CAUSES and (is_change or REVERT in reading.remedies):
+            if signal.cause in CHANGE_CAUSES and (is_change or reading.remedies.get(REVERT) is not None):
                 if signal.topic not in reading.denied and weight <= STRONG:
                     continue  # changes.py weighs the change itself
             elif weight == HEALTHY and beside_the_point:
@@ -78,8 +81,12 @@ def observed(chronology: Chronology) -> Iterator[Finding]:
                 continue
             if is_change and weight > 0:
                 weight *= _IN_A_CHANGE_NOTE
+            elif (
+                weight > 0 and reading.recovered and not reading.remedies and last_trouble and item.time < last_trouble
+            ):
+                weight *= _OVER_BEFORE_THE_END
             why = f'"{signal.phrase}"' if weight > 0 else f'checked "{signal.phrase}"'
-            yield Finding(signal.cause, weight, item, why, signal.topic)
+            yield Finding(signal.cause, weight, item, why, signal.topic, is_quoted=True)
 
 
 def remedied(chronology: Chronology) -> Iterator[Finding]:
@@ -128,14 +135,21 @@ def failed_calls(incident: Incident, chronology: Chronology) -> Iterator[Finding
     """An error names the host that it called. If that is a public one, what people say of its owner counts too."""
     own = name_parts(incident.service)
     owners: set[str] = set()
+    neighbours = {
+        item.entity
+        for item, reading in chronology.observations
+        if item.category in _ABOUT_A_SERVICE and not (reading.calm or reading.place)
+    }
     for item, reading in chronology.observations:
         if item.category in _HEARSAY and not reading.calm and owners & name_parts(f"{item.entity} {item.summary}"):
             yield Finding("external-outage", STRONG, item, "news of a provider whose calls fail", "vendor")
         # An error that says what went wrong, such as a failed look-up, is not the callee's.
         is_bare = all(each.weight < STRONG or each.topic == "callee" for each in reading.signals)
-        if not (item.category in ("application_logs", "trace_events") and reading.trouble and is_bare):
+        is_failure = reading.trouble or (item.category == "trace_events" and not reading.calm)
+        if not (item.category in ("application_logs", "trace_events") and is_failure and is_bare):
             continue
-        for host in _CALLED.findall(item.summary)[:3]:
+        named = [name for name in _NAME.findall(item.summary) if name in neighbours and name != item.entity]
+        for host in [*_CALLED.findall(item.summary), *named][:3]:
             if own and not own <= name_parts(host):
                 yield Finding("dependency-failure", _CALL_FAILED, item, f"a call to {host} failed", "callee")
                 if "." in host and not re.search(r"\b(internal|local|svc|corp|lan)\b", host):

@@ -15,7 +15,7 @@ from _berserk_mcp.investigation.vocabulary import vocabulary
 _TO_THE_NUMBER = 5  # words from a gauge's name to its first number
 _WINDOW = 12
 _LEAP = 3
-_COMPARING = frozenset(("from", "baselin", "normally", "usually", "vs", "limit", "now"))
+_COMPARING = frozenset(("from", "baselin", "normally", "usually", "usual", "befor", "vs", "limit", "now"))
 
 
 class Verdict(NamedTuple):

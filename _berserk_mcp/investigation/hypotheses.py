@@ -18,6 +18,9 @@ _USUAL_SUSPECTS = (DEPLOY, "dependency-failure", "resource-exhaustion", CONFIG)
 _PRIOR = 0.2
 _FAINT = 0.15  # of the best score: below it, a third rival is not worth a reader's time
 _HINTS_ALONE = 0.85  # so that it takes hints from three categories to pass unknown
+# Among this many items some word of some field is bound to turn up, so one faint lead does not pass unknown.
+_MUCH_TEXT = 4
+_A_STRAY_WORD = 1.45
 _ACROSS_CATEGORIES = (1.0, 0.7, 0.5, 0.35, 0.25)
 _WITHIN_A_CATEGORY = (1.0, 0.5, 0.25)
 _SYMPTOM_LOSES = 0.75
@@ -58,11 +61,11 @@ class _Case(NamedTuple):
     proven: bool  # undoing it ended the trouble
 
 
-def rank(findings: Iterable[Finding]) -> list[Hypothesis]:
+def rank(findings: Iterable[Finding], evidence_count: int) -> list[Hypothesis]:
     by_cause: dict[str, list[Finding]] = {}
     for finding in findings:
         by_cause.setdefault(finding.cause, []).append(finding)
-    cases = {cause: _build(cause, by_cause[cause]) for cause in CAUSES if cause in by_cause}
+    cases = {cause: _build(cause, by_cause[cause], evidence_count) for cause in CAUSES if cause in by_cause}
     scores, explained_by = _scores(cases)
 
     refuted = [cause for cause, case in cases.items() if case.refuted and case.support][:2]
@@ -99,7 +102,7 @@ def rank(findings: Iterable[Finding]) -> list[Hypothesis]:
     return ranked
 
 
-def _build(cause: str, findings: Sequence[Finding]) -> _Case:
+def _build(cause: str, findings: Sequence[Finding], evidence_count: int) -> _Case:
     support = sorted((each for each in findings if each.weight > 0), key=lambda each: -each.weight)
     topics = {each.topic for each in support if each.weight >= min(ENOUGH, support[0].weight)}
     # Healthy memory is no argument against a full disk.
@@ -111,6 +114,8 @@ def _build(cause: str, findings: Sequence[Finding]) -> _Case:
     strength = _total(support)
     if peak < ENOUGH:
         strength = strength * _HINTS_ALONE if peak >= HINT else min(strength, HINT)
+    elif evidence_count >= _MUCH_TEXT and peak < _A_STRAY_WORD and len(support) == 1 and support[0].is_quoted:
+        strength = min(strength, _HINTS_ALONE)
     # One healthy host says little about another, and a decisive finding survives a check that saw nothing.
     entities = {each.item.entity for each in support}
     doubts = [each._replace(weight=-each.weight * (1 if each.item.entity in entities else 0.6)) for each in against]
@@ -178,7 +183,10 @@ def _explains(cause: _Case, effect: _Case) -> float:
     if effect.cause in CHANGE_CAUSES and cause.cause not in CHANGE_CAUSES:
         convincing = STRONG  # it does not rival the change; it says what was wrong with it
     credibility = min(1.0, max(0.0, (cause.strength - ENOUGH) / (convincing - ENOUGH)))
-    if effect.cause not in USUAL_SYMPTOMS and effect.cause not in CHANGE_CAUSES and cause.strength < effect.strength:
+    # One late line, which may have been misread, should not explain away a case that several sources agree on.
+    is_thin = lead < timedelta(0) and len({each.item.id for each in cause.support}) == 1
+    is_rival = is_thin or (cause.cause in USUAL_SYMPTOMS and lead <= timedelta(0)) or effect.cause not in USUAL_SYMPTOMS
+    if is_rival and effect.cause not in CHANGE_CAUSES and cause.strength < effect.strength:
         credibility *= cause.strength / effect.strength
     if any(each.why == REMEDY_WORKED and each.weight >= STRONG for each in effect.support):
         credibility *= _TREATED_WITH_SUCCESS

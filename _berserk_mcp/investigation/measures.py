@@ -61,6 +61,7 @@ def measure_words(stems: Sequence[str]) -> Measure:
         return Measure(growth=now.amount)
     if now.unit == "%" and now.before[-1:] in (["up"], ["by"]) and not {"down", "fall", "drop"} & set(now.before):
         return Measure(growth=1 + now.amount / 100)
+    ends_in_baseline = stems[-1] in _BASELINE and "as" not in stems[-2:]  # "19k, 2k before", not "as usual"
     for other in numbers[1:]:
         if other.unit in _TIMES:
             return Measure(_scaled(now), growth=other.amount)
@@ -69,7 +70,7 @@ def measure_words(stems: Sequence[str]) -> Measure:
         )
         if is_later and (baseline is None or other.before == ["%", "to"]):
             baseline, now = baseline or _in_unit_of(now, other), other
-        elif _BASELINE.intersection(other.before) and baseline is None:
+        elif baseline is None and (_BASELINE.intersection(other.before) or (other is numbers[-1] and ends_in_baseline)):
             baseline = other
         elif _LIMIT.intersection(other.before[-2:]) and now.unit != "%" and other.amount and share is None:
             share = _scaled(_in_unit_of(now, other)) / _scaled(other)

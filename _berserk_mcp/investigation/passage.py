@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from _berserk_mcp.investigation.phrases import Found, Span
@@ -29,6 +30,7 @@ class Passage:
         self._denier: dict[int, Span] = {}
         self._clearer: dict[int, Span] = {}
         self._mark_denials()
+        self._mark_denials_after()
         self._mark_zeros()
         self._mark_health()
         self._hedged = self.clauses_with("$hedge") | {n for n, end in enumerate(self.text.endings) if end == "?"}
@@ -56,6 +58,14 @@ class Passage:
 
     def is_hedged(self, span: Span) -> bool:
         return self.text.clause_of[span.start] in self._hedged
+
+    def is_about_others(self, subject: Span) -> bool:
+        """ "The other hosts are fine" singles this one out; it does not clear hosts."""
+        return self.text.stems[max(0, subject.start - 1)] in ("other", "remain")
+
+    def is_fullness_of_another(self, fault: Span) -> bool:
+        """In "CPU 100% in TLS handshakes" it is the CPU that is full, and nothing is wrong with TLS."""
+        return "$full" in self._places.get(fault, ()) and self._has(fault.start - 1, _SUBJECTS)
 
     def sounds_healthy(self) -> bool:
         return bool(self.ruled_out) or any(self._health_words())
@@ -90,21 +100,39 @@ class Passage:
         return not vocabulary().statements.isdisjoint(self._places[span])
 
     def _mark_denials(self) -> None:
+        lacks = []
         for negator in filter(self._is_free, self.spans("$no")):
             scope = self._scope_after(negator)
-            if not any(self._has(index, {"$lacking"}) for index in scope[:4]):
+            if any(self._has(i, {"$lacking"}) for i in scope[:4]) and not self._has(negator.end, {"$errors"}):
+                lacks.append(negator)  # "no file handles left", but not "no errors left"
+            else:
                 self._denier.update(dict.fromkeys(scope, negator))
-        deniable = vocabulary().statements | {"$fault", "$rising", "$recovered", "$revert", "$changed"}
+        deniable = vocabulary().statements | {"$fault", "$rising", "$recovered", "$revert", "$changed", "$backlog"}
         faults = []
         for negator in filter(self._is_free, self.spans("$plain-not")):
-            scope = list(range(negator.end, min(negator.end + 2, self._clause(negator.start).stop)))
-            if self._has(negator.end, _SUBJECTS) or any(self._has(index, deniable) for index in scope):
+            stop = self._clause(negator.start).stop
+            is_pair = self.text.stems[negator.end + 1 : negator.end + 2] == ["or"]  # "not restarted or evicted"
+            scope = list(range(negator.end, min(negator.end + 2 + is_pair, stop)))
+            if is_pair or self._has(negator.end, _SUBJECTS) or any(self._has(index, deniable) for index in scope):
                 self._denier.update(dict.fromkeys(scope, negator))
             elif scope and negator.end not in self._denier:
                 self._denier[negator.end] = negator
                 faults.append(negator)  # "the standby is not catching up"
-        if faults:
-            self.found["$fault"] = sorted(self.spans("$fault") + faults)
+        for term, spans in (("$fault", faults + lacks), ("$full", lacks)):
+            if spans:
+                self.found[term] = sorted(self.spans(term) + spans)
+
+    def _mark_denials_after(self) -> None:
+        troubles = {span.end for span in self._places if "$fault" in self._places[span] or self._states(span)}
+        for denial in self.spans("$not-seen"):
+            if denial.start in troubles:  # "the node was not seen" is trouble itself
+                start = max(self._clause(denial.start).start, denial.start - _REACH)
+                self._denier.update(dict.fromkeys(range(start, denial.start), denial))
+        searches = self.spans("$looked")
+        for denial in self.spans("$found-none"):
+            before = bisect_left(searches, denial)
+            if before and denial.start - searches[before - 1].end <= _REACH:
+                self._denier.update(dict.fromkeys(range(searches[before - 1].end, denial.start), denial))
 
     def _scope_after(self, negator: Span) -> list[int]:
         clauses, number = self.text.clauses, self.text.clause_of[negator.start]
@@ -144,6 +172,7 @@ class Passage:
             describes = (
                 span.end == clause.stop
                 or self._has(span.end, {"$after-health", "$healthy"})
+                or "$as-usual" in self._places[span]
                 or not stems[span.start].isascii()
                 or stems[span.start : span.end + 1] == ["valid", "until"]
             )

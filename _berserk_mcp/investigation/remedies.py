@@ -20,10 +20,12 @@ def recoveries(passage: Passage) -> list[Span]:
 def remedies_tried(passage: Passage, is_change: bool) -> dict[str, bool | None]:
     entries = vocabulary().entries
     tried = {}
+    recovered = recoveries(passage)
     for remedy in (REVERT, ACTION):
         if spans := [span for span in passage.spans("$" + remedy) if not passage.is_denied([span])]:
-            tried[remedy] = spans[-1]
-    if is_change and passage.text.words:
+            # In "skipped it and the queue drained", the last is the outcome.
+            tried[remedy] = ([span for span in spans if span not in recovered] or spans)[-1]
+    if (is_change and passage.text.words) or _opens_with_a_deed(passage):
         tried.setdefault(ACTION, Span(0, 1))
     if passage.spans("$flag") and passage.spans("$off"):
         tried.setdefault(REVERT, passage.spans("$off")[0])
@@ -31,7 +33,7 @@ def remedies_tried(passage: Passage, is_change: bool) -> dict[str, bool | None]:
         for spans in matches(entry.rule, passage.found, passage.text):
             if not passage.is_denied(spans):
                 tried[entry.topic] = max(tried.get(entry.topic, spans[0]), spans[0])
-    outcomes = [(span, True) for span in recoveries(passage)] + [(span, False) for span in passage.spans("$persists")]
+    outcomes = [(span, True) for span in recovered] + [(span, False) for span in passage.spans("$persists")]
     outcomes.sort()
     if not outcomes and tried and (passage.sounds_healthy() or passage.spans("$promptly")):
         # "Added nodes; latency normal" and "killed it, p99 was 90ms within a minute".
@@ -41,6 +43,14 @@ def remedies_tried(passage: Passage, is_change: bool) -> dict[str, bool | None]:
         said = [span for span in (*passage.spans("$healthy"), *passage.spans("$promptly")) if span.start > last.end]
         outcomes = [(span, True) for span in said if quiet and passage.text.clause_of[span.start] > first_clause]
     return {name: _outcome(passage, at, outcomes) for name, at in tried.items() if not passage.is_hedged(at)}
+
+
+def _opens_with_a_deed(passage: Passage) -> bool:
+    """ "Powered the switch off": any verb in the past will do, unless it only looked or tells of trouble."""
+    words = passage.text.words
+    at = int(bool(words) and words[0].lower() in ("we", "i"))
+    others = (span for term in ("$looked", "$fault", "$recovered") for span in passage.spans(term))
+    return len(words) > at + 2 and words[at].endswith("ed") and all(span.start != at for span in others)
 
 
 def _outcome(passage: Passage, remedy: Span, outcomes: list[tuple[Span, bool]]) -> bool | None:

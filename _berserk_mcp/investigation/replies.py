@@ -14,6 +14,9 @@ from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
 T = TypeVar("T")
 
 MOST_BYTES = 9_900  # some clients cut a result at 10 KiB, and the server adds its notes
+# A small investigation comes back whole. Its report holds each item four times, which the contract asks for.
+FEW_ITEMS = 15
+MOST_BYTES_FOR_FEW = 26_000
 
 
 class _Detail(NamedTuple):
@@ -24,6 +27,7 @@ class _Detail(NamedTuple):
 
 
 _DETAILS = (
+    _Detail(40, 40, 40, 4000),
     _Detail(40, 40, 20, 600),
     _Detail(25, 12, 10, 300),
     _Detail(15, 8, 8, 240),
@@ -48,18 +52,20 @@ class Case(NamedTuple):
 
 def started(case: Case) -> Json:
     return _fitted(
+        case,
         lambda draft: {
             "session_id": case.session_id,
             **_standing(case),
             "required_evidence": [need._asdict() for need in case.assessment.next_needs],
             "hypotheses": draft.hypotheses(case.assessment.hypotheses),
-        }
+        },
     )
 
 
 def submitted(case: Case, confidence_before: float) -> Json:
     assessment = case.assessment
     return _fitted(
+        case,
         lambda draft: {
             **_standing(case),
             "confidence_delta": round(assessment.confidence.overall - confidence_before, 1),
@@ -68,7 +74,7 @@ def submitted(case: Case, confidence_before: float) -> Json:
             "updated_hypotheses": draft.hypotheses(assessment.hypotheses),
             "contradictions": draft.contradictions(assessment),
             "evidence_count": len(case.evidence),
-        }
+        },
     )
 
 
@@ -97,7 +103,7 @@ def status(case: Case, offset: int | None = None) -> Json:
             "evidence_count": len(case.evidence),
         }
 
-    return _fitted(build)
+    return _fitted(case, build)
 
 
 def finished(case: Case) -> Json:
@@ -128,7 +134,7 @@ def finished(case: Case) -> Json:
             "postmortem": report.postmortem(case.incident, assessment, events, names, 3 * draft.detail.width),
         }
 
-    return _fitted(build)
+    return _fitted(case, build)
 
 
 def _standing(case: Case) -> Json:
@@ -137,13 +143,14 @@ def _standing(case: Case) -> Json:
     return {"status": state, "progress": progress, "confidence": assessment.confidence.overall}
 
 
-def _fitted(build: Callable[[_Draft], Json]) -> Json:
+def _fitted(case: Case, build: Callable[[_Draft], Json]) -> Json:
+    most = MOST_BYTES_FOR_FEW if len(case.evidence) <= FEW_ITEMS else MOST_BYTES
     for detail in _DETAILS:
         draft = _Draft(detail)
         reply = build(draft)
         if draft.omitted:
             reply["omitted"] = {name: len(what) for name, what in draft.omitted.items()}
-        if _size(reply) <= MOST_BYTES:
+        if _size(reply) <= most:
             break
     return reply
 

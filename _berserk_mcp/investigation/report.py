@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from _berserk_mcp.investigation.causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
+from _berserk_mcp.investigation.chronology import Chronology, recovery, responses
 from _berserk_mcp.investigation.confidence import READY
 from _berserk_mcp.investigation.engine import Assessment
 from _berserk_mcp.investigation.hypotheses import Hypothesis
@@ -13,6 +14,8 @@ from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
 from _berserk_mcp.investigation.views import clip
 
 _A_REAL_RIVAL = 10  # percent
+_QUOTED = 3
+_OUTCOMES = {True: "helped", False: "did not help", None: "outcome not recorded"}
 
 
 def candidates(assessment: Assessment) -> list[Hypothesis]:
@@ -30,17 +33,20 @@ def summary(assessment: Assessment) -> str:
     if leader.cause in (UNKNOWN, DEPLOY_CLEARED):
         return f"The cause is not known. {leader.statement}{onset}"
     verdict = "Root cause" if confidence >= READY else "Likeliest cause, not yet established"
-    support = f"evidence items for it: {len(leader.supporting)}, against: {len(leader.conflicting)}"
+    count = len(leader.supporting)
+    support = f"{count} evidence item{'s' * (count != 1)} for it and {len(leader.conflicting) or 'none'} against"
     rivals = [each.cause for each in _rivals(assessment)]
     still_open = f" Still open: {', '.join(rivals)}." if rivals else ""
-    return f"{verdict}: {leader.statement} Confidence {confidence:g}%; {support}.{onset}{still_open}"
+    return f"{verdict}: {leader.statement} Confidence is {confidence:g}%, with {support}.{onset}{still_open}"
 
 
 def recommendations(assessment: Assessment) -> list[str]:
     leader = CAUSES[assessment.hypotheses[0].cause]
     checks = [] if assessment.confidence.overall >= READY else [f"Check first: {leader.next_check}"]
     checks += [f"Rule out {each.cause}: {CAUSES[each.cause].next_check}" for each in _rivals(assessment)]
-    return [*checks, *(f"Now: {step}" for step in leader.short_term), *(f"Later: {step}" for step in leader.long_term)]
+    now = "If not done yet" if recovery(assessment.chronology) else "Now"
+    steps = [*(f"{now}: {step}" for step in leader.short_term), *(f"Later: {step}" for step in leader.long_term)]
+    return [*checks, *steps]
 
 
 def postmortem(
@@ -54,16 +60,19 @@ def postmortem(
     if incident.start or incident.end:
         start, end = (rfc3339(time) if time else "open" for time in (incident.start, incident.end))
         facts.append(f"- Window: {start} to {end}")
+    facts += _milestones(assessment.chronology)
     impact = [
         f"- {kind.capitalize().replace('Apis', 'APIs')}: {', '.join(_code(each['name']) for each in names)}"
         for kind, names in radius.items()
         if names
     ]
-    events = [
-        f"- {rfc3339(item.time) if item.dated else 'Time not given'} "
-        + " ".join(_code(text, width) for text in (item.entity, item.summary) if text)
-        + _role(item, assessment)
-        for item in items
+    events = [_event(item, width) + _role(item, assessment) for item in items]
+    shown = {item.id: item for item in items}
+    telling = [_event(shown[each], width) for each in leader.supporting[:_QUOTED] if each in shown]
+    tried = [
+        f"{_event(item, width)}: {_OUTCOMES[helped]}"
+        for item, helped, _ in responses(assessment.chronology)
+        if item.id in shown
     ]
     unsettled = [f"- {_escaped(each.description)}" for each in assessment.contradictions if each.severity != "low"]
     if assessment.missing:
@@ -72,7 +81,13 @@ def postmortem(
         "Summary": [summary(assessment), "", *facts],
         "Impact": impact or ["Not recorded."],
         "Timeline": (events + [f"- Left out: {left_out} more."] * bool(left_out)) or ["No evidence was submitted."],
-        "Root cause": [f"{leader.statement} {_escaped(leader.rationale)}"],
+        "Root cause": [
+            leader.statement if assessment.confidence.overall >= READY else f"Not established. {leader.statement}",
+            *(["", "The most telling evidence:", "", *telling] if telling else []),
+            "",
+            _escaped(leader.rationale),
+        ],
+        "Response": tried,
         "Other causes considered": [
             f"- {each.cause}: {each.status}, {each.confidence:g}%. {_escaped(clip(each.rationale, width // 2))}"
             for each in others
@@ -85,13 +100,32 @@ def postmortem(
     return "\n\n".join(["# Incident postmortem", *body]) + "\n"
 
 
+def _event(item: Evidence, width: int) -> str:
+    texts = (_code(text, width) for text in (item.entity, item.summary) if text)
+    return f"- {rfc3339(item.time) if item.dated else 'Time not given'} {' '.join(texts)}"
+
+
+def _milestones(chronology: Chronology) -> list[str]:
+    if not chronology.onset:
+        return []
+    return [
+        f"- {name}: {rfc3339(item.time)}, {round((item.time - chronology.onset).total_seconds() / 60)} min after onset"
+        for name, item in (("First alert", chronology.first_alert), ("Recovery reported", recovery(chronology)))
+        if item and item.dated and item.time >= chronology.onset
+    ]
+
+
 def _rivals(assessment: Assessment) -> list[Hypothesis]:
     return [each for each in candidates(assessment)[1:] if each.confidence >= _A_REAL_RIVAL]
 
 
 def _role(item: Evidence, assessment: Assessment) -> str:
     leader, first = assessment.hypotheses[0], assessment.chronology.first_symptom
-    roles = {"onset": first is item, "for": item.id in leader.supporting, "against": item.id in leader.conflicting}
+    roles = {
+        "onset": first is item,
+        "supports the cause": item.id in leader.supporting,
+        "speaks against the cause": item.id in leader.conflicting,
+    }
     held = [role for role, holds in roles.items() if holds]
     return f" ({', '.join(held)})" if held else ""
 

@@ -29,7 +29,7 @@ _IN_CONTEXT = 0.2  # for jargon: the entity or category fits, or the text compla
 _JARGON_AT_MOST = 1.8
 _DISCOUNTS = {"routine": 0.25, "brief": 0.5}
 _INVESTIGATED_ITSELF = frozenset(("database", "cache", "broker", "dns"))  # orders-db is what its name says
-_CUES = ("routine", "brief", "elsewhere", "cosmetic", "widespread", "unchanged")
+_CUES = ("routine", "brief", "elsewhere", "cosmetic", "widespread", "unchanged", "exposure")
 # Payload fields that say where or what, and nothing about its state.
 _LABELS = re.compile(
     r"(.* )?(region|az|zone|datacenter|customers?|tenant|account|api|endpoint|route|path|operation|service|host|node|"
@@ -150,6 +150,8 @@ def _cues(passage: Passage) -> frozenset[str]:
         # It must be the main statement: "deployed with no config change" reports a change.
         if text.clause_of[span.start] == 0 and "with" not in text.stems[: span.start]:
             cues.add("nothing-changed")
+    if text.stems[:1] in (["no"], ["none"], ["nothing"]) and "cosmetic" not in cues:
+        cues.add("nothing-changed")
     return frozenset(cues)
 
 
@@ -212,13 +214,15 @@ def _subject_signals(
             is_far = subject.end > subject.start and gap(subject, fault) > SOON
             if fault in bare_nots and (is_far or topic.name in cleared or fault.start < subject.start):
                 continue  # the "not" of "has not expired", or of something else
+            if fault.start < subject.start and passage.is_fullness_of_another(fault):
+                continue
             weight = _weighed(passage, spans, faulty * (_FAR if is_far else 1))
             if weight > 0 or spans[0].end > spans[0].start:
                 yield Signal(topic.cause, weight, passage.quote(spans), topic.name)
         for span in passage.spans(term):
             # "No odd logins at the registrar" denies the logins, and clears nothing else about it.
             is_a_place = span.start > 0 and passage.text.stems[span.start - 1] in ("at", "on", "from", "to")
-            if not (is_a_place and passage.is_denied([span])):
+            if not (is_a_place and passage.is_denied([span])) and not passage.is_about_others(span):
                 yield Signal(topic.cause, _weighed(passage, [span], topic.named), passage.quote([span]), topic.name)
         is_bare = not any("$" + name in passage.found for name in (*TOPICS, "action"))
         if topic.name in implied and is_bare and len(passage.text.clauses) <= 2 and passage.sounds_healthy():

@@ -45,10 +45,19 @@ _STEMS = {
     "missing": "missing",
     "tracing": "tracing",
     "logging": "logging",
+    "staging": "staging",
+    "nats": "nats",
     **{
         word: word
         for word in ("maxed", "pinned", "helped", "drained", "hacked", "stale", "peering", "issued", "monitoring")
     },
+    **{word: str(n) for n, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight", "nine"), 2)},
+    "ten": "10",
+    "eleven": "11",
+    "twelve": "12",
+    "twenty": "20",
+    "hundred": "100",
+    **{word + "s": word for word in ("vm", "ip", "az", "lb", "db", "fd")},
     "panicked": "panic",
     "zero": "0",
     "percent": "%",

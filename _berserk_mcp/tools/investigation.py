@@ -10,8 +10,8 @@ from _berserk_mcp.core.tools import READS_OWN_FILES, WRITES_OWN_FILES, WRITES_OW
 from _berserk_mcp.investigation import CATEGORIES
 
 if TYPE_CHECKING:
+    from _berserk_mcp.casebook.store import Session
     from _berserk_mcp.investigation.replies import Case
-    from _berserk_mcp.investigation_store import Session
 
 _TEXT = {"type": "string"}
 _SESSION = Param("session_id", required=True)
@@ -49,11 +49,11 @@ _LEFT_OUT = (
 def start_investigation(
     ctx: Context, question: str, service: str | None, time_window: Json | None, goal: str | None
 ) -> Result:
-    from _berserk_mcp import investigation_input, investigation_store
+    from _berserk_mcp.casebook import intake, store
     from _berserk_mcp.investigation import replies
 
-    incident = investigation_input.parse_incident(question, service, time_window, goal, ctx.now)
-    return _result(replies.started(_case(investigation_store.start(ctx, incident))))
+    incident = intake.parse_incident(question, service, time_window, goal, ctx.now)
+    return _result(replies.started(_case(store.start(ctx, incident))))
 
 
 @tool(
@@ -64,10 +64,10 @@ def start_investigation(
     annotations=WRITES_OWN_FILES,
 )
 def submit_evidence(ctx: Context, session_id: str, evidence: list[Any]) -> Result:
-    from _berserk_mcp import investigation_store
+    from _berserk_mcp.casebook import store
     from _berserk_mcp.investigation import engine, replies
 
-    session = investigation_store.submit(ctx, session_id, evidence)
+    session = store.submit(ctx, session_id, evidence)
     before = engine.assess(session.incident, session.evidence[: -len(evidence)])
     return _result(replies.submitted(_case(session), before.confidence.overall))
 
@@ -80,10 +80,10 @@ def submit_evidence(ctx: Context, session_id: str, evidence: list[Any]) -> Resul
     annotations=READS_OWN_FILES,
 )
 def get_investigation_status(ctx: Context, session_id: str, offset: int | None) -> Result:
-    from _berserk_mcp import investigation_store
+    from _berserk_mcp.casebook import store
     from _berserk_mcp.investigation import replies
 
-    return _result(replies.status(_case(investigation_store.load(ctx, session_id)), offset))
+    return _result(replies.status(_case(store.load(ctx, session_id)), offset))
 
 
 @tool(
@@ -94,10 +94,10 @@ def get_investigation_status(ctx: Context, session_id: str, offset: int | None) 
     annotations=WRITES_OWN_FILES_ONCE,
 )
 def finish_investigation(ctx: Context, session_id: str) -> Result:
-    from _berserk_mcp import investigation_store
+    from _berserk_mcp.casebook import store
     from _berserk_mcp.investigation import replies
 
-    return _result(replies.finished(_case(investigation_store.finish(ctx, session_id))))
+    return _result(replies.finished(_case(store.finish(ctx, session_id))))
 
 
 def _case(session: Session) -> Case:

@@ -162,6 +162,32 @@ def test_users_text_stays_text_in_the_postmortem(server):
     assert "<img" not in outside_code and "](" not in outside_code
 
 
+def test_a_small_investigation_comes_back_whole(server):
+    lines = INCIDENTS["deployment-caused"] + INCIDENTS["retry-storm"] + INCIDENTS["dns-failure"]
+    items = [{key: value for key, value in item.items() if key != "id"} for item in evidence(lines)]
+    session = opened(server, items)
+    for tool in ("get_investigation_status", "finish_investigation"):
+        reply = server.json(tool, session_id=session)
+        assert not reply["truncated"] and "omitted" not in reply
+        assert sorted(event["description"] for event in reply["timeline"]) == sorted(item["summary"] for item in items)
+        assert sum(node["type"] == "evidence" for node in reply["graph"]["nodes"]) == 14
+
+
+def test_the_postmortem_tells_what_was_tried_and_how_long_it_took(server):
+    lines = """
+        09:50 dep shop | v2.4.0 deployed
+        10:00 app shop | x509: certificate has expired
+        10:04 al shop | checkout completion 12%
+        10:10 dep shop | rolled back to v2.3.9
+        10:15 met shop | checkout completion 13%
+        10:45 hum gateway | renewed the certificate and traffic recovered"""
+    postmortem = server.json("finish_investigation", session_id=opened(server, evidence(lines)))["postmortem"]
+    assert "- First alert: 2026-05-12T10:04:00Z, 4 min after onset" in postmortem
+    assert "- Recovery reported: 2026-05-12T10:45:00Z, 45 min after onset" in postmortem
+    response = postmortem.partition("## Response\n\n")[2].partition("\n\n")[0].splitlines()
+    assert [line.rpartition(": ")[2] for line in response] == ["did not help", "helped"]
+
+
 def test_replies_stay_short_say_what_was_left_out_and_page_the_timeline(server):
     noise = [
         {

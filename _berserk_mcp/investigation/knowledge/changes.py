@@ -57,7 +57,8 @@ TOPICS = (
             $since ~ $setting && $fault|$rising, $setting ~ $changed && $fault, misconfigure, misconfiguration
             $cannot {parse|load|read} ~ $setting, unknown {directive|option|setting|property}, $setting drift
             $setting ~ not {set|defined|found}, could not resolve placeholder, ImproperlyConfigured
-            set ~ too {low|high|small|short|large}, set to & instead of, {yaml|toml} {parse|syntax} error
+            $wrong value ~ option|property|key, set ~ too {low|high|small|short|large}, set to & instead of
+            {yaml|toml} {parse|syntax} error
         """,
     ),
     Topic(
@@ -106,6 +107,7 @@ TOPICS = (
             {cpu|time|memory|query} per request & twice|double|more|x|times
             new {function|method|code|query|middleware} & {most of|%} & time|cpu|latency
             {function|method} ~ most of ~ time|cpu, take && now take, % of sample, cpu per & to
+            twice|x|times ~ as much {cpu|time} & {each|every|per} request, same {query|request|work} ~ take
         """,
         hints="slower, {seq|sequential|table} scan, benchmark, 变慢, latency ~ $rising, response time ~ $rising",
         fixes="add ~ index, optimise, optimize, run analyze, batch ~ query",
@@ -146,7 +148,7 @@ TOPICS = (
             unsupported {media type|version|api version}, unknown {method|magic byte}, SerializationException
             {client|consumer|caller|app} ~ expect, format change
             {removed|renamed|dropped} ~ endpoint|column|parameter && client|consumer|caller
-            cent|seconds|millisecond|metric|utc ~ instead of|rather than ~ dollar|millisecond|seconds|imperial|local
+            in {cent|seconds|millisecond|metric|utc} ~ instead of|rather than ~ dollar|millisecond|seconds|imperial
             element|attribute|field|parameter ~ not {expected|allowed|permitted}
             retire|sunset|deprecate|remove ~ schema|api version|endpoint|v1|v2
         """,
@@ -159,11 +161,12 @@ TOPICS = (
         subjects="by hand, manual, manually, ad hoc, one off {script|command|query}, 手动, 手工, 人工",
         named=HINT,
         faulty=1.2,
+        unless=("setting",),
         decisive="""
             {human|operator|manual} {error|mistake|slip}, by {mistake|accident}, accidentally, accidental, mistakenly
             inadvertently, unintentionally, fat finger, mistype, meant {to|for} && instead|production|prod
             wrong {terminal|context|window|tab|account|namespace|cable|script|shell|directory|kube context}
-            $person & wrong|mistake|typo|forgot|skipped, prod|production ~ instead of ~ staging|test|dev
+            $person & mistake|typo|forgot|skipped, prod|production ~ instead of ~ staging|test|dev
             instead of {staging|test|dev|replica|secondary}
             think|thought|believe ~ staging|test|replica|secondary & $destroy|run, typo ~ command|script, 误删, 误操作
             误 {执行|将|把|改|关}, 手误, 操作失误, 人为, 不小心, 敲错, 输错, $destroy|restart|run|reboot ~ wrong
@@ -171,7 +174,8 @@ TOPICS = (
             run|execute|apply|paste|target|pull ~ wrong {command|cluster|database|db|host|server|environment}
         """,
         strong="""
-            $person ~ $destroy, $slip & $destroy, rm rf, drop {table|database}, terraform destroy, kubectl delete
+            $person & wrong, {i|we} thought {i|we} {on|in}, $person ~ $destroy, $slip & $destroy, rm rf
+            drop {table|database}, terraform destroy, kubectl delete
             $person ~ run ~ command|script|query, {skip|ignore|not follow} ~ runbook|checklist|procedure
             $person & run|execute ~ against|on|in ~ prod|production, kubectl|psql|ssh|console && by ~ $person
             my {fault|bad|mistake}, truncate|drop|delete from && psql|mysql client|by hand|console|workbench|dbeaver
@@ -181,6 +185,7 @@ TOPICS = (
             {ran|run} ~ {twice|by hand|manually} && script|job|command|migration
             {script|command|tool} && {wrong|empty|unset} {id|list|argument|variable|input|parameter}, copy paste
             {meant|intended|supposed} {to|for} && instead|but|prod|production
+            script|command|playbook ~ run with && wrong|instead of|expected
             {extra|missing} {0|digit|slash|space} & command|typed|entered, force push
             {new hire|intern|contractor} & $destroy|run, pull ~ wrong, i $destroy, sorry & my|me
         """,
@@ -213,6 +218,9 @@ TOPICS = (
             suspicious, tor exit, port scan, abuse, abusive, 可疑
             unknown|unfamiliar|unusual|unrecognized|foreign ~ ip|country|location|asn|process|binary|ssh key|actor
             login|sign in|logon & thousands of|distinct|many|different ~ ip|address|account|username|country
+            login|sign in|logon && x|$rising && wrong password|invalid password|bad credentials
+            each|every ~ try ~ different {email|username|account|password}, unknown {person|party|user} ~ access|log in
+            data|record|file ~ copy|send|upload ~ {outside|external|unknown|foreign} {address|ip|server|host|account}
             {unusual|unexpected|large} {outbound|egress}, new ~ admin {user|account}|access key & nobody|unknown
             StopLogging, DeleteTrail, AttachUserPolicy
             {nobody|no one} ~ create|recognize|recognise|own|authorize ~ user|key|account|instance|role|that

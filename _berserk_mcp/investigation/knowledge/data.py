@@ -10,7 +10,7 @@ TOPICS = (
             database, db, postgres, PostgreSQL, pg, MySQL, MariaDB, mongo, MongoDB, oracle, sql server, mssql, rds
             aurora, cassandra, DynamoDB, cockroach, ClickHouse, spanner, vitess, PgBouncer, ProxySQL, jdbc, hikari
             {connection|conn|db} pool, 数据库, 连接池, 主库, 从库, sql, psycopg, psycopg2, ActiveRecord, sqlalchemy
-            innodb, writer instance
+            innodb, writer instance, scylla, tidb, galera, percona, cloud sql, cosmos db
         """,
         faulty=1.6,
         category="database_events",
@@ -83,7 +83,7 @@ TOPICS = (
             OptimisticLock, {wait|waiting} ~ behind ~ transaction|alter|ddl|migration|pid|session
             select ~ for update && wait|block|queue, thread dump && blocked|waiting to lock
             {lease|leader lock|lockfile|lock file} & stale|never released|held, vacuum full, reindex && block
-            innodb row lock, thread {state|} blocked
+            transactionid, wait event ~ tuple|relation|lock, innodb row lock, thread {state|} blocked
             session|query|backend|transaction ~ suspended|piled up|queued ~ behind|on|while, sch m
             {session|transaction|pid|spid} && hold && suspended|waiting|blocked, head blocker
         """,
@@ -112,10 +112,11 @@ TOPICS = (
             $cache ~ {never|not} {invalidate|refresh|update}, served|answered ~ from {memory|cache} & $falling
             $cache {node|instance|cluster|server|} ~ restart|replace|reboot|fail over
             origin {request|traffic|load|fetch} & $rising|x && $cache|cdn|edge|origin, {0|no} key && $cache
-            key ~ 同时 过期|集中 过期|同时 失效, come up ~ empty|0 key, {miss|misses} & $rising|x
+            key ~ expired ~ within|same, key ~ 同时 过期|集中 过期|同时 失效
+            come up ~ empty|0 key, {miss|misses} & $rising|x
             ttl & same|0|identical|aligned, cache key & change|new|version|prefix
             {stale|old|wrong user} {page|response|content|price} && $cache|cdn|ttl, evictions & $rising
-            {key count|dbsize|curr items} & $falling|to 0
+            {key count|dbsize|curr items} & $falling|to 0, uncacheable, bypass ~ $cache
         """,
         hints="cdn & purge|offload|hit",
         fixes="warm ~ $cache, $cache ~ warm|refill|repopulate, 预热",
@@ -137,14 +138,14 @@ TOPICS = (
             data|record|row|file|index|page|table|balance ~ damaged|mangled|scrambled|garbage|inconsistent
             missing chunk number, marked as crashed, ORA 01578, data inconsistency, orphan {row|record}, 损坏, 脏数据
             数据 {不一致|错乱}, 乱码, 校验和, {checksum|crc|crc32|hash} {mismatch|check failed}
-            checksum {failure|failed|error}, scrambled, mangled
+            sha|sha256|md5|hash|digest ~ differ|not match, checksum {failure|failed|error}, scrambled, mangled
         """,
         strong="""
             {wrong|incorrect|invalid|bad|impossible|negative} {data|record|row|balance|total|amount}, data loss
             record|row|balance|total ~ not {match|add up|reconcile}|overwritten|wrong, duplicate {row|record}
             record|row ~ {wrong|incorrect|null|invalid} value, bad magic, unexpected end of file, 对不上
             {bad|wrong|garbage|invalid|null} value ~ row|record|table|column
-            other {people|user|customer} {data|address|record}
+            other {people|user|customer} {data|address|record|value}, index|replica|copy|table ~ disagree
         """,
         fixes="reindex, rebuild ~ index|table, repair ~ row|record|table|data, restore ~ backup|snapshot, fsck",
     ),
@@ -171,14 +172,18 @@ TOPICS = (
         """,
         strong="""
             queue {depth|length|size} & $rising, queue ~ $rising|stuck|$full, dead letter, dlq, redeliver, redelivery
-            oldest message, $cannot publish, publisher blocked, backlog & $rising, no consumer
+            oldest message, $cannot publish, publisher blocked, backlog & $rising, {no|0} consumer, consumer 0
             worker|consumer ~ behind & queue|topic|stream, publish && nobody|no one|never ~ receive|consume
             queue & unprocessed|undelivered|million, ApproximateAgeOfOldestMessage, iterator age & $rising
             same {message|record|offset} ~ over and over|repeatedly|again, publish|produce|ack ~ time out
             partition ~ no leader|offline|stuck, retention ~ expired|deleted ~ message|offset, in flight message & $full
+            partition ~ behind, offset & partition & $fault, event ~ $not {deliver|publish|consume}
         """,
         hints="backlog, partition, rebalance",
-        fixes="skip ~ message|offset, add|scale ~ consumer, reassign ~ partition, purge ~ queue, 跳过 ~ 消息",
+        fixes="""
+            skip ~ message, skip|move|advance|reset ~ offset, add|scale ~ consumer, reassign ~ partition, purge ~ queue
+            跳过 ~ 消息
+        """,
         gauges=(
             Gauge("consumer lag, queue {depth|length}, backlog, messages {ready|visible}, unacked", "value", 5000, 100),
             Gauge("consumer lag, queue {depth|length|size}, backlog", "growth", 5, 1.3),

@@ -11,7 +11,7 @@ WORDS = {
         down, outage, unavailable, unavailability, unreachable, offline, dead, die, crash, unresponsive, gone, killed
         not {respond|answer|available|reachable|running|up|work|ready}, stop {respond|answer|work|running}, go dark
         no {response|answer|reply}, fall over, inaccessible, 宕机, 挂, 不可用, 不可达, 无响应, 崩溃, 中断, 离线, 瘫痪
-        not come {up|back}, disappear, vanish
+        not come {up|back}, disappear, vanish, {0|no} ready {replica|pod|instance}, ready {replica|pod|instance} 0
     """,
     "slow": """
         slow, slower, slowly, slowness, slow down, sluggish, time out, hang, stall, stuck, freeze, delay, crawl
@@ -45,7 +45,7 @@ WORDS = {
         {http|status|return|with|code} {500|502|503|504}, 失败, 报错, 异常, 错误
         {499|500|502|503|504} {rate|ratio|error|response}, to {500|502|503|504}
         {return|answer|respond|give|throw} {500|502|503|504}, ECONNREFUSED, ECONNRESET, ETIMEDOUT, EPIPE, EHOSTUNREACH
-        {429|529}s, {return|reply|answer|respond|status} {429|529}
+        {400|401|403|404|413|429|529}s, 502, 503, 504, {return|reply|answer|respond|status} {429|529}
     """,
     "fault": """
         $down, $slow, $full, $wrong, $errors, $cannot, break, degrade, degradation, impair, impairment, unhealthy
@@ -55,6 +55,7 @@ WORDS = {
         no {successful|connection|connectivity|healthy|valid}, 故障, 问题, 拒绝, 不通, 丢失, 不正常, 不健康, 抖动, 失效
         without {connectivity|connection|power}, {almost|nearly} {nothing|none|no}, {fall|drop} to {0|nothing}
         {not|never} {arrive|found|accept}, {not|never} trust, melt, interrupted
+        disagree, gap in, over and over, again and again
     """,
     # Trouble that marks an onset, beside $fault.
     "alarm": """
@@ -64,13 +65,21 @@ WORDS = {
     "healthy": """
         fine, healthy, normal, normally, ok, okay, good, valid, stable, steady, flat, unchanged, green, nominal, clean
         correct, correctly, successfully, succeed, pass, operational, reachable, quiet, unaffected, intact, in sync
-        as {usual|expected}, at baseline, within {limit|range|bounds|slo|baseline|budget}, {has|plenty of} headroom
-        unremarkable, negligible, {not|never} {change|move}, same as {usual|yesterday|before|last week}, typical
+        $as-usual, as {usual|expected}, at baseline
+        within {limit|range|bounds|slo|baseline|budget}, {has|plenty of} headroom
+        unremarkable, negligible, {not|never} {change|move}, typical
         {all|still} up, none, 正常, 健康, 平稳, 稳定, 持平, 充足, 良好, 无变化, 没有变化, 未变, 无异常, 有效期内
         idle and healthy, nothing {unusual|odd|abnormal|of note|notable|wrong}, where it normally, boring
-        like {any|every} other, same as last, ordinary, same as any, at expected {level|rate}
+        ordinary, at expected {level|rate}, {at|near|within} {seasonal|} norm, uneventful, calm
         {mostly|nearly|almost} idle, no {higher|different} than, {not|never} {rotate|modify|touch|restart}, same as ever
-        as {ever|before}, well within, keep up, 负载 很低, 不高, 空闲, as on any, identical
+        as ever, well within, keep up, 负载 很低, 不高, 空闲, identical
+    """,
+    # A comparison with other times. It calls its subject healthy whatever follows: "same as last Tuesday".
+    "as-usual": """
+        {same as|level with|in line with|on par with|similar to|match} {last|any|every|usual|yesterday|before|forecast}
+        where {it|they} {always|usually}, like {any|every} other, as on any
+        {flat|normal|unchanged|typical|steady} {week|day|vs|versus|compared|against}
+        {与|和} {平时|昨天|上周|往常} {一致|相同|持平|一样}
     """,
     "ruled-out": """
         rule out, {not|never} {cause|culprit|problem|issue|reason|to blame|at fault|involved|affected|related|factor}
@@ -78,10 +87,13 @@ WORDS = {
         coincidental, nothing to with, false lead, harmless, benign, 排除, 无关, 不是 {原因|问题|根因}, 没 {有|} 问题
     """,
     "no": """
-        no, none, nothing, neither, nor, without, free of, rather than, instead of, absence of
+        no, none, nothing, neither, nor, without, free of, rather than, instead of, absence of, nowhere near, hardly any
         $not {find|found|see|seen|show|observe|detect} {any|}, not {due to|caused by|because of|related to|any}, 没有
         无, 未见, 未发现, 未出现, 未发生, 不是, 并非, 不存在 任何
     """,
+    # Denials that come after what they deny: "packet loss was not seen", "looked for it and found none".
+    "not-seen": "{not|never} {seen|observe|detect}",
+    "found-none": "{found|saw|there} {none|nothing}, {not|never} {find|see} any",
     "plain-not": "not, never, 不, 未, 没",
     # A "no" before one of these reports a lack, not an absence of trouble.
     "lacking": "available, left, remaining, free, 可用, room, enough",
@@ -92,13 +104,14 @@ WORDS = {
     "hedge": """
         maybe, perhaps, possibly, might, may, suspect, suspicion, guess, theory, hunch, wonder, whether, speculate
         unconfirmed, assume, blame, rumor, rumour, 可能, 怀疑, 也许, 疑似, 猜测, 是否, {i|we|someone|they|people} think
-        first thought, initially, {thought|assumed} it, at first, could it, last time
+        doubt, unlikely, first thought, initially, {thought|assumed} it, at first, could it, last time
         last {week|month|year} {incident|outage}
     """,
     "routine": """
         known {issue|noise|noisy|flake|warning}, {long|longstanding} standing, longstanding, chronic, pre existing
         background {noise|level|rate}, usual {noise|rate|level|amount}, always {there|noisy|logged|present}
         {same|like} {as|} every {day|night|week}, {as|like} always
+        {logged|printed|seen|appear} {at|on} every {start|startup|boot}, deprecation warning, warn deprecated
         {seen|logged|present|firing|noisy} for {weeks|months}, {staging|sandbox} only, only {in|on} {staging|sandbox}
         一直都有, 历史遗留, 已知问题
     """,
@@ -109,10 +122,10 @@ WORDS = {
         {healthy|normal|fine|ok|green|work|succeed|flow|%|stable} again, fixed {it|issue|problem|error|everything}
         {stop|clear|end|cure|solve} {error|failure|problem|issue|outage|it}, helped, 恢复, 消失, 回落, 解决, 好转
         back {at|within}, {start|begin} {fall|drain|recover|succeed}, caught up, catch up again, 平稳 下来, 不再
-        {made|make} {it|everything|thing} work, {served|serving|working} again, back above, snap back, bounce back
+        {made|make} {it|everything|thing} work, {served|serving|working} again, back above, {snap|bounce|trickle} back
         {hang|5xx|503s|502s|timeouts} gone, pick up again, back to {work|service}, {site|service|everything|we|it} back
         {alert|timeout|symptom|problem|issue|crash|restart|it} {stop|clear|gone|cease|disappear|vanish}
-        $errors {stop|clear|gone|cease|disappear|vanish|go away}
+        $errors {stop|clear|gone|cease|disappear|vanish|go away|ended}, stop {when|once|as soon as} we
     """,
     "persists": """
         no {effect|improvement|difference|help|relief|luck|better|recovery}, nothing changed, to no avail, persist
@@ -133,8 +146,9 @@ WORDS = {
         {redeploy|restore|back to} {previous|old|prior|last good|earlier|original}, downgrade, 回滚, 回退, 撤销, 还原
         改回, restore to {rev|revision|version|build|previous|prior|original}, put back
         reset to {previous|old|original}, {re|} pinned to {previous|old}, abort {rollout|canary|deploy}
-        {rollout|canary} abort, re enable, go back to {yesterday|old|previous|last|earlier}, back on {previous|old}
-        切回, pinned back
+        {rollout|canary} abort, re enable
+        go back to {yesterday|old|previous|last|earlier}, back on {previous|old|version|build}
+        切回, pinned back, {add|bring|brought} {it|them|} back, {previous|old|original} {value|setting} {apply|restore}
     """,
     "off": "{turn|switch|toggle|flip|flag|set} {it|flag|back|to|} off, disable, kill switch, 关闭, 关掉",
     "changed": """
@@ -146,7 +160,10 @@ WORDS = {
         right after
     """,
     "elsewhere": "staging, sandbox, {dev|test|qa|preview} {environment|env|cluster}, 测试环境, 预发",
-    "cosmetic": "{docs|documentation|comment|copy|readme|css|text|label} {change|} only, no op, copy change, 文案",
+    "cosmetic": """
+        {docs|documentation|comment|copy|readme|css|text|label|logging|log format} {change|} only, no op, copy change
+        文案, {banner|footer|help} text, log level, 日志级别
+    """,
     "widespread": """
         global, globally, fleet, {all|every} {service|host|node|region|cluster|site}, shared, 全局, 全量, 所有
         {all|every} {location|pop|edge|server|machine|instance}, worldwide, everywhere
@@ -185,6 +202,9 @@ WORDS = {
         暂停, 关闭, 清理, 调大, drained, route to, reroute, shed, throttle, skip, unblock, attached, 跳过, 杀, 限流
         摘除, 回切
     """,
+    "looked": "check, verify, look, search, confirm, test, inspect, review, query, ask, compare, 检查, 确认, 排查",
+    # Who gets to see a change: what makes a setting a feature flag.
+    "exposure": "feature, cohort, {for|to} {all|every|half of|some|beta} $audience, % of $audience, {for|to} everyone",
     "backlog": "queue, lag, wait, in flight, pending, depth, time, size, cost, age, than, per request",
     # What may follow a word of health that describes what came before it: "DNS fine on all hosts", not "healthy host".
     "after-health": """
@@ -201,21 +221,22 @@ WORDS = {
         {rollout|ramp|enabled|flag|traffic|rolled out|on|%} {to|at|for} 100 %, {response|next|page} token
         {run|disk|io|accept|wait} queue, {exit|tor exit} node, we changed nothing, from memory
         {deploy|account|user|screen} locked, {uk|us|mobile|phone|carrier|delivery} network, {dns|ssh|gpg} trust
-        water intrusion, in flight request
+        {external|synthetic|blackbox|uptime} probe, water intrusion, in flight request, $cannot open file
     """,
     "idiom-start": """
         down {from|to}, error budget, drop in, full {table|scan|text|gc|rollout|traffic|page|list|day|hour|outage}
         release {lock|connection|memory}, lock file, issue {new|token|certificate|refund}, volume of, node {js|modules}
         {host|server} {header|error}, image {upload|resize|processing}, steady {rise|climb|growth|increase}, fail over
         dead letter, token bucket, 满足, 不断, 不少, 未来, 无论, 不同, crc error, demand for {payment|ransom|money}
-        retry queue, will retry
+        retry queue, will retry, {502|503|504} {ms|rps|per|%}, crash free, clock leap detected
     """,
 }
 
 # Numbers that say whether users are hurting, whatever the cause.
 SYMPTOMS = (
     Gauge(
-        "{error|failure|5xx} {rate|ratio|pct|%}, 5xx, error, {404|500|502|503|504} {rate|ratio|share}, 错误率, 失败率",
+        "{error|failure|5xx} {rate|ratio|pct|%}, 5xx, error, 错误率, 失败率, "
+        "{400|401|403|404|413|429|500|502|503|504} {rate|ratio|share}",
         "share",
         0.02,
         0.01,

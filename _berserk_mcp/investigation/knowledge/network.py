@@ -166,6 +166,7 @@ TOPICS = (
             no {healthy|live} {upstream|backend|target|host}, no server available, {0|no} healthy, sticky session
             target|backend ~ unhealthy|deregister|draining, $proxy & health check & $fault, upstream overflow, vrrp
             gateway|router ~ route|send|forward ~ server|backend|instance && removed|dead|wrong|old
+            gateway ~ route|send|forward ~ wrong
             {elb|alb} {5xx|502|503|504} && target {5xx|} {0|flat|none}
         """,
         hints="bad gateway, 502, 502s, upstream prematurely closed",
@@ -195,6 +196,7 @@ TOPICS = (
             backend|service|api ~ {return|answer|respond} {500|502|503|504|error|5xx}
             because ~ service|api|backend ~ $fault, endpoint none, $errors ~ communicating with, 服务 ~ 调用 ~ $fault
             fallback ~ return|serve|use, first error & trace, {error|failure|latency} originate {in|at|from}
+            on their {side|end}, {connection|connect} to ~ refuse|$errors|$down
             {hard|critical} dependency, no fallback, {their|owning} {on call|team} & paged|investigating|looking|confirm
         """,
         hints="""
@@ -218,12 +220,14 @@ TOPICS = (
         decisive="""
             $vendor & outage|down|incident|disruption|故障|宕机, status page & $fault|investigating|report|red
             $vendor ~ confirm|acknowledge|report|announce|declare|post|公告|确认 && $fault|maintenance|维护
-            on their {side|end}, {on|at} {vendor|provider|partner} {side|end}, other customer ~ affected|report|same
+            on their {side|end} && $vendor
+            {on|at} {vendor|provider|partner} {side|end}, other customer ~ affected|report|same
             status && investigating|identified issue|degraded performance|partial outage|major outage|service disruption
             their {status|incident|outage|engineer} && $vendor
         """,
         strong="""
             {support|vendor} ticket & $vendor, outside ~ control, {no|without} action {from us|on our side|needed}
+            {half|rest of|much of} {of|} internet & $fault, {other|many|news} {site|website} ~ $down|too
             nothing on our {side|end}, account manager & confirm|say, DownDetector, we aware of ~ issue|problem
             {email|mail|notice|tweet} from && aware of|affecting|outage
             laptop|from home|outside ~ same $errors|same 500|same 503, update in ~ minute && incident
@@ -252,7 +256,8 @@ TOPICS = (
         needs="demand",  # more requests from no more people
         strong="""
             {distinct|unique|active|real|concurrent|organic|end|logged in} $audience ~ $healthy|same
-            $audience {count|number|traffic} ~ $healthy|same, no {more|new|extra} $audience, 用户 {数|量} ~ $healthy
+            $audience {count|number|traffic} ~ $healthy|same, no {more|new|extra} $audience, 用户|入口 ~ $healthy
+            {by|from} {real|} {people|human|user} $healthy, $audience $as-usual, $audience {unchanged|flat|steady}
             $audience online && $healthy|same as, same number of $audience
             unique|distinct ~ request id|idempotency key|message id ~ $healthy|same
             page view|booking|order|checkout|dau|ccu|user action|click|first attempt ~ unchanged|flat|same as
@@ -263,7 +268,8 @@ TOPICS = (
         "retry",
         "retry-storm",
         subjects="""
-            retry, reconnect, reconnection, resend, reattempt, try again, 重试, 重连, num retries, max attempts, polly
+            retry, reconnect, reconnection, resend, reattempt
+            {try|send} again, 重试, 重连, num retries, max attempts, polly
             resilience4j, tenacity
         """,
         named=HINT,
@@ -299,13 +305,16 @@ TOPICS = (
             synchronised|synchronized & wave|spike|burst, {spike|wave|burst} every && client|agent|device|$retry
             retry after ~ ignore, ignore ~ retry after, keep {refresh|reload|resend|retry|reconnect}
             {x|times} amplification
+            time out|$errors ~ trigger|cause|generate ~ more {request|traffic|load|call}
+            同一 ~ 请求|trace id|订单 && 调用|重复|发送 ~ 次
         """,
         fixes="""
             disable|cut|cap|limit|reduce|turn off|stop ~ retry, add|enable ~ back off|jitter|retry budget, 关闭 ~ 重试
             retry ~ {set|} to 0|off|disabled, let ~ back ~ at time|gradually|slowly|in steps, readmit, admit ~ gradually
             circuit breaker ~ enable, drop|shed|reject|block ~ % && edge|gateway|lb|traffic|load, shed ~ load
             per {device|client|caller} {limit|rate limit|cap}, ramp ~ traffic ~ back|gradually|slowly
-            {start|restart|reconnect} ~ in batches, attempt|retry|try ~ to 1|to 0
+            {start|restart|reconnect} ~ in batches, attempt|retry|try ~ to 1|to 0, 重试 & 改为 0|调为 0|关
+            429|retry after ~ edge|gateway
         """,
         gauges=(
             Gauge("retry, reconnect, 重试", "growth", 3, 1.3, 2.4),
@@ -314,7 +323,7 @@ TOPICS = (
             ),
             Gauge("retry {make up|account for}, 重试 {请求|} 占", "share", 0.3, 0.05, 3.0),
             Gauge("{call|request|attempt} per {api|user|client|inbound} {request|call}", "growth", 3, 1.3, 2.4),
-            Gauge("attempt, retry {count|attempt|number}", "value", 8, 0, 1.5),
+            Gauge("attempt, try, retry {count|attempt|number}", "value", 8, 0, 1.5),
             Gauge("attempt per {request|call|order}, amplification", "value", 2.5, 1.2, 3.0),
         ),
     ),

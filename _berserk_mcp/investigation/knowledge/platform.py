@@ -12,7 +12,8 @@ TOPICS = (
             out of memory, oom, OOMKill, OOMKiller, {memory|heap|goroutine|thread} leak, leak ~ memory, $memory & $full
             $cannot allocate memory, java heap space, gc overhead limit, MemoryError, bad alloc, allowed memory size
             $memory & $rising & steadily|until|linearly|monotonically|unbounded|never|continuously|keep|持续
-            exceed ~ memory, 内存 {泄漏|泄露}, killed & $memory, {heap|memory} limit allocation failed
+            heap dump & retain|dominate|hold, exceed ~ memory, 内存 {泄漏|泄露}, killed & $memory
+            {heap|memory} limit allocation failed
             {老年代|堆} & 上涨|满|增长, 只增不减, runtime out of memory, Killed process && anon rss|total vm, GC thrash
         """,
         strong="""
@@ -36,8 +37,12 @@ TOPICS = (
             cpu ~ exhaust|exhaustion|starve|starvation|saturate|saturation|耗尽, out of cpu, cpu credit & $full|0
         """,
         strong="$cpu & $full|throttle|pinned, $cpu ~ $rising, high cpu, {busy|infinite} loop, runaway process, 死循环",
-        fixes="raise|increase|remove ~ cpu limit",
-        gauges=(Gauge("cpu", "share", 0.9, 0.7), Gauge("cpu, load average", "growth", 2.5, 1.3)),
+        fixes="raise|increase|remove ~ cpu limit, cpu limit ~ to",
+        gauges=(
+            Gauge("cpu", "share", 0.9, 0.7),
+            Gauge("cpu, load average", "growth", 2.5, 1.3),
+            Gauge("cpu throttle, throttled period, cfs throttle", "share", 0.3, 0.05, 2.5),
+        ),
     ),
     Topic(
         "disk",
@@ -48,7 +53,7 @@ TOPICS = (
             no space left, no {free|disk} space, out of {disk|space|inode}, $disk & $full, not enough space, low disk
             {volume|partition|file system|storage|drive} ~ full|fill up|filled, fill ~ disk|volume|partition|file system
             flood stage, disk watermark, 空间 不足, 写满, no room ~ write|disk|log, {disk|storage} quota exceeded
-            DiskFull, could not extend file
+            DiskFull, could not extend file, use|take|eat ~ all ~ space
         """,
         strong="disk {usage|used} ~ $rising, log rotation|logrotate & $fault|not|disabled",
         fixes="""
@@ -69,7 +74,7 @@ TOPICS = (
             out of {thread|port|socket|pid|file descriptor|resource}, can not assign requested address, can not fork
             resource {exhaustion|starvation}
         """,
-        strong="$handles ~ $rising, close wait, use ~ all ~ $handles",
+        strong="conntrack & $full|max, $handles ~ $rising, close wait, use ~ all ~ $handles",
         fixes="raise|increase ~ ulimit|nofile|$handles",
         gauges=(
             Gauge("fd, file descriptor, open file, 句柄", "share", 0.9, 0.7, 2.5),
@@ -106,7 +111,8 @@ TOPICS = (
         """,
         strong="""
             crash loop, CrashLoopBackOff, restart loop, back off restarting, pod ~ evict|eviction|preempt, evict ~ pod
-            pod & {keep|constantly|repeatedly} restart|restart {repeatedly|constantly|every}, probe ~ $errors
+            pod & {keep|constantly|repeatedly} restart|restart {repeatedly|constantly|every|over and over}
+            probe ~ $errors
             pending pod, pod ~ {not|never} {become|} ready, service ~ no endpoint, {反复|频繁|不断} 重启, 驱逐
             {liveness|readiness|startup} {probe|check} & $fault|restart, 探针 & 失败|超时
             network plugin & $fault|not ready, no {pod disruption budget|pdb}, node pool upgrade
@@ -137,7 +143,7 @@ TOPICS = (
             error while loading shared libraries, overlay2|overlayfs & $fault, CannotPullContainerError
             镜像 & 拉取|不存在 & 失败|不存在|超时, 拉取 镜像 失败, 容器 ~ 无法 启动|启动 失败, 镜像 不存在
             toomanyrequests && pull, no such image, failed to {extract|register} layer, repository not exist
-            ImageNotFound
+            ImageNotFound, exec ~ no such file
         """,
         strong="""
             container ~ $not start|exit immediately, registry & $fault|429 && image|pull, glibc ~ not found
@@ -151,7 +157,7 @@ TOPICS = (
         subjects="""
             host, node, machine, vm, hypervisor, hardware, ec2, bare metal, rack, kernel, motherboard, psu, dimm, ipmi
             {physical|} server, instance, power supply, esxi, 主机, 宿主机, 物理机, 服务器, 硬件, 机器, 节点, 虚拟机
-            esx, guest
+            esx, guest, pdu
         """,
         named=0.15,
         faulty=HINT,
@@ -162,9 +168,11 @@ TOPICS = (
             {host|machine|vm|physical server|rack} {crash|die|dead|failure|go down|go offline|down|lose power|freeze}
             {server|node|instance} {die|dead|lose power|power off|failure}, unexpected|unexpectedly & reboot
             instance|host & retirement|retired, {underlying|degraded|faulty|failed} {host|hardware|machine}
+            pdu|rack|power feed & breaker|fuse|trip|power off
             {bad|faulty|failing} {ram|memory module|dimm|cpu}, fallen off bus, 硬件 故障, 内核 崩溃, 电源 故障
             宿主机|物理机|服务器|主机|虚拟机 ~ 宕机|故障|掉电|失联, nvrm xid, hardware error, nmi watchdog
             {host|compute} error && instance|vm|gce, kernel oops, cpu {temperature|temp} & above|critical, psod
+            {system|host|server} halted, ierr, caterr
             purple screen, blue screen, bsod, multi bit error, $machine ~ $not {power on|boot}
             instance & status check & $fault
         """,
@@ -241,6 +249,7 @@ TOPICS = (
         strong="""
             negative {duration|latency|elapsed}, timestamp ~ out of order|too {old|far}|skew
             time ~ $machine ~ wrong|off, request time ~ current time
+            $machine & disagree ~ time, date ~ $machine ~ $wrong, $machine {date|time} $wrong
             think ~ it ~ yesterday|tomorrow|1970|next year|different {day|time}, daylight saving
             dst {change|switch|transition}, 时间戳 ~ 超出|过期|无效|偏差
             timestamp ~ outside|out of {range|window}|expired
@@ -270,7 +279,7 @@ TOPICS = (
             quota & $full|exceed|reach
             more ~ traffic|user|request|load|demand ~ than & plan|provision|handle|forecast|size|expect|capacity
             {sized|provisioned|planned|load tested} for && $rising|x|peak|actual, {above|exceed|over|x} forecast
-            {not enough|too few} {server|instance|replica|worker|machine}, $cannot scale, record {traffic|demand|high}
+            {not enough|too few} {server|instance|worker|machine}, $cannot scale, record {traffic|demand|high}
             容量 不足, 扩容 & 上限|不及, 超出 ~ 容量|预估|预期, 配额 & $full
             more ~ than ~ {can|could} {handle|serve|cope|take}
             times|x ~ {what we|} {planned|provisioned|expected|forecast}
@@ -316,7 +325,8 @@ TOPICS = (
                 STRONG,
             ),
             Gauge(
-                "request, session, inbound, incoming, order, signup, {distinct|unique|active|concurrent} $audience",
+                "request, offered load, session, inbound, incoming, order, signup, "
+                "{distinct|unique|active|concurrent} $audience",
                 "growth",
                 3,
                 0,
@@ -343,6 +353,7 @@ TOPICS = (
             cardinality & $rising|explosion|$full, flying blind, false {alarm|alert}, monitoring ~ $down|blind|break
             监控|指标|日志|采集 & 断点|无数据|没有数据|缺失|丢失|中断|断流, 误报
             $cannot see ~ metric|log|trace|dashboard|graph, series ~ end|stop ~ at && every|all
+            gap ~ graph|dashboard|metric|chart, $telemetry & drop {data|span|sample|metric|log}
             no data {point|received|since|in|from|for|on|alert}, {show|report|say|display|state|datasource} no data
         """,
         strong="""
@@ -353,6 +364,7 @@ TOPICS = (
             {synthetic|external|direct|manual} {check|probe|test} ~ pass|green|fine|200 && dashboard|metric|graph
             sample limit exceeded, {ingest|ingestion} & quota|limit|delay|lag && metric|log|trace|$telemetry
             metric ~ renamed, {revenue|order|sales} ~ $healthy|keep && dashboard|graph
+            up 0 ~ all ~ target, {site|app|service} work for {me|us|customer|user} && still
         """,
         fixes="backfill ~ metric|log, drop ~ label",
     ),
