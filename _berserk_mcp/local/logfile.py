@@ -14,7 +14,8 @@ from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MIB, Unreadable
 
 EDGE_BYTES = 1024  # this much of its start, and of what was read last, identifies a file under any name
 MAX_EXPANSION = 250  # logs shrink 5 to 50 times
-_FREE_EXPANSION = 32 * MIB  # a file this small may shrink as much as it likes
+# A program that repeats one message shrinks further, so up to this size any expansion is allowed.
+FREE_BYTES, FREE_LINES = 256 * MIB, 3_000_000
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\x00": "lzma"}
 _BINARY_STARTS = (b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"%PDF-")  # zip, zstd and PDF can begin with much text
 _CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
@@ -26,7 +27,7 @@ class LogFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.damage: str | None = None
-        self.offset = 0
+        self.offset = self._lines = 0
         self._raw = open(path, "rb")  # noqa: SIM115 - closed by close()
         try:
             status = os.fstat(self._raw.fileno())
@@ -44,7 +45,7 @@ class LogFile:
 
     def rewind(self) -> None:
         self._raw.seek(0)
-        self.offset, self.damage = 0, None
+        self.offset, self._lines, self.damage = 0, 0, None
         try:
             module = importlib.import_module(self._compression) if self._compression else None
         except ImportError as error:
@@ -57,7 +58,7 @@ class LogFile:
             pieces.append(piece)
             size -= len(piece)
             self.offset += len(piece)
-        if self.offset > max(_FREE_EXPANSION, MAX_EXPANSION * self._raw.tell()):
+        if (self.offset > FREE_BYTES or self._lines > FREE_LINES) and self._expansion() > MAX_EXPANSION:
             raise Unreadable(f"expands more than {MAX_EXPANSION} times; decompress it yourself if it is a log")
         return b"".join(pieces)
 
@@ -91,10 +92,13 @@ class LogFile:
             raise Unreadable("binary")
         if len(text) > 100 and detected != "utf-8" and not re.search(r"[ \n,]", text):
             raise Unreadable("binary")  # zero bytes at the start made it look like UTF-16
-        while self._compression and self._raw.tell() <= 2 * _FREE_EXPANSION // MAX_EXPANSION and self.read(MIB):
+        while self._compression and self.read(8 * MIB) and self._expansion() > MAX_EXPANSION / 5:
             pass  # finds a bomb before any time goes into parsing it
         self.rewind()
         return encoding
+
+    def _expansion(self) -> float:
+        return self.offset / max(1, self._raw.tell())
 
     def _read_piece(self, size: int) -> bytes:
         if not self._compression:
@@ -104,6 +108,7 @@ class LogFile:
         except Exception as error:  # each compression module has error classes of its own
             self.damage = f"broken {self._compression} data: {error}"
             return b""
+        self._lines += piece.count(b"\n")
         return piece
 
 

@@ -96,8 +96,7 @@ def test_a_stray_quote_in_a_table_spoils_no_other_row(read):
 
 def test_a_table_from_a_spreadsheet(read):
     rows = ["Export of 14 March;;;", "When;What;;", "Timestamp;Level;Message;Took", ";;;ms", "46095.5;Error.;failed;3"]
-    units, row = read("\n".join(rows)).rows
-    assert (units.body, units.attributes) == (";;;ms", {"log.unclassified": True})
+    (row,) = read("\n".join(rows)).rows
     assert (row.when.isoformat(), row.mark, row.body) == ("2026-03-14T12:00:00", "E", "failed")
 
 

@@ -62,6 +62,41 @@ def test_the_way_a_file_is_saved_changes_nothing(read, logger):
     assert [(r.time, r.mark, r.body) for r in other.rows] == [(r.time, r.mark, r.body) for r in plain.rows]
 
 
+TABLE = "time,level,message,took\n{}2026-03-14 10:00:01,INFO,up,3\n2026-03-14 10:00:02,ERROR,Total,4\n{}"
+JSON_LINE = '{"time":"2026-03-14T10:00:0%d","level":"%s","msg":"%s"}\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE.format("UTC,,,ms\n", ""),
+        TABLE.format("", "Total,,,7\n"),
+        "```csv\n" + TABLE.format("", "```\n"),
+        "```json\n" + JSON_LINE % (1, "info", "up") + JSON_LINE % (2, "error", "Total") + "```\n",
+    ],
+    ids=["units", "totals", "fenced table", "fenced JSON"],
+)
+def test_what_surrounds_the_records_is_no_record(read, text):
+    loaded = read(text)
+    assert (loaded.bodies, loaded.warnings) == (["up", "Total"], {})
+
+
+def test_a_stray_row_in_a_table_is_kept(read):
+    assert read(TABLE.format("", "lost power,,,7\n")).bodies == ["up", "Total", "lost power,,,7"]
+
+
+def test_a_malformed_json_line_keeps_its_time_and_level(read):
+    broken = (JSON_LINE % (2, "error", "out of memory"))[:-8]
+    loaded = read(JSON_LINE % (1, "info", "up") + broken + "\n" + JSON_LINE % (3, "info", "up"))
+    assert [(row.when.second, row.mark, row.body) for row in loaded.rows[1:]] == [(2, "E", broken), (3, "I", "up")]
+
+
+@pytest.mark.parametrize("pairs", [150, 350])
+def test_a_long_file_whose_lines_take_turns(read, pairs):
+    loaded = read("Mar 14, 2026 10:00:01 AM com.example.Kiln fire\nSEVERE: no gas\n" * pairs)
+    assert [(row.mark, row.body) for row in loaded.rows] == [("E", "no gas")] * pairs
+
+
 def outline(loaded):
     """All but where a header ends, which a few more lines may teach better."""
     rows = [row for row in loaded.rows if "log.unclassified" not in row.attributes]

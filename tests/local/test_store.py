@@ -195,7 +195,9 @@ def test_folders_globs_and_links_name_each_file_once(load, log):
     os.mkfifo(log.parent / "pipe")
     loaded = load(log.parent, log, log.parent / "*.log")
     assert numbers(loaded) == list(range(1001))
-    assert loaded.warnings == {"FilesSkipped": "Not loaded: pipe (not a regular file)."}
+    assert loaded.warnings == {
+        "FilesSkipped": "Not loaded: pipe (not a regular file; save what a pipe gives to a file first)."
+    }
     assert numbers(load(log.parent / "deep" / "db[1].log")) == [1000]
 
 
@@ -320,6 +322,27 @@ def test_a_file_that_vanishes_before_it_is_read(load, log, monkeypatch):
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
 def test_compressed_files(read, module):
     assert numbers(read(module.compress(lines(0, 50).encode()))) == list(range(50))
+
+
+@pytest.mark.parametrize("limit", ["FREE_BYTES", "FREE_LINES"])
+def test_a_repetitive_log_is_a_bomb_only_past_the_free_size(read, monkeypatch, limit):
+    line = b"2026-03-14 10:00:00 ERROR accept failed\n"
+    packed = gzip.compress(line * 20_000)
+    size = {"FREE_BYTES": len(line) * 20_000, "FREE_LINES": 20_000}[limit]
+    monkeypatch.setattr(logfile, limit, size)
+    assert len(read(packed).rows) == 20_000
+    monkeypatch.setattr(logfile, limit, size - 1)
+    with pytest.raises(LoadError, match="expands more than 250 times"):
+        read(packed)
+
+
+def test_a_gzip_that_is_still_being_written_is_completed(load, tmp_path):
+    path, packed = tmp_path / "app.log.gz", gzip.compress(lines(0, 3000).encode())
+    path.write_bytes(packed[: len(packed) // 2])
+    assert "FilesDamaged" in load(path).warnings
+    path.write_bytes(packed)
+    loaded = load(path)
+    assert (numbers(loaded), loaded.warnings) == (list(range(3000)), {})
 
 
 def test_a_broken_gzip_gives_what_it_has_and_says_so(read):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from _berserk_mcp.local.formats.levels import FIELD_ONLY, level_of_status, level_on_scale, severity_number
@@ -19,18 +20,21 @@ _NAMES = {
     "asctime timemillis instantepochsecond timestampseconds timeunixnano recordtimetimestamp timeiso8601 timelocal "
     "logtime timestamputc timeutc utctime startutc starttime date created createdat loggedat when 时间 日期",
     "level": "level severity loglevel levelname severitytext lvl leveldisplayname errorseverity recordlevelname "
-    "severitylevel sev priority levelno severitynumber levelvalue 级别 日志级别",
+    "severitylevel sev priority levelno severitynumber levelvalue 级别 日志级别 等级",
     "maybe level": "l s entrytype type logtype status at category jsonpayloadlevel",
     "message": "message msg m shortmessage renderedmessage textpayload jsonpayloadmessage jsonpayloadmsg fieldsmessage "
-    "recordmessage mt messagetemplate logmessage text log event body content description details line raw 消息 内容",
+    "recordmessage mt messagetemplate logmessage text log event body content description details line raw "
+    "消息 内容 描述",
     "status": "status statuscode httpstatus httpstatuscode responsecode responsestatus resstatuscode scstatus "
-    "downstreamstatus httprequeststatus httpresponsestatuscode elbstatuscode edgeresponsestatus",
+    "httpcode downstreamstatus httprequeststatus httpresponsestatuscode elbstatuscode edgeresponsestatus "
+    "responsestatuscode",
     "trace": "traceid oteltraceid tr ddtraceid logginggoogleapiscomtrace mdctraceid contextmaptraceid "
     "propertiestraceid",
     "span": "spanid otelspanid sp ddspanid logginggoogleapiscomspanid mdcspanid contextmapspanid propertiesspanid",
     "service.name": "servicename service resourceservicename servicecontextservice ddservice svc app appname "
     "application propertiesapplication syslogidentifier systemdunit comm program providername "
-    "resourcelabelsservicename resourcelabelscontainername kubernetescontainername 服务",
+    "resourcelabelsservicename resourcelabelscontainername kubernetescontainername "
+    "cloudrolename approlename 服务",
     "host.name": "hostname host resourcehostname machinename computer computername scomputername kuberneteshost 主机",
     "container.name": "containername kubernetescontainername resourcelabelscontainername",
     "k8s.pod.name": "k8spodname kubernetespodname resourcelabelspodname",
@@ -41,9 +45,16 @@ _RESOURCE = tuple(role for role in _NAMES if "." in role)
 _BESIDE = {"name": ("v", "service.name"), "source": ("eventid", "service.name"), "trace": ("insertid", "trace")}
 _NANOSECONDS = {"instantepochsecond": "instantnanoofsecond", "timestampseconds": "timestampnanos"}
 _WINDOWS = frozenset({"providername", "eventid", "leveldisplayname"})
+_AZURE = frozenset({"itemtype", "cloudrolename", "approlename"})
 _PYTHON = frozenset({"levelno", "asctime", "funcname", "lineno"})
 _NO_LEVEL = ("default", "unknown", "none", "notset", "unspecified", "null")
-_MAX_PLANS = 2000
+# Parts of names, for the loggers that nest these fields or have words of their own for them.
+_TIME_LIKE = r"^timestamp|timestamp$|epoch|unix"
+_LEVEL_LIKE = r"(?:level|severity|lvl|级别|等级)(?:name|str|text|label|)$"
+_DATED = r".{0,4}\d+[-/.]\w+[-/.]\d+.\d\d?:\d\d"
+_EVIDENT_LEVELS = ("DEBUG", "INFO", "WARN", "WARNING", "ERROR", "FATAL")  # a level under any name
+_number = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,9})?").fullmatch
+_decode = json.JSONDecoder().raw_decode
 
 
 class _Plan(NamedTuple):
@@ -67,20 +78,28 @@ def known_names() -> set[str]:
 
 def typed(text: str) -> object:
     """A number if the text is plainly one, so that it compares as one in a query."""
-    if text[-1:].isdigit() and (match := compiled(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,9})?").fullmatch(text)):
+    if text[-1:].isdigit() and (match := _number(text)):
         return float(text) if match[1] else int(text)
     return text
 
 
 def parse_object(text: str) -> Json | None:
     try:
-        value = json.loads(text)
+        value, end = _decode(text)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and (end == len(text) or text[end:].isspace()) else None
+
+
+def leading_fields(text: str) -> Json:
+    """The simple fields at the start of a JSON object that is cut short or otherwise malformed."""
+    match = compiled(r'\{(?: ?"[^"]*": ?(?:"[^"\\]*"|[\w.+-]+),)+').match(text, 0, 4000)
+    return (match and parse_object(match[0][:-1] + "}")) or {}
 
 
 def parse_logfmt(text: str) -> Json | None:
+    if "\t" in text and compiled(r"[a-z_]+:[^\t]*(?:\t[a-z_]+:[^\t]*){2,}").fullmatch(text):  # its cousin LTSV
+        return dict(pair.split(":", 1) for pair in text.split("\t"))
     if not compiled(r"[A-Za-z_@][\w.@/-]*=").match(text):
         return None
     fields: Json = {}
@@ -103,7 +122,6 @@ def parse_logfmt(text: str) -> Json | None:
 class Fields:
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
-        self._plans: dict[tuple[str, ...], _Plan] = {}
 
     def from_json(self, document: Json, line: int, text: str | None = None) -> Record:
         return self._record(_flattened(document, "", {}), line, text or document, False)
@@ -114,15 +132,19 @@ class Fields:
 
     def _record(self, fields: Json, line: int, whole: str | Json, untyped: bool) -> Record:
         """Takes what it understands out of `fields`; the rest are the attributes."""
-        plan = self._plan(tuple(fields))
+        plan = _plan(tuple(fields))
         time = self._time(fields, plan)
         level, number = _level(fields, plan)
         message = _message(fields, plan)
-        resource = {role: name for role, keys in plan.resource if (name := _first_text(fields, keys))}
-        trace, span = _first_id(fields, plan.roles["trace"]), _first_id(fields, plan.roles["span"])
+        resource = {}
+        for role, keys in plan.resource:
+            if name := _first_text(fields, keys):
+                resource[role] = name
+        trace = _first_id(fields, plan.roles["trace"]) if plan.roles["trace"] else None
+        span = _first_id(fields, plan.roles["span"]) if plan.roles["span"] else None
         if message and message[0] == "{" and (inner := parse_object(message)):  # a shipper's record around a logger's
             inner_fields = _flattened(inner, "", {})
-            inner_plan = self._plan(tuple(inner_fields))
+            inner_plan = _plan(tuple(inner_fields))
             inner_level = _level(inner_fields, inner_plan)
             level, number = inner_level if inner_level[0] else (level, number)
             message = _message(inner_fields, inner_plan) or message
@@ -145,13 +167,6 @@ class Fields:
             self._origin.notes.setdefault("UnknownLevels", level)
         return level
 
-    def _plan(self, keys: tuple[str, ...]) -> _Plan:
-        if keys not in self._plans:
-            if len(self._plans) > _MAX_PLANS:
-                self._plans.clear()
-            self._plans[keys] = _make_plan(keys)
-        return self._plans[keys]
-
     def _time(self, fields: Json, plan: _Plan) -> int | None:
         read = self._origin.calendar.of_value
         if plan.split_time:
@@ -168,12 +183,14 @@ class Fields:
                     nanoseconds = fields.pop(finer)
                     time += nanoseconds % 10**9 if isinstance(nanoseconds, int) else 0
                 return time
-        # Under a name that nobody else uses, a full date and time is still the best there is.
-        dated = compiled(r".{0,4}\d+[-/.]\w+[-/.]\d+.\d\d?:\d\d")
-        return next((read(value) for value in fields.values() if isinstance(value, str) and dated.match(value)), None)
+        # Under names that nobody else uses, a full date and time, in one field or two, is still the best there is.
+        texts = [value for value in fields.values() if isinstance(value, str) and len(value) < 80]
+        dated = filter(compiled(_DATED).match, chain(texts, map(" ".join, zip(texts, texts[1:]))))
+        return next(filter(None, map(read, dated)), None)
 
 
-def _make_plan(keys: tuple[str, ...]) -> _Plan:
+@lru_cache(maxsize=2048)
+def _plan(keys: tuple[str, ...]) -> _Plan:
     named = {normalised(key): key for key in reversed(keys)}
     roles = {role: [named[name] for name in names.split() if name in named] for role, names in _NAMES.items()}
     for name, (companion, role) in _BESIDE.items():
@@ -181,7 +198,8 @@ def _make_plan(keys: tuple[str, ...]) -> _Plan:
             roles[role].append(named[name])
     if "host" in named and not named.keys().isdisjoint(("method", "requestmethod", "request", "path", "uri")):
         roles["host.name"].remove(named["host"])  # the site that was asked for, not the machine
-    roles["time"] += [key for name, key in named.items() if name.startswith("timestamp") and key not in roles["time"]]
+    for role, like in (("time", _TIME_LIKE), ("maybe level", _LEVEL_LIKE)):
+        roles[role] += [key for key in keys if compiled(like).search(normalised(key)) and key not in roles[role]]
     split = next(
         ((named[a], named[b]) for a, b in (("date", "time"), ("日期", "时间")) if {a, b} <= named.keys()), None
     )
@@ -201,9 +219,11 @@ def _level(fields: Json, plan: _Plan) -> tuple[str | None, int | None]:
             return level_on_scale(scale, number), number if scale == "otel" else None
     for key in plan.roles["maybe level"]:
         value = fields.get(key)
-        word_fits = isinstance(value, str) and value.lower() not in FIELD_ONLY and (len(value) > 2 or len(key) < 3)
-        if word_fits and severity_number(value):
-            return (fields.pop(key) if len(key) < 3 else value), None
+        if isinstance(value, str) and value.lower() not in FIELD_ONLY and severity_number(value):
+            if len(key) < 3:
+                return fields.pop(key), None
+            if len(value) > 2 or not value.isascii():  # a letter under such a name is more likely a code
+                return value, None
     return None, None
 
 
@@ -212,6 +232,8 @@ def _scale(name: str, number: int, plan: _Plan) -> str | None:
         return "otel" if 0 < number <= 24 else None
     if name == "priority" and not any("syslog" in other or "realtime" in other for other in plan.named):
         return None  # a job's priority, more likely than a log's
+    if name == "severitylevel" and not _AZURE.isdisjoint(plan.named):
+        return "azure"
     if number < 8:
         return "windows" if name == "level" and not _WINDOWS.isdisjoint(plan.named) else "syslog"
     if number < 100:
@@ -224,7 +246,10 @@ def _unstated_level(fields: Json, plan: _Plan, message: str | None) -> str | Non
         return "Information"  # Serilog's compact format leaves this level out
     if message and (level := implied_level(message)):
         return level
-    return next(filter(None, (level_of_status(fields.get(key)) for key in plan.roles["status"])), None)
+    for key in plan.roles["status"]:
+        if level := level_of_status(fields.get(key)):
+            return level
+    return next((value for value in fields.values() if value in _EVIDENT_LEVELS), None)
 
 
 def _message(fields: Json, plan: _Plan) -> str | None:

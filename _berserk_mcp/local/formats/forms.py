@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cache
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from _berserk_mcp.local.formats.fields import typed
 from _berserk_mcp.local.formats.levels import SYSLOG, level_of_status
 from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
-from _berserk_mcp.local.formats.times import from_epoch, stamp_pattern
+from _berserk_mcp.local.formats.times import from_epoch, stamp_pattern, within_minute
 from _berserk_mcp.local.formats.wording import LEVEL, compiled, implied_level
 
 
@@ -23,21 +25,33 @@ class Form(NamedTuple):
 
 
 _PRI = r"(?:\d+ )?<(?P<pri>\d{1,3})>"
+_FACILITY = r"(?:kern|user|mail|daemon|auth|authpriv|syslog|lpr|news|uucp|cron|ftp|local\d)"
 _SYSLOG_SENDER = (
-    rf" (?!\[?{LEVEL}\]?:? )(?:(?P<host>\w[\w.:-]*(?<!:)) (?![a-z0-9]+\.(?:debug|info|notice|warn|err|crit)\w* [\[(]))?"
-    r"(?:<?[a-z0-9]+\.(?P<level>debug|info|notice|warn|warning|err|error|crit|alert|emerg)>? )?"
-    rf"(?!{LEVEL}:)(?P<service>[\w/(%.][^\s\[:]{{0,80}})(?:\[(?P<pid>[^\]\s]+)\])?(?: \([^)]*\))?(?: <(?P<mark>\w+)>)?"
-    r":(?: |$)(?P<message>.*)"
+    rf" (?!\[?{LEVEL}\]?:? )(?:(?!{_FACILITY}\.[a-z]+ )(?P<host>\w[\w.:-]*(?<!:)) (?!{_FACILITY}\.[a-z]+ [\[(]))?"
+    rf"(?:<?{_FACILITY}\.(?P<level>debug|info|notice|warn|warning|err|error|crit|alert|emerg)>? )?"
+    rf"(?!{LEVEL}:)(?P<service>[\w/(%.][^\s\[:]{{0,80}}(?:|(?: [A-Z]\w*){{1,4}}(?=\[\d)))"
+    r"(?:\[(?P<pid>[^\]\s]+)\])?(?: \([^)]*\))?(?: <(?P<mark>\w+)>)?:(?: |$)(?P<message>.*)"
 )
 _QUOTED = r'[^"\\]*(?:\\.[^"\\]*)*'
 FORMS = {
     "access": Form(
-        r'\S+ \S+ .{0,200}\[\d\d/\w{3}/\d{4}[^\]]*\] "',
+        r'\S+ \S+ .{0,200}?\[\d\d/\w{3}/\d{4}[^\]]*\] "',
         "day-name",
         r"(?:(?P<site>\S+) (?=[\da-f.:]+ \S+ \S+ \[))?(?P<client>(?:[^\s,]+, ){0,9}\S+) \S+ (?P<user>[^\[:]{1,100}) "
         rf'\[STAMP\] (?P<message>"(?:(?P<method>[A-Z]+) (?P<path>[^\s"]+)(?=[ "]))?{_QUOTED}" (?P<status>\d{{3}}))'
         rf'(?: (?P<bytes>\d+|-))?(?: "(?P<referer>{_QUOTED})" "(?P<user_agent>{_QUOTED})")? ?(?P<rest>.*)',
         one_line=True,
+    ),
+    "gin": Form(
+        r"\[GIN\] ",
+        "iso",
+        r"\[GIN\] STAMP \| +(?P<status>\d{3}) +\| +(?P<duration>\S+) \| +(?P<client>\S*) \| *(?P<message>.*)",
+    ),
+    "uwsgi": Form(
+        r"\[pid: \d+\|app: ",
+        "syslog",
+        r"\[pid: (?P<pid>\d+)[^\]]*\] (?P<client>\S+) \([^)]*\) \{[^}]*\} \[STAMP\] "
+        r"(?P<message>.*? \(HTTP/[\d.]+ (?P<status>\d{3})\).*)",
     ),
     "syslog-5424": Form(
         r"(?:\d+ )?<\d+>1 ",
@@ -96,7 +110,7 @@ FORMS = {
     "block": Form(r"# Time: |Start-Date: |Log started: ", "iso", r"[^:]+: STAMP(?P<message>.*)"),
 }
 _REDIS_MARKS = {".": "debug", "-": "verbose", "*": "notice", "#": "warning"}
-_STAMP_GROUPS = ("minute", "second", "fraction", "after")
+_RESOURCE_GROUPS = (("service", "service.name"), ("host", "host.name"))
 
 
 @cache
@@ -111,25 +125,35 @@ def fits(name: str, row: str) -> bool:
 
 class FormParser:
     def __init__(self, name: str, origin: Origin) -> None:
-        self._name, self._form, self._origin = name, FORMS[name], origin
-        self._clue = compiled(self._form.clue).match
+        self._name, self._stamp, self._origin = name, FORMS[name].stamp, origin
+        self._clue = compiled(FORMS[name].clue).match
+
+    @cached_property
+    def _match(self) -> Callable[[str], re.Match[str] | None]:
+        return compiled(full_pattern(self._name)).match
 
     def parse(self, row: str, line: int) -> Record | None:
-        match = self._clue(row) and compiled(full_pattern(self._name)).match(row)
+        match = self._clue(row) and self._match(row)
         if not match:
             return None
+        fields: Json = match.groupdict()
+        take = fields.pop
         time = None
-        if self._form.stamp and match["minute"]:
-            time = self._origin.calendar.of_match(self._form.stamp, match)
-        fields: Json = {key: text for key, text in match.groupdict().items() if text and key not in _STAMP_GROUPS}
-        if epoch := fields.pop("epoch", None):
+        if self._stamp:
+            minute, second, fraction, after = take("minute"), take("second"), take("fraction"), take("after")
+            if minute and (time := self._origin.calendar.minute(self._stamp, minute, after)) is not None:
+                time += within_minute(second, fraction)
+        elif epoch := take("epoch", None):
             time = from_epoch(float(epoch))
-        message = fields.pop("message", "").rstrip()
+        message = take("message").rstrip()
         level = _stated_level(fields) or implied_level(message)
-        resource = {f"{key}.name": name for key in ("service", "host") if (name := fields.pop(key, "-")) != "-"}
-        if data := fields.pop("data", None):
+        resource = {}
+        for group, key in _RESOURCE_GROUPS:
+            if (name := take(group, None)) and name != "-":
+                resource[key] = name
+        if data := take("data", None):
             fields.update(compiled(rf'([^\s="\[]+)="({_QUOTED})"').findall(data))
-        attributes = {key: typed(text) for key, text in fields.items() if text != "-"}
+        attributes = {key: typed(text) for key, text in fields.items() if text and text != "-"}
         stream = self._origin.stream(level, resource)
         return Record(time, stream, line, message, compact(attributes) if attributes else None)
 
@@ -140,4 +164,4 @@ def _stated_level(fields: Json) -> str | None:
         return SYSLOG[int(priority) % 8]
     if mark := fields.pop("mark", None):
         return _REDIS_MARKS.get(mark, mark)
-    return fields.pop("level", None) or level_of_status(fields.get("status"))
+    return level_of_status(fields["status"]) if "status" in fields else fields.pop("level", None)

@@ -32,7 +32,7 @@ from _berserk_mcp.local.formats.wording import (
 # What may stand before the time in any file: an opening bracket, a level, bracketed fields, a syslog priority.
 _LEAD_IN = (
     rf'(?:|[\[(<"【]|(?: ?(?:{CAPITAL_LEVEL}|[Ii]nfo|[Ww]arn(?:ing)?|[Ee]rror|[Dd]ebug|[Ff]atal)\b[ \t:|,-]{{0,8}}'
-    r"|\[[^\]]{0,60}\][ \t:|-]{0,8}|[A-Z], |\[[A-Z] |<\d{1,3}>){1,4}?[\[(<]?)"
+    r"|\[[^\]]{0,60}\][ \t:|-]{0,8}|[A-Z], |[DIWEF] \[|\[[A-Z] |<\d{1,3}>){1,4}?[\[(<]?)"
 )
 _GLUED = r"(?:\S{0,80}?[\[(<|=,;\"]|[A-Za-z]\S{0,80}?[A-Za-z]:)??"
 _MAX_WORDS_BEFORE_TIME = 8
@@ -65,6 +65,7 @@ class Shape(NamedTuple):
     reach: int | None = None  # words between time and level, in a file where most lines have a level there
     any_case: bool = False  # whether a level needs neither capitals nor brackets
     fields: tuple[str, ...] = ()  # what nearly all lines have between the header and the message
+    spelling: str = "any"  # the kind of level that is looked for first
 
 
 class _Description(NamedTuple):
@@ -120,8 +121,7 @@ def learn_level_first(rows: list[str]) -> tuple[Shape, list[str]]:
 
 
 def _with_level_and_fields(shape: Shape, rests: list[str]) -> Shape:
-    pattern = compiled(level_pattern(40) + _AFTER_LEVEL)
-    found = [(rest, match) for rest in rests if (match := pattern.match(rest))]
+    spelling, found = _find_levels(rests)
     reaches = sorted(_words(match["gap"]) for _, match in found)
     steady = max(Counter(reaches).values(), default=0) >= 0.5 * len(rests)
     marked = sum(is_marked(match["gap"], match["level"], rest[match.end("level") :]) for rest, match in found)
@@ -132,7 +132,27 @@ def _with_level_and_fields(shape: Shape, rests: list[str]) -> Shape:
     if reach and not any(_is_no_prose(match, rest) for rest, match in found):
         return shape._replace(fields=_common_fields(rests))  # sentences about errors, repeated
     fields = _common_fields([rest[match.end() :] for rest, match in found])
-    return shape._replace(reach=reach, any_case=marked < len(found) / 2, fields=fields)
+    return shape._replace(reach=reach, any_case=marked < len(found) / 2, fields=fields, spelling=spelling)
+
+
+def _find_levels(rests: list[str]) -> tuple[str, list[tuple[str, re.Match[str]]]]:
+    """How these rows spell their levels, and where each has one."""
+
+    def find(words_before: int, spelling: str) -> list[tuple[str, re.Match[str]]]:
+        pattern = compiled(level_pattern(words_before, spelling) + _AFTER_LEVEL)
+        return [(rest, match) for rest in rests if (match := pattern.match(rest.partition('{"')[0]))]
+
+    words = find(40, "any")
+    # Messages name errors often and INFO seldom, so the routine levels show what is a header's.
+    if any(match["level"] in ("INFO", "DEBUG") for _, match in words):
+        capitals = find(40, "capitals")
+        if len(capitals) >= 0.9 * len(rests):
+            return "capitals", capitals
+    if len(words) < 0.7 * len(rests):
+        letters = find(4, "letter")
+        if len(letters) >= 0.7 * len(rests) and any(match["level"] in "ID" for _, match in letters):
+            return "letter", letters
+    return "any", words
 
 
 def _is_no_prose(match: re.Match[str], rest: str) -> bool:
@@ -187,7 +207,7 @@ class HeaderParser:
         self._minute = self._after = ""
         self._minute_start: int | None = None
         fields = "".join(f"(?:{_field(name)}" for name in shape.fields) + "|)" * len(shape.fields)
-        self._level = level_pattern(8 if shape.reach is None else 40)
+        self._level = level_pattern(8 if shape.reach is None else 40, shape.spelling)
         if shape.stamp is None:
             start, head = "()" * 5, _ungrouped(_level_first(shape.any_case)) + fields
         else:
@@ -230,11 +250,10 @@ class HeaderParser:
         shape, levelled = self._shape, self._shape.reach is not None
         if priority := compiled(r"<(\d+)>").match(before):
             return SYSLOG[int(priority[1]) % 8], "", head.lstrip()
-        pattern = compiled(self._level + _AFTER_LEVEL)
-        if before.strip(" [(<") and (match := pattern.match(before)):
+        if before.strip(" [(<") and (match := compiled(level_pattern(40) + _AFTER_LEVEL).match(before)):
             fields = match["gap"] + " " + before[match.end() :]
             return (match["level"], fields, head.lstrip()) if levelled else (match["level"], f"{fields} {head}", "")
-        if match := pattern.match(head):
+        if match := compiled(self._level + _AFTER_LEVEL).match(head):
             gap, level, after = match["gap"], match["level"], head[match.end("level") :]
             if shape.reach is not None and _words(gap) <= shape.reach:
                 is_level = shape.any_case or is_marked(gap, level, after) or opens_message(gap, level, after)

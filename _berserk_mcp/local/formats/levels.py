@@ -26,6 +26,7 @@ FIELD_ONLY = frozenset(
 _LETTERS = {"v": TRACE, "t": TRACE, "d": DEBUG, "i": INFO, "n": NOTICE, "w": WARN, "e": ERROR}
 _LETTERS |= {"c": CRITICAL, "f": FATAL, "a": FATAL, **{f"d{depth}": DEBUG for depth in range(1, 6)}}
 
+_STATUS_CLASSES = {"1": "INFO", "2": "INFO", "3": "INFO", "4": "WARN", "5": "ERROR"}
 SYSLOG = ("emerg", "alert", "crit", "err", "warning", "notice", "info", "debug")
 # Scales that loggers write as numbers: each level holds from its number up.
 SCALES = {
@@ -35,6 +36,7 @@ SCALES = {
     "monolog": {0: "DEBUG", 200: "INFO", 250: "NOTICE", 300: "WARNING", 400: "ERROR", 500: "CRITICAL"},
     "log4j": {0: "TRACE", 10_000: "DEBUG", 20_000: "INFO", 30_000: "WARN", 40_000: "ERROR", 50_000: "FATAL"},
     "windows": {0: "Information", 1: "Critical", 2: "Error", 3: "Warning", 4: "Information", 5: "Verbose"},
+    "azure": {0: "Verbose", 1: "Information", 2: "Warning", 3: "Error", 4: "Critical"},
     "otel": {0: "TRACE", 5: "DEBUG", 9: "INFO", 13: "WARN", 17: "ERROR", 21: "FATAL"},
 }
 
@@ -58,6 +60,4 @@ def level_on_scale(scale: str, number: float) -> str | None:
 def level_of_status(status: object) -> str | None:
     """The level that an HTTP status implies, for formats that state none."""
     text = str(status)
-    if len(text) != 3 or not text.isdigit():
-        return None
-    return {"1": "INFO", "2": "INFO", "3": "INFO", "4": "WARN", "5": "ERROR"}.get(text[0])
+    return _STATUS_CLASSES.get(text[0]) if len(text) == 3 and text.isdigit() else None

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
-from _berserk_mcp.local.formats.fields import Fields, parse_logfmt, parse_object
+from _berserk_mcp.local.formats.fields import Fields, leading_fields, parse_logfmt, parse_object
 from _berserk_mcp.local.formats.forms import FORMS, FormParser, fits
 from _berserk_mcp.local.formats.headers import HeaderParser, Shape, learn_level_first, learn_shape
 from _berserk_mcp.local.formats.levels import ERROR, WARN, severity_number
-from _berserk_mcp.local.formats.records import MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
+from _berserk_mcp.local.formats.records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
 from _berserk_mcp.local.formats.wording import LEVEL, compiled, ids_in, implied_level, without_colours
 
 Parser = Callable[[str, int], "Record | None"]
 
 SAMPLE_ROWS = 200
+_RUN_ROWS = 10
 _MAX_BANNER_LINES = 100
 _LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |(?:\W|npm |)' + LEVEL
+_INDENTED_HEADER = r" {1,8}\[?\d[\d/.-]{5,9}[T ]\d\d:\d\d:\d\d"
 # Lines of a stack trace, in the languages that do not indent all of theirs.
 _TRACE = (
     r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"
     r"|[\w.$\\:]+(?:Error|Exception|Exit|Interrupt|Throwable)\b(?: \(\w+\)| \[\w+\])?(?::|$)"
-    r"|(?:[a-z_]\w*\.){1,20}[A-Z][\w$]*(?::|$)|goroutine \d+ \[|created by \S|[\w./-]{1,200}\.[\w(*)\[\]]{1,80}\(.*\)$"
+    r"|(?:[a-z_]\w*\.){1,20}[A-Z][\w$]*(?::|$)|goroutine \d+ \[|created by \S"
+    r"|[\w./-]{1,200}\.[\w(*).\[\]]{1,80}\(.*\)$"
     r"|panic\(|\[signal |exit status \d|#\d+ |\[stacktrace\]"
     r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d"
 )
@@ -30,14 +33,16 @@ _TRACE = (
 
 def learn(rows: list[str]) -> Json:
     """Which headers a file has, from a sample of its rows."""
+    if indented := _has_indented_headers(rows[:SAMPLE_ROWS]):
+        rows = [row.lstrip(" ") if compiled(_INDENTED_HEADER).match(row) else row for row in rows]
     rows = [row if row[0] == "{" else row[:2000] for row in rows if row and _may_start(row)]
     rows = rows[_banner_length(rows) :]
-    rows = rows[:: 1 + len(rows) // SAMPLE_ROWS]  # spread out, since a program's first lines are not its usual ones
+    rows = _spread(rows)
     timed = list(filter(_has_clock, rows))
     weak = {name for name, form in FORMS.items() if form.weak and sum(fits(name, r) for r in timed) <= len(timed) / 2}
     kinds = [_fixed_kind(row, weak) for row in rows]
     support = Counter(filter(None, kinds))
-    rest = [row for row, kind in zip(rows, kinds) if kind is None]
+    rest = [row for row, kind in zip(rows, kinds) if kind is None and not ("json" in support and row[:2] == '{"')]
     shapes = []
     stamped = learn_shape(rest) if rest else None
     # One dated line among much else does not make a file a log; a time further in must be the rule to be a header.
@@ -57,9 +62,22 @@ def learn(rows: list[str]) -> Json:
         "family": "lines",
         "fixed": [name for name in ("json", *FORMS, "logfmt") if name in support],
         "shapes": shapes,
+        "indented": indented,
         "two_lines": two_lines,
         "continued": main not in (None, "json", "logfmt") and not (main in FORMS and FORMS[main].one_line),
     }
+
+
+def _spread(rows: list[str]) -> list[str]:
+    """Runs of rows from all over: a program's first lines are not its usual ones, and its lines may take turns."""
+    step = _RUN_ROWS * (1 + len(rows) // SAMPLE_ROWS)
+    return [row for start in range(0, len(rows), step) for row in rows[start : start + _RUN_ROWS]]
+
+
+def _has_indented_headers(rows: list[str]) -> bool:
+    """Indentation usually continues a record, but some loggers pad or indent every header."""
+    flush = sum(bool(compiled(_LOGGED).match(row)) for row in rows if row[:1].strip())
+    return sum(bool(compiled(_INDENTED_HEADER).match(row)) for row in rows) > 2 * flush + 1
 
 
 def _banner_length(rows: list[str]) -> int:
@@ -92,6 +110,8 @@ class Lines:
         self._fields = Fields(origin)
         self._parsers = [self._fixed_parser(name) for name in layout["fixed"]]
         self._parsers += [HeaderParser(Shape(*shape), origin).parse for shape in layout["shapes"]]
+        if layout["indented"]:
+            self._parsers = [partial(_past_indent, parse) for parse in self._parsers]
 
     def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
         rows = without_colours(text).split("\n")
@@ -117,6 +137,8 @@ class Lines:
         for line, row in rows:
             record = parse(row, line)
             if record is None:
+                if row == FENCE and not self._layout["continued"]:
+                    continue
                 if row.strip():
                     record = self._other(row, line, records[-1] if records else None, more, line in apart)
                 if record is None:
@@ -139,6 +161,9 @@ class Lines:
             return record
         if last and _continues(row, last, more, self._layout["continued"] and not apart):
             return None
+        if row[0] == "{" and (salvaged := self._fields.from_json(leading_fields(row), line, row)).time:
+            salvaged.body = row
+            return salvaged
         if level := implied_level(row):
             return Record(None, self._origin.stream(level), line, row)
         return self._origin.unclassified(row, line)
@@ -188,7 +213,11 @@ class Lines:
 
     def _structured(self, record: Record) -> Record | None:
         """In a text log, fields without a level are a payload that the record before has printed."""
-        return None if self._layout["continued"] and not record.stream.severity_text else record
+        return None if self._layout["continued"] and not record.stream.severity_number else record
+
+
+def _past_indent(parse: Parser, row: str, line: int) -> Record | None:
+    return parse(row.lstrip(" "), line)
 
 
 def _continues(row: str, last: Record, more: list[str], by_default: bool) -> bool:

@@ -16,6 +16,7 @@ MIB = 1 << 20
 MAX_RECORD = MIB  # characters of one record; the rest is cut
 MAX_DOCUMENT = 64 * MIB  # characters of one JSON document, which must be parsed whole
 CUT_MARK = " [cut at 1 MiB]"
+FENCE = "```"  # closes text that was copied from Markdown
 UNCLASSIFIED = '{"log.unclassified":true}'  # the attributes of text that no reader understood
 
 Json = dict[str, Any]
@@ -91,10 +92,11 @@ class Origin:
     def stream(self, level: str | None, resource: Mapping[str, str] | None = None, number: int | None = None) -> Stream:
         """The stream of text logs at this level. `resource` adds to the file's; `number` overrides the level's."""
         key = (level, number, *resource.items()) if resource else (level, number)
-        if key not in self._streams:
+        stream = self._streams.get(key)
+        if stream is None:
             bag = compact({**self.resource, **(resource or {})})
-            self._streams[key] = Stream(LOG, bag, TEXT_BODY, level, number or severity_number(level))
-        return self._streams[key]
+            stream = self._streams[key] = Stream(LOG, bag, TEXT_BODY, level, number or severity_number(level))
+        return stream
 
     def unclassified(self, text: str, line: int) -> Record:
         return Record(None, self.stream(None), line, text, UNCLASSIFIED)

@@ -9,12 +9,13 @@ from itertools import islice
 
 from _berserk_mcp.local.formats.fields import Fields, known_names, normalised
 from _berserk_mcp.local.formats.lines import add_trace_ids
-from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MAX_RECORD, Json, Origin, Record
+from _berserk_mcp.local.formats.records import FENCE, MAX_DOCUMENT, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
 from _berserk_mcp.local.formats.wording import compiled
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_ROWS = 20
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_LAST_ROWS = (FENCE, "total", "totals", "grand total", "sum", "合计", "总计")
 _W3C_FIELDS = r"#[Ff]ields:?[ \t]+(.+)"
 
 
@@ -99,9 +100,18 @@ class Table:
         for start, end, cells in _rows(rows, self._layout["delimiter"], final):
             cells = [cell.strip() for cell in cells]
             if any(cells) and cells != self._layout["columns"]:  # joined exports repeat their header
-                records.append(self._record(cells, line + start, "\n".join(rows[start:end])))
+                record = self._record(cells, line + start, "\n".join(rows[start:end]))
+                if record.time is not None or not self._is_trimming(record, cells):
+                    records.append(record)
         add_trace_ids(records)
         return records, "".join(row + "\n" for row in rows[end:])
+
+    def _is_trimming(self, record: Record, cells: list[str]) -> bool:
+        """Whether a row without a time is a rule or the units below the header, or what closes the table."""
+        if record.line == self._layout["header_line"] + 1 and len(cells) > 1:
+            text = "".join(cells)
+            return not text.strip("-:") or (record.attributes is UNCLASSIFIED and not any(map(str.isdigit, text)))
+        return next(filter(None, cells)).lower().rstrip(":") in _LAST_ROWS
 
     def _record(self, cells: list[str], line: int, text: str) -> Record:
         columns = self._layout["columns"]
@@ -118,7 +128,7 @@ class Table:
             fields[name] = _from_serial(fields[name])
         record = self._fields.from_text(fields, line, text)
         if record.time is None and record.stream.severity_text is None and record.body is text:
-            return self._origin.unclassified(text, line)  # a row of units or totals
+            return self._origin.unclassified(text, line)
         return record
 
 

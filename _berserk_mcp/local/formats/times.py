@@ -26,8 +26,8 @@ _CLOCK = r"(?P<hour>\d\d?):(?P<min>\d\d?)"
 # Each kind of stamp up to its minute. The more telling come first.
 KINDS = {
     "iso": _WEEKDAY
-    + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:,;-]|,?[ \t]{1,2}| [-|] |\] ?\[)"
-    r"(?P<hour>\d\d?)[:.-](?P<min>\d\d?)",
+    + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:,;-]|,?[ \t\xa0]{1,2}| [-|] |\] ?\[)"
+    r"(?:(?P<half>[上下])午 ?|)(?P<hour>\d\d?)[:.-](?P<min>\d\d?)",
     "day-name": rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}}|\d\d),?[: ] ?{_CLOCK}",
     "name-day": rf"{_WEEKDAY}{_MONTH}[ /-] ?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?P<year>\d{{4}}),?[ :]"
     rf"(?:at |@ )?{_CLOCK}",
@@ -39,7 +39,7 @@ KINDS = {
     "day-name-no-year": rf"(?P<day>\d\d?)[ -]{_MONTH} {_CLOCK}",
     "no-year": r"(?P<a>\d\d)(?P<mark>[-/.])(?P<b>\d\d)[ |] ?" + _CLOCK,
     "no-date": _CLOCK,
-    "glog": r"(?P<year>\d{4})?(?P<month>[01]\d)(?P<day>[0-3]\d) " + _CLOCK,
+    "glog": r"(?P<year>\d{4}|\d\d)?(?P<month>[01]\d)(?P<day>[0-3]\d) " + _CLOCK,
     "epoch": r"(?P<epoch>1\d{9})",
 }
 _SECONDS = {
@@ -61,6 +61,7 @@ _OFFSET = r"[+-](?:[01]\d:?[0-5]\d|[01]\d(?![\w:.-]))(?!\d)"
 _ZONE_NAME = rf"(?:{'|'.join(_ZONES)}|(?:Africa|America|Asia|Australia|Europe|Pacific|Etc)/[\w/-]+)(?![A-Za-z0-9])"
 _ZONE = rf"(?: ?(?:(?:GMT|UTC|){_OFFSET}(?: {_ZONE_NAME}|)|(?!INFO|DEBUG){_ZONE_NAME})|z\b|)"
 _HALF_DAY = r"(?:[ \u202f]?[AaPp][Mm]\b|)"
+_CHINESE_HALVES = {"上": "a", "下": "p"}  # these stand before the hour
 _TRAILING_YEAR = r"(?: (?:19|20)\d\d(?![\w.:/-]))?"
 
 
@@ -79,7 +80,9 @@ def within_minute(second: str | None, fraction: str) -> int:
     """The nanoseconds that a stamp's second and fraction add to its minute."""
     if len(fraction) == 4 and second:  # milliseconds, as in most logs
         return int(second + fraction[1:]) * 1_000_000
-    if fraction[:1] == ":" and len(fraction) < 4:  # after a colon it counts milliseconds, and may lack its zeros
+    if not fraction:
+        return int(second or 0) * SECOND
+    if fraction[0] == ":" and len(fraction) < 4:  # after a colon it counts milliseconds, and may lack its zeros
         return int(second or 0) * SECOND + int(fraction[1:]) * 1_000_000
     return int((second or "") + fraction.lstrip(".,:")[:9].ljust(9, "0"))
 
@@ -187,8 +190,8 @@ class Calendar:
                 self._minutes[key] = None
         return self._minutes[key]
 
-    def of_match(self, kind: str, match: re.Match[str]) -> int | None:
-        minute, second, fraction, after = match.group("minute", "second", "fraction", "after")
+    def _of_match(self, kind: str, match: re.Match[str]) -> int | None:
+        minute, second, fraction, after = match.groups()
         start = self.minute(kind, minute, after)
         return None if start is None else start + within_minute(second, fraction)
 
@@ -199,12 +202,12 @@ class Calendar:
         if not isinstance(value, str) or not 5 < len(value) < 80:
             return None
         if match := _whole(self._value_kind).fullmatch(value):
-            return self.of_match(self._value_kind, match)
+            return self._of_match(self._value_kind, match)
         for text in (value, value.strip() + " 00:00"):  # a bare date is its midnight
             for kind in KINDS:
                 if match := _whole(kind).fullmatch(text):
                     self._value_kind = kind
-                    return self.of_match(kind, match)
+                    return self._of_match(kind, match)
         return None
 
     def _resolve(self, kind: str, minute: str, after: str) -> int | None:
@@ -213,7 +216,7 @@ class Calendar:
         if kind == "epoch":
             return int(minute) * SECOND
         half, zone, late_year = _split_after(after)
-        hour = int(parts["hour"])
+        hour, half = int(parts["hour"]), half or _CHINESE_HALVES.get(parts.get("half", ""), "")
         clock = timedelta(hours=hour % 12 + 12 * (half == "p") if half else hour, minutes=int(parts["min"]))
         if hour > 24 or int(parts["min"]) > 59:
             return None

@@ -10,29 +10,34 @@ from _berserk_mcp.local.formats.levels import FIELD_ONLY, SYSLOG, WORDS, level_o
 _PROSE = sorted(WORDS.keys() - FIELD_ONLY, key=lambda word: (word not in ("info", "debug"), word))  # commonest first
 CAPITAL_LEVEL = "|".join(word.upper() for word in (*_PROSE, "log", "success", "config"))
 # A level word, standing by itself: not part of a name (`error_log`, `app.error.Handler`), a path or a pair (`err=nil`).
+_CAPITALS = rf"(?<![\w=])(?<!\w-)(?:{CAPITAL_LEVEL})(?![\w=]|[-.]\w)"
 LEVEL = (
-    rf"(?:(?<![\w=])(?<!\w-)(?:{CAPITAL_LEVEL})(?![\w=]|[-.]\w)"
-    rf"|(?:(?<![\w=./-])|(?<=level=)|(?<=lvl=))(?i:{'|'.join(_PROSE)}|trace[1-8])(?![\w=/]|[-.]\w)"
-    r"|(?<=\[)(?:[DIWEFCT](?=\]| \d| $)|(?:Note|System)(?=\]))|(?<= )[DIWEFCN](?=! | \| ))"
+    rf"(?:{_CAPITALS}"
+    rf"|(?:(?<![\w=./-])(?<!\w::)|(?<=level=)|(?<=lvl=))(?i:{'|'.join(_PROSE)}|trace[1-8])(?![\w=/]|[-.]\w)"
+    r"|(?<=\[)(?:[DIWEFCT](?=\]| \d| $)|(?:Note|System)(?=\]))|(?<= )[DIWEFCN](?=! | \| )|^[DIWEF](?= \[))"
 )
+# How one file writes its levels. Where they are capitals, the thread `[alert]` or the logger `error` is none.
+SPELLINGS = {"any": LEVEL, "capitals": _CAPITALS, "letter": r"(?<![^\s|])[VTDINWEFC](?![^\s|])"}
 BRACKETED = r"\[[^\[\]]{0,300}(?:\]|\[[^\[\]]{0,100}\][^\[\]]{0,100}\])"
 
 # Words that are a level at the start of a message even with nothing to mark them.
 _OPENERS = frozenset({"error", "warning", "warn", "fatal"})
 _NOT_CAPITALS_ALONE = frozenset({"LOG", "SUCCESS", "CONFIG", "FAIL", "FINE", "VERBOSE"})
+_LEVEL_WORDS = frozenset({*WORDS, *"diwefctn", *(f"trace{depth}" for depth in range(1, 9))})
+_words_of = re.compile(r"\w+").findall
+_own_header = re.compile(r'([IWEF])\d{4} \d\d:|(?:\w+=(?:"[^"]*"|[^"\s]*) )*?(?:level|lvl|at)="?(\w+)').match
 _STATUSES = (
     r'"[A-Z]{3,7} \S+(?: HTTP/[\d.]+)?" (?:- )?(\d{3})\b',  # the request line, in most servers
     r" -?\d+/-?\d+/-?\d+/-?\d+/\+?\d+ (\d{3}) ",  # HAProxy, after its timers
     r' -?[\d.]+ -?[\d.]+ -?[\d.]+ (\d{3}) (?:\d{3}|-) \d+ \d+ "',  # AWS load balancers
     r" (?:TCP|NONE)\w*/(\d{3}) ",  # Squid
-    r"^(\d{3}) \| +[\d.]+\w*s \|",  # Gin
-    r"^(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) /\S* (?:HTTP/[\d.]+ )?(\d{3})\b",
+    r"^(?:[\d.]+ |)(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) /\S* (?:HTTP/[\d.]+ )?(\d{3})\b",
 )
 
 
-def level_pattern(words_before: int) -> str:
+def level_pattern(words_before: int, spelling: str = "any") -> str:
     """Matches up to the end of the first level word, with the groups `gap` and `level`."""
-    return rf"(?P<gap>\W*(?:\w+\W+){{0,{words_before}}}?)(?=\w)(?P<level>{LEVEL})"
+    return rf"(?P<gap>\W*(?:\w+\W+){{0,{words_before}}}?)(?=\w)(?P<level>{SPELLINGS[spelling]})"
 
 
 @cache
@@ -67,23 +72,27 @@ def opens_message(before: str, level: str, after: str) -> bool:
         return True  # in a field or a column of its own
     # A name or an id may stand between a header's time and its level; the words of a sentence may not.
     stamped = compiled(r"\d:\d\d:\d\d").search(before) is not None and level.isupper()
-    return all(compiled(r".*[:=\[]|[\da-f-]{16,}").fullmatch(word) for word in words) or (stamped and len(words) <= 2)
+    name = compiled(r".*[:=\[]|[\da-f-]{16,}" + (r"|\w+(?:[.:]\w+)+|\w+=\S*" if level.isupper() else ""))
+    return all(map(name.fullmatch, words)) or (stamped and len(words) <= 2)
 
 
 def implied_level(message: str) -> str | None:
     """The level of a message whose header states none: from a header of its own, its first word or an HTTP status."""
     start = message[:400]
-    if match := compiled(r'([IWEF])\d{4} \d\d:|(?:\w+=(?:"[^"]*"|[^"\s]*) )*?(?:level|lvl|at)="?(\w+)').match(start):
+    if match := _own_header(start):
         return match[1] or match[2]
-    if start[:2] == '{"':
+    if '{"' in start and compiled(r'(?:\S+\t|@cee: ?|)\{"').match(start):  # Fluentd and rsyslog put a tag first
         match = compiled(r'"(?:level|severity|levelname|log\.level)": ?(?:"(\w+)"|([1-6]0)\b)').search(message)
         return match and (match[1] or level_on_scale("pino", int(match[2])))
-    match = compiled(level_pattern(14)).match(start)
+    # Most messages have no level word, and a set shows that far sooner than the pattern.
+    match = None if _LEVEL_WORDS.isdisjoint(_words_of(start.lower())) else compiled(level_pattern(14)).match(start)
     if match and opens_message(match["gap"], match["level"], start[match.end() :]):
         return match["level"]
-    if match := compiled(r"PHP (?:Parse|Recoverable fatal) (error):|\S{0,20} ?%[A-Z0-9_]+-([0-7])-\w+:").match(start):
-        return match[1] or SYSLOG[int(match[2])]  # network devices put the number in the message's code
-    match = compiled("|".join(_STATUSES)).search(message[:4000])
+    if start.startswith(("PHP Parse error:", "PHP Recoverable fatal error:")):
+        return "error"
+    if "%" in start and (match := compiled(r"(?:\S{0,20}|.{0,60}:) ?%[A-Z0-9_]+-([0-7])-\w+:").match(start)):
+        return SYSLOG[int(match[1])]  # network devices put the number in the message's code
+    match = compiled("|".join(_STATUSES)).search(message, 0, 4000) if "/" in message else None
     return level_of_status(match[match.lastindex or 0]) if match else None
 
 
