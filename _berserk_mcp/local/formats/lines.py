@@ -25,7 +25,7 @@ _TRACE = (
     r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"
     r"|[\w.$\\:]+(?:Error|Exception|Exit|Interrupt|Throwable)\b(?: \(\w+\)| \[\w+\])?(?::|$)"
     r"|(?:[a-z_]\w*\.){1,20}[A-Z][\w$]*(?::|$)|goroutine \d+ \[|created by \S"
-    r"|[\w./-]{1,200}\.[\w(*).\[\]]{1,80}\(.*\)$"
+    r"|(?=.*\)$)[\w./-]{1,200}\.[\w(*).\[\]]{1,80}\("
     r"|panic\(|\[signal |exit status \d|#\d+ |\[stacktrace\]"
     r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d"
 )
