@@ -93,11 +93,14 @@ def outcome_of(remedy: str, position: int, chronology: Chronology) -> tuple[bool
 
 def responses(chronology: Chronology) -> Iterator[tuple[Evidence, bool | None, Evidence]]:
     """What was tried after the onset, whether it helped if that is known, and the evidence that says so."""
+    outright = {item.id for item, reading in chronology.observations if reading.recovered or reading.persists}
     for position, (item, reading) in enumerate(chronology.observations):
         if not (reading.remedies and chronology.onset and item.time > chronology.onset):
             continue
         outcomes = (outcome_of(remedy, position, chronology) for remedy in sorted(reading.remedies, reverse=True))
         outcome = next(filter(None, outcomes), None)
+        if outcome and reading.remedies.keys() == {ACTION} and outcome[1] is not item and outcome[1].id not in outright:
+            continue  # a quiet graph after some deed or other is too little to print as its outcome
         # A log line may hold "restart" or "terminated" without anybody having tried anything.
         if outcome and (item.category in _DEEDS or any(reading.remedies.values())):
             yield item, *outcome
@@ -110,7 +113,7 @@ def recovery(chronology: Chronology) -> Evidence | None:
     signs = {witness.id for _, helped, witness in responses(chronology) if helped}
     first = None
     for item, reading in chronology.observations:
-        if item.id in signs or (reading.recovered and not reading.trouble):
+        if item.id in signs or (reading.recovered and not reading.trouble and item is not chronology.first_symptom):
             first = first or item
         elif reading.trouble and item.category != "human_context":
             first = None
@@ -136,7 +139,8 @@ def _content(item: Evidence) -> tuple[object, ...]:
 
 def _first_symptom(incident: Incident, observations: Sequence[Observation]) -> Evidence | None:
     dated = [each for each in observations if each.item.dated and each.item.category not in CHANGE_CATEGORIES]
-    troubled = [item for item, reading in dated if reading.trouble]
+    # An alert that cleared by itself did fire.
+    troubled = [i for i, read in dated if read.trouble or (i.category == "alert_events" and "brief" in read.cues)]
     if not troubled:  # people submit what looked wrong, even in words that we do not know
         troubled = [
             item

@@ -187,7 +187,7 @@ def _explains(cause: _Case, effect: _Case) -> float:
     is_thin = lead < timedelta(0) and len({each.item.id for each in cause.support}) == 1
     is_rival = is_thin or (cause.cause in USUAL_SYMPTOMS and lead <= timedelta(0)) or effect.cause not in USUAL_SYMPTOMS
     if is_rival and effect.cause not in CHANGE_CAUSES and cause.strength < effect.strength:
-        credibility *= cause.strength / effect.strength
+        credibility *= (cause.strength / effect.strength) ** (2 if is_thin else 1)
     if any(each.why == REMEDY_WORKED and each.weight >= STRONG for each in effect.support):
         credibility *= _TREATED_WITH_SUCCESS
     if cause.cause in CHANGE_CAUSES and not cause.proven:

@@ -33,7 +33,9 @@ class Passage:
         self._mark_denials_after()
         self._mark_zeros()
         self._mark_health()
-        self._hedged = self.clauses_with("$hedge") | {n for n, end in enumerate(self.text.endings) if end == "?"}
+        hedges = (span.start for span in self.spans("$hedge") if self.text.words[span.start] != "May")  # the month
+        self._hedged = {self.text.clause_of[index] for index in hedges}
+        self._hedged |= {number for number, ending in enumerate(self.text.endings) if ending == "?"}
         self.ruled_out = self.clauses_with("$ruled-out")
 
     def spans(self, term: str) -> list[Span]:
@@ -100,15 +102,14 @@ class Passage:
         return not vocabulary().statements.isdisjoint(self._places[span])
 
     def _mark_denials(self) -> None:
-        lacks = []
+        faults = []
         for negator in filter(self._is_free, self.spans("$no")):
             scope = self._scope_after(negator)
             if any(self._has(i, {"$lacking"}) for i in scope[:4]) and not self._has(negator.end, {"$errors"}):
-                lacks.append(negator)  # "no file handles left", but not "no errors left"
+                faults.append(negator)  # "no file handles left", but not "no errors left"
             else:
                 self._denier.update(dict.fromkeys(scope, negator))
         deniable = vocabulary().statements | {"$fault", "$rising", "$recovered", "$revert", "$changed", "$backlog"}
-        faults = []
         for negator in filter(self._is_free, self.spans("$plain-not")):
             stop = self._clause(negator.start).stop
             is_pair = self.text.stems[negator.end + 1 : negator.end + 2] == ["or"]  # "not restarted or evicted"
@@ -118,9 +119,8 @@ class Passage:
             elif scope and negator.end not in self._denier:
                 self._denier[negator.end] = negator
                 faults.append(negator)  # "the standby is not catching up"
-        for term, spans in (("$fault", faults + lacks), ("$full", lacks)):
-            if spans:
-                self.found[term] = sorted(self.spans(term) + spans)
+        if faults:
+            self.found["$fault"] = sorted(self.spans("$fault") + faults)
 
     def _mark_denials_after(self) -> None:
         troubles = {span.end for span in self._places if "$fault" in self._places[span] or self._states(span)}

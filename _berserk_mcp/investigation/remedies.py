@@ -34,6 +34,7 @@ def remedies_tried(passage: Passage, is_change: bool) -> dict[str, bool | None]:
             if not passage.is_denied(spans):
                 tried[entry.topic] = max(tried.get(entry.topic, spans[0]), spans[0])
     outcomes = [(span, True) for span in recovered] + [(span, False) for span in passage.spans("$persists")]
+    outcomes += [(span, True) for span in passage.spans("$relief") if tried and span > min(tried.values())]
     outcomes.sort()
     if not outcomes and tried and (passage.sounds_healthy() or passage.spans("$promptly")):
         # "Added nodes; latency normal" and "killed it, p99 was 90ms within a minute".

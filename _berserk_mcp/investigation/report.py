@@ -44,7 +44,7 @@ def recommendations(assessment: Assessment) -> list[str]:
     leader = CAUSES[assessment.hypotheses[0].cause]
     checks = [] if assessment.confidence.overall >= READY else [f"Check first: {leader.next_check}"]
     checks += [f"Rule out {each.cause}: {CAUSES[each.cause].next_check}" for each in _rivals(assessment)]
-    now = "If not done yet" if recovery(assessment.chronology) else "Now"
+    now = "If not done yet" if assessment.hypotheses[0].strength and recovery(assessment.chronology) else "Now"
     steps = [*(f"{now}: {step}" for step in leader.short_term), *(f"Later: {step}" for step in leader.long_term)]
     return [*checks, *steps]
 

@@ -114,7 +114,7 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
             signals[topic.name] = Signal(topic.cause, HINT * discount, category, topic.name)
     return Reading(
         signals=tuple(sorted(signals.values(), key=lambda signal: (-signal.weight, signal))),
-        remedies=remedies_tried(passage, category in CHANGE_CATEGORIES),
+        remedies=remedies_tried(passage, category in CHANGE_CATEGORIES and "nothing-changed" not in cues),
         named=named,
         place=implied,
         denied=frozenset(name for name in TOPICS if any(passage.is_denied([at]) for at in passage.spans("$" + name))),

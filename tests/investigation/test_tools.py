@@ -248,3 +248,14 @@ def test_a_file_that_cannot_be_read_is_left_alone(product, change, complaint):
     path.write_text(content)
     assert complaint in product.error("submit_evidence", session_id=session, evidence=[NOTE])
     assert path.read_text() == content
+
+
+def test_a_check_is_no_remedy_and_an_alert_that_cleared_is_no_contradiction(server):
+    lines = """
+        10:00 al shop | delivery success 93%, auto-resolved after 4 min
+        10:10 hum shop | customers complain
+        10:20 dep shop | No deployment in the last 9 days
+        10:30 met shop | memory steady at 45%"""
+    report = server.json("finish_investigation", session_id=opened(server, evidence(lines)))
+    assert report["contradictions"] == [] and "T10:00:00Z" in report["executive_summary"]
+    assert "## Response" not in report["postmortem"]

@@ -107,6 +107,7 @@ TOPICS = (
             {cpu|time|memory|query} per request & twice|double|more|x|times
             new {function|method|code|query|middleware} & {most of|%} & time|cpu|latency
             {function|method} ~ most of ~ time|cpu, take && now take, % of sample, cpu per & to
+            time ~ spent ~ calculation|function|method|code|loop|serialization|rendering
             twice|x|times ~ as much {cpu|time} & {each|every|per} request, same {query|request|work} ~ take
         """,
         hints="slower, {seq|sequential|table} scan, benchmark, 变慢, latency ~ $rising, response time ~ $rising",
@@ -161,20 +162,21 @@ TOPICS = (
         subjects="by hand, manual, manually, ad hoc, one off {script|command|query}, 手动, 手工, 人工",
         named=HINT,
         faulty=1.2,
-        unless=("setting",),
         decisive="""
             {human|operator|manual} {error|mistake|slip}, by {mistake|accident}, accidentally, accidental, mistakenly
             inadvertently, unintentionally, fat finger, mistype, meant {to|for} && instead|production|prod
             wrong {terminal|context|window|tab|account|namespace|cable|script|shell|directory|kube context}
             $person & mistake|typo|forgot|skipped, prod|production ~ instead of ~ staging|test|dev
-            instead of {staging|test|dev|replica|secondary}
+            instead of {staging|test|dev|replica|secondary}, meant {to|for} ~ staging|test|dev
+            think|thought|believe ~ staging|test && prod|production
             think|thought|believe ~ staging|test|replica|secondary & $destroy|run, typo ~ command|script, 误删, 误操作
             误 {执行|将|把|改|关}, 手误, 操作失误, 人为, 不小心, 敲错, 输错, $destroy|restart|run|reboot ~ wrong
             把 ~ 当成, {without|missing|forgot} where, no where clause
             run|execute|apply|paste|target|pull ~ wrong {command|cluster|database|db|host|server|environment}
         """,
         strong="""
-            $person & wrong, {i|we} thought {i|we} {on|in}, $person ~ $destroy, $slip & $destroy, rm rf
+            $person & wrong {button|one|file|node|machine|service}, {i|we} thought {i|we} {on|in}
+            $person ~ $destroy, $slip & $destroy, rm rf
             drop {table|database}, terraform destroy, kubectl delete
             $person ~ run ~ command|script|query, {skip|ignore|not follow} ~ runbook|checklist|procedure
             $person & run|execute ~ against|on|in ~ prod|production, kubectl|psql|ssh|console && by ~ $person

@@ -12,6 +12,7 @@ WORDS = {
         not {respond|answer|available|reachable|running|up|work|ready}, stop {respond|answer|work|running}, go dark
         no {response|answer|reply}, fall over, inaccessible, 宕机, 挂, 不可用, 不可达, 无响应, 崩溃, 中断, 离线, 瘫痪
         not come {up|back}, disappear, vanish, {0|no} ready {replica|pod|instance}, ready {replica|pod|instance} 0
+        stop {scrape|collect|send|process|serve|accept|report|forward|consume}
     """,
     "slow": """
         slow, slower, slowly, slowness, slow down, sluggish, time out, hang, stall, stuck, freeze, delay, crawl
@@ -53,7 +54,7 @@ WORDS = {
         lose, loss, abort, misbehave, malfunction, struggle, blocked, reset
         not {healthy|ok|normal|fine|valid|stable|succeed|successful|pass|reach|connect|complete|recover}
         no {successful|connection|connectivity|healthy|valid}, 故障, 问题, 拒绝, 不通, 丢失, 不正常, 不健康, 抖动, 失效
-        without {connectivity|connection|power}, {almost|nearly} {nothing|none|no}, {fall|drop} to {0|nothing}
+        no such, without {connectivity|connection|power}, {almost|nearly} {nothing|none|no}, {fall|drop} to {0|nothing}
         {not|never} {arrive|found|accept}, {not|never} trust, melt, interrupted
         disagree, gap in, over and over, again and again
     """,
@@ -127,6 +128,8 @@ WORDS = {
         {alert|timeout|symptom|problem|issue|crash|restart|it} {stop|clear|gone|cease|disappear|vanish}
         $errors {stop|clear|gone|cease|disappear|vanish|go away|ended}, stop {when|once|as soon as} we
     """,
+    # Good news after a remedy, though the same words may be a symptom elsewhere.
+    "relief": "{load|latency|cpu|lag|p95|p99|error|error rate|backlog} {drop|fall|come down|go down}",
     "persists": """
         no {effect|improvement|difference|help|relief|luck|better|recovery}, nothing changed, to no avail, persist
         {not|never} {help|fix|recover|improve|clear|stop|mitigate|resolve it|change anything|make difference}

@@ -214,6 +214,7 @@ TOPICS = (
             external {api|service|dependency|gateway|system}, payment {processor|gateway}, stripe, twilio, SendGrid
             paypal, adyen, braintree, mailgun, auth0, okta, cloudflare, fastly, akamai, github, salesforce, OpenAI
             第三方, 供应商, 服务商, 厂商, 外部 {服务|接口}, 渠道, 运营商, 支付宝, 微信支付, sms carrier
+            {短信|支付|备用} 通道
         """,
         named=0.8,
         faulty=2.6,
@@ -305,6 +306,7 @@ TOPICS = (
             synchronised|synchronized & wave|spike|burst, {spike|wave|burst} every && client|agent|device|$retry
             retry after ~ ignore, ignore ~ retry after, keep {refresh|reload|resend|retry|reconnect}
             {x|times} amplification
+            % of {request|call|traffic} ~ repeat|duplicate, {because of|due to|caused by} retry
             time out|$errors ~ trigger|cause|generate ~ more {request|traffic|load|call}
             同一 ~ 请求|trace id|订单 && 调用|重复|发送 ~ 次
         """,
