@@ -89,6 +89,11 @@ def test_a_time_of_day_falls_on_the_day_of_the_data(logs):
     assert conclusion(answer_for(*logs(app=lines), at="09:07")) == ("app", "lock-contention", iso(420))
 
 
+def test_lines_without_a_level_are_not_passed_off_as_healthy(logs):
+    answer = answer_for(*logs(app=spell(40, 0, 600, "unpacked package {}", level="")))
+    assert not answer["incident_found"] and "(40) state no level" in answer["summary"]
+
+
 def test_one_fatal_line_is_enough(logs):
     lines = [*ordinary(40, 600), (601, "FATAL", "write: no space left on device")]
     assert conclusion(answer_for(*logs(app=lines))) == ("app", "resource-exhaustion", iso(601))

@@ -10,6 +10,7 @@ from ...core.windows import SECOND, Instant
 from .graph import Graph
 from .roles import Role, meaning
 from .telemetry import ERROR, LOGS, TRACES, Coverage, Metric, Telemetry
+from .wording import duration
 
 
 class Series(NamedTuple):
@@ -30,10 +31,10 @@ def chart(telemetry: Telemetry, graph: Graph, suspect: str) -> list[Series]:
 def _from_records(telemetry: Telemetry, graph: Graph) -> Iterator[Series]:
     if logs := telemetry.coverage.get(LOGS):
         lines = (point for pattern in telemetry.patterns if pattern.level == ERROR for point in pattern.points)
-        yield Series("errors", "error log lines", f"lines per {logs.step:.0f} s", _totals(lines, logs))
+        yield Series("errors", "error log lines", f"lines per {duration(logs.step)}", _totals(lines, logs))
     if spans := telemetry.coverage.get(TRACES):
         failures = ((b.time, b.failed) for operation in telemetry.operations for b in operation.buckets)
-        yield Series("errors", "failed spans", f"spans per {spans.step:.0f} s", _totals(failures, spans))
+        yield Series("errors", "failed spans", f"spans per {duration(spans.step)}", _totals(failures, spans))
         roots = {(s.service, s.name) for trace in telemetry.traces for s in trace.spans if not s.parent_id}
         operations = [each for each in telemetry.operations if (each.service, each.name) in roots and not each.peer]
         operations = operations or [each for each in telemetry.operations if not graph.callers(each.service)]

@@ -52,6 +52,7 @@ def collect(ctx: Context, window: Window, split: float) -> Telemetry:
     telemetry = Telemetry(window.since / SECOND, window.until / SECOND)
     sides = ctx.query(queries.coverage(split), window, 6).rows
     telemetry.coverage = coverage = dict(_coverage(sides))
+    telemetry.unlevelled = sum(row["unlevelled"] for row in sides if row["signal"] == LOGS)
     jobs: dict[str, Callable[[], Any]] = {}
 
     def ask(name: str, pipeline: str) -> None:

@@ -32,6 +32,8 @@ def nothing_found(located: Located, at: Instant | None) -> tuple[Json, list[str]
         summary = f"Nothing was found: no service changed for the worse in {records:,} records."
         if errors := sum(n for pattern in telemetry.patterns if pattern.level == ERROR for _, n in pattern.points):
             summary += f" Among them are error lines ({errors:,.0f}), but no clear rise in them."
+    if telemetry.unlevelled:
+        summary += f" Some log lines ({telemetry.unlevelled:,}) state no level, so failures among them would not show."
     if verdict.score >= _WORTH_A_MENTION:
         first = verdict.suspects[0]
         time = instant(int(verdict.onset))

@@ -112,4 +112,5 @@ class Telemetry:
     operations: list[Operation] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     lifetimes: list[Lifetime] = field(default_factory=list)
+    unlevelled: int = 0  # log lines that state no level
     warnings: list[str] = field(default_factory=list)
