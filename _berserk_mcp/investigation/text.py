@@ -14,7 +14,8 @@ _CLAUSE_END = re.compile(
 _TOKEN = re.compile(
     r"""\d{4}-\d\d-\d\d(?:T[\d:.]+Z?)? | \d+(?::\d\d)+ | v?\d+(?:\.\d+){2,}      # dates, times, versions, addresses
       | \d+(?:,\d{3})*(?:\.\d+)?(?=(?:ms|min|rps|qps|[smhdx]|[kmgt]i?b?)?(?![a-z0-9]))   # a number, before its unit
-      | [a-z0-9]+ | (?<=\d)\s?/\s?(?=\d) | % | [^\W_]""",
+      | (?:(?<=\d)|(?<=[kmgt][ib])|(?<=[kmgt]ib))\s?/\s?(?=\d)                  # the slash of 295/300 and 3Gi / 4Gi
+      | [a-z0-9]+ | % | [^\W_]""",
     re.VERBOSE | re.IGNORECASE,
 )
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")

@@ -248,7 +248,7 @@ TOPICS = (
             audit {log|logging|trail} ~ disabled|stopped|deleted|cleared
             www data|nobody|apache|tomcat ~ spawn|execute ~ sh|bash|shell|perl|python|nc, upload ~ php|jsp && post
             {not|never} in ~ repository|repo|inventory && php|jsp|binary|script|file, send ~ spam
-            outbound smtp & $rising|to
+            outbound smtp & $rising|to, new {cron|crontab} {entry|job} & fetch|download
         """,
         hints="cloudtrail",
         fixes="""

@@ -224,12 +224,14 @@ WORDS = {
         {rollout|ramp|enabled|flag|traffic|rolled out|on|%} {to|at|for} 100 %, {response|next|page} token
         {run|disk|io|accept|wait} queue, {exit|tor exit} node, we changed nothing, from memory
         {deploy|account|user|screen} locked, {uk|us|mobile|phone|carrier|delivery} network, {dns|ssh|gpg} trust
-        {external|synthetic|blackbox|uptime} probe, water intrusion, in flight request, $cannot open file
+        {external|synthetic|blackbox|uptime} probe, restarting failed container
+        water intrusion, in flight request, $cannot open file
     """,
     "idiom-start": """
         down {from|to}, error budget, drop in, full {table|scan|text|gc|rollout|traffic|page|list|day|hour|outage}
         release {lock|connection|memory}, lock file, issue {new|token|certificate|refund}, volume of, node {js|modules}
         {host|server} {header|error}, image {upload|resize|processing}, steady {rise|climb|growth|increase}, fail over
+        i o error on {post|put|patch|delete|} request
         dead letter, token bucket, 满足, 不断, 不少, 未来, 无论, 不同, crc error, demand for {payment|ransom|money}
         retry queue, will retry, {502|503|504} {ms|rps|per|%}, crash free, clock leap detected
     """,
