@@ -177,7 +177,7 @@ def _render(output: Output, most_bytes: float) -> str:
         was_cut |= count < total
         noun = _cell(name).removesuffix("s") if total == 1 and not name.endswith("ies") else _cell(name)
         counts.append(f"{count} of {total} {noun}" if count < total else f"{total} {noun}")
-        body += [f"{_cell(name)}:"] * bool(rows and (name != "rows" or body)) + drawn[name]
+        body += [f"{_cell(name)}:"] * (bool(rows) and (name != "rows" or bool(body))) + drawn[name]
     if was_cut or (data["truncated"] and not below):
         below.append("Note: Rows were left out." + _NARROW * ("since" in data))
 
