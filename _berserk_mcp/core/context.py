@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from .errors import ArgumentError
 from .processes import Cancellation
 from .replies import Table
-from .runner import SHARE_SECONDS, Runner
+from .runner import Runner
 from .settings import Settings
 from .windows import ALL_TIME, DAY, SECOND, Instant, Window, between, lacks_a_date, length_of, parse_time
 
@@ -71,18 +71,12 @@ class Context:
         clean: T = self.services.redactor(value)[0]
         return clean
 
-    def offers(self, tool: str) -> bool:
-        return tool not in self.services.hidden_tools
-
-    def window(self, since: str | None, until: str | None, default: str, share: bool = False) -> Window:
-        """Resolve a call's window. Without `since` it is `default` long (`1h`), or on local files all the data.
-
-        With `share`, "now" moves in five-second steps, so that a repeated call asks the same query.
-        """
-        now = self.now + -self.now % ((SHARE_SECONDS if share else 1) * SECOND)
+    def window(self, since: str | None, until: str | None, default: str) -> Window:
+        """Resolve a call's window. Without `since` it is `default` long (`1h`), or on local files all the data."""
+        now = self.now + -self.now % SECOND
         start, end = self._ends(since, until, now)
         if start is None and self.settings.source.embedded:
-            extent = self.extent(share) or between(now - SECOND, now)
+            extent = self.extent() or between(now - SECOND, now)
             return between(extent.since if end is None else min(extent.since, end - 1), end or extent.until, True)
         end = Instant(now) if end is None else end
         start = end - (length_of(default) or 0) if start is None else start
@@ -111,10 +105,10 @@ class Context:
     def _data_end(self) -> int:
         return extent.until if (extent := self.extent()) else self.now
 
-    def extent(self, share: bool = False) -> Window | None:
+    def extent(self) -> Window | None:
         """The span of all local data. None if there is none, and on Berserk, where asking would scan everything."""
         if not self._extent and self.settings.source.embedded:
-            self._keep_extent(self.query(_EXTENT, ALL_TIME, share=share))
+            self._keep_extent(self.query(_EXTENT, ALL_TIME))
         return self._extent[0] if self._extent else None
 
     def load(self) -> bool:
@@ -130,27 +124,24 @@ class Context:
         row = table.only_row
         self._extent.append(None if row["latest"] is None else between(row["earliest"], row["latest"] + 1, True))
 
-    def query(
-        self, pipeline: str, window: Window, limit: int | None = None, timeout: float | None = None, share: bool = False
-    ) -> Table:
-        """Run `TABLE pipeline`. A `limit` adds a `take` of one row more, which is how `truncated` is known.
-
-        With `share`, the same query within five seconds runs once.
-        """
+    def query(self, pipeline: str, window: Window, limit: int | None = None) -> Table:
+        """Run `TABLE pipeline`. A `limit` adds a `take` of one row more, which is how `truncated` is known."""
         lines = [self.settings.table, *(line.strip() for line in pipeline.split("\n") if line.strip())]
         if limit is None:
-            return self.run_kql(" ".join(lines), window, timeout, share)
-        table = self.run_kql(" ".join([*lines, f"| take {limit + 1}"]), window, timeout, share)
+            return self.run_kql(" ".join(lines), window)
+        table = self.run_kql(" ".join([*lines, f"| take {limit + 1}"]), window)
         return table._replace(rows=table.rows[:limit], truncated=table.truncated or len(table.rows) > limit)
 
-    def run_kql(self, kql: str, window: Window | None, timeout: float | None = None, share: bool = False) -> Table:
+    def run_kql(self, kql: str, window: Window | None) -> Table:
         """Run a whole statement as it is. For one that we did not write, use free_kql.run_free_kql."""
-        runner = self.services.runner
-        table = (runner.search_shared if share else runner.search)(kql, window, self.cancellation, timeout)
+        table = self._search(kql, window)
         self.warnings += table.warnings
         self.queried = True
         self.incomplete |= table.truncated
         return table
+
+    def _search(self, kql: str, window: Window | None) -> Table:
+        return self.services.runner.search(kql, window, self.cancellation)
 
     def queries(self, window: Window, *pipelines: str, limit: int | None = None) -> list[Table]:
         """Several queries over one window, side by side. If one fails, the call does."""

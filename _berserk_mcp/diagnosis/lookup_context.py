@@ -31,9 +31,10 @@ class LookupContext(Context):
             self.now = calls.setdefault(call, ctx.now)
             _recent_calls[ctx.services.runner] = calls
 
-    def run_kql(self, kql: str, window: Window | None, timeout: float | None = None, share: bool = False) -> Table:
+    def _search(self, kql: str, window: Window | None) -> Table:
+        time_left = max(self._deadline - time.monotonic(), 0.001)
         try:
-            return super().run_kql(kql, window, max(self._deadline - time.monotonic(), 0.001), share=True)
+            return self.services.runner.search_shared(kql, window, self.cancellation, time_left)
         except BackendTimeout:
             loading = " If the files are still loading, ask again soon." * self.settings.source.embedded
             raise BackendTimeout(
