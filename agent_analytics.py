@@ -19,6 +19,7 @@ from _berserk_mcp.core.errors import shown
 from _berserk_mcp.core.results import Json, Result
 from _berserk_mcp.core.tools import tool
 from _berserk_mcp.core.windows import SECOND, Instant, Window
+from _berserk_mcp.core.wording import counted
 from _berserk_mcp.tools.claude import activity_in, answer
 
 if TYPE_CHECKING:
@@ -209,8 +210,9 @@ def _loop_row(session: Session, loops: _Loops) -> Json:
 def _loop_notes(sessions: Sequence[Session]) -> list[str]:
     blind = [each.name for each in sessions if each.calls and not any(call.signature for call in each.calls)]
     return [
-        f"The tools' inputs are missing in {_count(len(blind), 'session')}, such as {shown(name)}. There only repeated "
-        "failures can be seen, so healthy does not rule out a loop. For native events set OTEL_LOG_TOOL_DETAILS=1."
+        f"The tools' inputs are missing in {counted(len(blind), 'session')}, such as {shown(name)}. There only "
+        "repeated failures can be seen, so healthy does not rule out a loop. For native events set "
+        "OTEL_LOG_TOOL_DETAILS=1."
         for name in sorted(blind)[:1]
     ]
 
@@ -323,7 +325,7 @@ def _token_notes(sessions: Sequence[Session], rows: Sequence[Json]) -> list[str]
     )
     if unsure:
         notes.append(
-            f"In {_count(unsure, 'session')} some rows lack a message id. Each of those counts by itself, so a reply "
+            f"In {counted(unsure, 'session')} some rows lack a message id. Each of those counts by itself, so a reply "
             "that spans several counts several times."
         )
     return notes
@@ -333,10 +335,6 @@ def _judged(sessions: Sequence[Session]) -> list[tuple[Session, _Loops]]:
     """The worst first, then the latest."""
     pairs = [(session, _Loops(session)) for session in sessions]
     return sorted(pairs, key=lambda pair: (-pair[1].level, -pair[0].last, pair[0].name))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 @tool(
@@ -418,8 +416,10 @@ def _summary(rows: Sequence[Json], totals: Json, cut_short: bool) -> str:
         ", ".join(f"{verdicts[name]} {name}" for name in names if verdicts[name])
         for names in ((_LOOPING, "underpowered"), (_SOME_REPETITION, "overpowered", "high-burn"))
     )
-    amounts = [_count(len(rows), "session")]
-    amounts += [_count(sum(row[name] for row in rows), noun) for name, noun in (("calls", "call"), ("errors", "error"))]
+    amounts = [counted(len(rows), "session")]
+    amounts += [
+        counted(sum(row[name] for row in rows), noun) for name, noun in (("calls", "call"), ("errors", "error"))
+    ]
     amounts += [
         f"{totals[name]:,} {name.replace('_', ' ')}" for name in ("tokens", "estimated_tokens") if name in totals
     ]

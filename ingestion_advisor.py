@@ -11,6 +11,7 @@ from _berserk_mcp.core.errors import nearest, shown
 from _berserk_mcp.core.results import Json, Result
 from _berserk_mcp.core.sources import explain_no_data
 from _berserk_mcp.core.tools import Param, tool, window_params
+from _berserk_mcp.core.wording import first_few
 
 if TYPE_CHECKING:
     from _berserk_mcp.extension.subjects import Inventory
@@ -90,7 +91,7 @@ def _gap(source: Json, inventory: Inventory) -> Json:
     found = [f"service {name}" for name in inventory.services if name.casefold() in names]
     found += [f"metric {name}" for name in inventory.metrics if name.casefold().startswith(starts)]
     if found:
-        return _row(source, "present", signal=found[0] + f" and {len(found) - 1} more" * (len(found) > 1), action="")
+        return _row(source, "present", signal=first_few(found, 1), action="")
     sought = [*(f"service {name}" for name in services), *(f"metric {prefix}*" for prefix in prefixes)]
     if not sought:
         return _row(source, "unknown", signal="the catalog names no signal for it", action=source["how_to_ingest"])

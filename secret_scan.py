@@ -21,6 +21,7 @@ from _berserk_mcp.core.settings import PII_TYPES
 from _berserk_mcp.core.sources import explain_no_data
 from _berserk_mcp.core.tools import Param, Tool, tool
 from _berserk_mcp.core.windows import SECOND, Instant, Window, between
+from _berserk_mcp.core.wording import counted
 
 if TYPE_CHECKING:
     from _berserk_mcp.redaction.fields import Candidate
@@ -261,8 +262,8 @@ def _scan_secrets(ctx: Context, window: Window, include_entropy: bool, include_p
         for (_, found), count in scan.counts.items():
             kinds[_PERSONAL if found in PII_TYPES else _RANDOM if found == "high_entropy" else _SECRET] += count
         verdict = "personal data found" if set(kinds) == {_PERSONAL} else "secrets found"
-        counted = (f"{kinds[kind]:,} {kind}{'s' * (kinds[kind] > 1)}" for kind in _ADVICE if kind in kinds)
-        message = f"Found {' and '.join(counted)} in {read}."
+        counts = (counted(kinds[kind], kind) for kind in _ADVICE if kind in kinds)
+        message = f"Found {' and '.join(counts)} in {read}."
         notes += [advice for kind, advice in _ADVICE.items() if kind in kinds]
     elif scan.gaps:
         verdict, message = "incomplete", f"Nothing found in {read}, but not all of the window was read."

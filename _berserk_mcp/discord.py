@@ -10,6 +10,7 @@ from .core.context import Context
 from .core.output import printable
 from .core.results import Json
 from .core.settings import Settings
+from .core.wording import clipped
 from .web import Endpoint, WebError, call
 
 _TIMEOUT = 10
@@ -64,7 +65,7 @@ def post(ctx: Context, text: str) -> bool:
 def verbatim(ctx: Context, text: str, most: int = 200) -> str:
     """Outside text as inline code, in which Discord reads no markup, link or mention."""
     line = printable(" ".join(ctx.redact(text).split())).replace("`", "'")
-    return f"`{line[: most - 1]}…`" if len(line) > most else f"`{line or ' '}`"
+    return f"`{clipped(line, most) or ' '}`"
 
 
 def _messages(lines: Sequence[str], limit: int) -> Iterator[tuple[str, int]]:

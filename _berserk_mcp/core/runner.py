@@ -14,6 +14,7 @@ from .processes import Cancellation
 from .replies import Table, read_reply
 from .settings import Settings
 from .windows import Window
+from .wording import first_few
 
 AUTH_FAILED = "bzrk authentication failed; run `bzrk login` and retry"
 MAX_OUTPUT_BYTES = 64 * 2**20
@@ -57,10 +58,9 @@ class Runner:
         """Where answers come from, for their first line."""
         source = self._settings.source
         names = [os.path.basename(os.path.normpath(path)) or path for path in source.paths]
-        files = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
         if source.demo:
             return "demo data (generated, not real)"
-        return f"local: {files}" if names else f"profile: {self._settings.profile}"
+        return f"local: {first_few(names, 3)}" if names else f"profile: {self._settings.profile}"
 
     def search(
         self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None

@@ -17,6 +17,7 @@ from ..core.queries import BODY, ERROR_WORDS, IS_LOG, SERVICE, WARNING_WORDS, le
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import DAY, SECOND, Instant, Window
+from ..core.wording import clipped
 from . import codes
 from .event_ids import EVENT_KEY, event_id, from_ticks, message_of
 from .shapes import LIKELY_CODE, SLOT, headline, is_likely_code
@@ -124,6 +125,7 @@ def described(ctx: Context, pattern: Pattern) -> Json:
     """A pattern as every answer shows it."""
     # Redacted first: a value apart from its sentence no longer looks like a secret.
     values = biz_context(ctx.redact(pattern.example), pattern.template)
+    brief = {name[:40]: clipped(value, 60) for name, value in list(values.items())[:5]}
     return {
         "template": pattern.template,
         "count": pattern.lines,
@@ -134,12 +136,8 @@ def described(ctx: Context, pattern: Pattern) -> Json:
         "first_seen": pattern.first_seen,
         "last_seen": pattern.last_seen,
         "log_event_id": pattern.log_event_id,
-        **({"biz_context": {name[:40]: _brief(value) for name, value in list(values.items())[:5]}} if values else {}),
+        **({"biz_context": brief} if brief else {}),
     }
-
-
-def _brief(value: str) -> str:
-    return value if len(value) <= 60 else value[:59] + "…"
 
 
 def _pipeline(

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 
+from _berserk_mcp.core.wording import counted, first_few
 from _berserk_mcp.local.writer import storable
 
 _FILES_NAMED = 5
@@ -32,17 +33,12 @@ WARNINGS = {
 }
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def name_files(details: Mapping[str, str]) -> str:
     names = [
         _printable(os.path.basename(path) + (f" ({detail[:_DETAIL_CHARS]})" if detail else ""))
-        for path, detail in sorted(details.items())[:_FILES_NAMED]
+        for path, detail in sorted(details.items())
     ]
-    more = len(details) - len(names)
-    return ", ".join(names) + (f" and {more} more" if more else "")
+    return first_few(names, _FILES_NAMED)
 
 
 def warnings_for(notes: Mapping[str, Mapping[str, str]]) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from ..core.results import Result
 from ..core.sources import MOST_SERVICES, explain_no_data
 from ..core.tools import tool
 from ..core.windows import MINUTE, Instant, Window, bucket_for, describe_length
+from ..core.wording import first_few
 from .fixed import labelled, listing, some_of, without_blank
 
 INVESTIGATE_PER_MINUTE = 10
@@ -162,7 +163,7 @@ def sre_top_error_messages(ctx: Context, window: Window) -> Result:
 )
 def soc_repeated_errors(ctx: Context, window: Window) -> Result:
     messages, truncated = _messages(ctx, window, per_service=False)
-    rows = [{**row, "services": _few(row["services"])} for row in messages if row["hits"] > REPEATED_HITS]
+    rows = [{**row, "services": first_few(row["services"], 3)} for row in messages if row["hits"] > REPEATED_HITS]
     rare = f"There are {sum(row['hits'] for row in messages)} errors, but none came over {REPEATED_HITS} times."
     why = (lambda *_: f"{rare} Read them with soc_high_severity_logs.") if messages else why_no_errors
     return listing(ctx, window, rows, why, _MOST_MESSAGES, truncated, "commonest", [_HITS_RULE], _WIDTHS)
@@ -191,10 +192,6 @@ def _messages(ctx: Context, window: Window, per_service: bool) -> tuple[list[Row
         for pattern in found.patterns
     ]
     return without_blank(rows, "example"), found.truncated
-
-
-def _few(names: list[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 TOOLS = (errors_by_service, sre_error_rate, sre_top_error_messages, soc_repeated_errors)

@@ -12,6 +12,7 @@ from ..core.results import Result
 from ..core.sources import UNFINISHED, explain_no_data, explain_unknown_service
 from ..core.tools import Tool
 from ..core.windows import Window
+from ..core.wording import first_few
 
 WhyEmpty = Callable[[Context, Window], str]
 
@@ -59,9 +60,9 @@ def pick(row: Row, *columns: str) -> Row:
     return {name: row[name] for name in columns}
 
 
-def some_of(names: Sequence[str], most: int = 5) -> str:
+def some_of(names: Sequence[str]) -> str:
     """A few names, quoted, for a note."""
-    return ", ".join(map(shown, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return first_few([*map(shown, names)], 5)
 
 
 def without_blank(rows: list[Row], *columns: str) -> list[Row]:

@@ -10,6 +10,7 @@ from ..core.results import Json, Result
 from ..core.settings import ROLES
 from ..core.tools import READS_OWN_FILES, WRITES_OWN_FILES_ONCE, Param, tool, window_params
 from ..core.windows import Window
+from ..core.wording import counted
 from .explore import free_query_result
 
 _LONGEST_DESCRIPTION = 1000
@@ -105,9 +106,7 @@ def save_query(
     query = {"name": name, "description": description.strip(), "kql": kql.strip(), "since": since}
     entry, replaced = saved.save(ctx, query, roles, overwrite)
     count = len(table.rows)
-    returned = (
-        f"{count} row{'s' * (count > 1)}{', cut short' * table.truncated}" if count else "NO rows, so it is unproven"
-    )
+    returned = counted(count, "row") + ", cut short" * table.truncated if count else "NO rows, so it is unproven"
     fields: Json = {
         "message": f"{'Replaced' if replaced else 'Saved'} '{name}'. It ran and returned {returned}.",
         "name": name,
