@@ -24,7 +24,7 @@ from _berserk_mcp import __version__
 from _berserk_mcp.command_line import parse_arguments, read_pairs
 from _berserk_mcp.core import lanes
 from _berserk_mcp.core.context import Context, Services
-from _berserk_mcp.core.errors import ArgumentError, Cancelled, ToolError, UsageError, nearest, shown
+from _berserk_mcp.core.errors import ArgumentError, Cancelled, ToolError, UsageError, did_you_mean, shown
 from _berserk_mcp.core.output import Output, deliver, deliver_error
 from _berserk_mcp.core.processes import Cancellation
 from _berserk_mcp.core.results import Json, Result
@@ -129,8 +129,7 @@ class _Server:
             return (
                 f"{name} is not on offer here: BERSERK_MCP_ROLE, BERSERK_MCP_TOOLS or BERSERK_MCP_READ_ONLY hides it."
             )
-        guess = " or ".join(nearest(name, self.tools))
-        return f"Unknown tool {self.services.redactor(shown(name))[0]}." + (f" Did you mean {guess}?" if guess else "")
+        return f"Unknown tool {self.services.redactor(shown(name))[0]}.{did_you_mean(name, self.tools)}"
 
 
 def _lines(stdin: BinaryIO) -> Iterator[bytes | None]:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from _berserk_mcp.core.context import Context
-from _berserk_mcp.core.errors import nearest, shown
+from _berserk_mcp.core.errors import did_you_mean, shown
 from _berserk_mcp.core.results import Json, Result
 from _berserk_mcp.core.sources import explain_no_data
 from _berserk_mcp.core.tools import Param, tool, window_params
@@ -75,8 +75,7 @@ def _choices(asked: str, matching: list[str], catalog: dict[str, list[Json]]) ->
     elif asked.strip().lower() == "list":
         said = "These are the use cases."
     else:
-        guess = "".join(f" Did you mean {close}?" for close in nearest(asked, catalog, 1))
-        said = f"There is no use case {shown(asked)}.{guess}"
+        said = f"There is no use case {shown(asked)}.{did_you_mean(asked, catalog, 1)}"
     rows = [
         {"use_case": key, "sources": "; ".join(source["name"] for source in catalog[key])}
         for key in matching or catalog

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from _berserk_mcp.core.errors import ArgumentError, nearest, shown
+from _berserk_mcp.core.errors import ArgumentError, did_you_mean, shown
 from _berserk_mcp.core.windows import parse_time
 from _berserk_mcp.investigation import CATEGORIES
 from _berserk_mcp.investigation.model import Evidence, Incident, Json
@@ -66,7 +66,7 @@ def _item(item: Any, where: str, now: int) -> Evidence:
 def _refuse_unknown(fields: Json, known: Collection[str], where: str) -> None:
     for name in fields:
         if name not in known:
-            guess = "".join(f" Did you mean '{close}'?" for close in nearest(name, known, 1))
+            guess = did_you_mean(name, known, 1, shown)
             raise ArgumentError(f"{where} has an unknown field {shown(name)}.{guess} It takes: {', '.join(known)}.")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class UsageError(Exception):
@@ -41,6 +41,12 @@ def nearest(word: str, known: Iterable[str], most: int = 3) -> list[str]:
     likeness = {name: difflib.SequenceMatcher(None, folded, name.casefold()).ratio() for name in names}
     close = [name for name in names if likeness[name] >= 0.6 or (len(folded) > 2 and folded in name.casefold())]
     return sorted(close, key=lambda name: -likeness[name])[:most]
+
+
+def did_you_mean(word: str, known: Iterable[str], most: int = 3, spell: Callable[[str], str] = str) -> str:
+    """A sentence to append, with its leading blank, or nothing if no name is near."""
+    close = nearest(word, known, most)
+    return f" Did you mean {' or '.join(map(spell, close))}?" if close else ""
 
 
 def shown(value: object, most: int = 80) -> str:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 
-from .errors import UsageError, nearest
+from .errors import UsageError, did_you_mean
 from .results import Json
 from .settings import Settings, shipped_file
 from .tools import GROUPS, READS, Tool
@@ -43,7 +43,7 @@ def offered(tools: Sequence[Tool], settings: Settings) -> list[Tool]:
     known = {"compact", *GROUPS, *(tool.name for tool in tools)}
     for name in settings.tools:
         if name not in known:
-            guess = "".join(f" Did you mean {close}?" for close in nearest(name, known, 1))
+            guess = did_you_mean(name, known, 1)
             raise UsageError(f"BERSERK_MCP_TOOLS: {name!r} is no tool, group ({', '.join(GROUPS)}) or preset.{guess}")
     wanted = set(settings.tools)
     if "compact" in wanted:

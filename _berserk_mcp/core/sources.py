@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .context import Context
-from .errors import nearest, shown
+from .errors import did_you_mean, shown
 from .queries import NO_SERVICE, SERVICE
 from .windows import Window
 
@@ -45,7 +45,7 @@ def explain_unknown_service(ctx: Context, window: Window, service: str) -> str |
     if not known:
         return explain_no_data(ctx, window) or "Nothing in this window has a service.name."
     missing = f"No service named {shown(service)} sent anything in this window."
-    if close := nearest(service, known):
-        return f"{missing} Did you mean {' or '.join(map(shown, close))}?"
+    if guess := did_you_mean(service, known, spell=shown):
+        return missing + guess
     busiest = ", ".join(map(shown, known[:8]))
     return f"{missing} It may be down, or named otherwise. The busiest of the {len(known)} that did: {busiest}."

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .context import Context
-from .errors import ArgumentError, nearest, shown
+from .errors import ArgumentError, did_you_mean, shown
 from .results import Json, Result
 
 GROUPS = (
@@ -107,7 +107,7 @@ def _checked(declared: Tool, arguments: Mapping[str, Any]) -> Json:
     params = {param.name: param for param in declared.all_params()}
     for name in arguments:
         if name not in params:
-            guess = "".join(f" Did you mean '{close}'?" for close in nearest(name, params, 1))
+            guess = did_you_mean(name, params, 1, shown)
             takes = ", ".join(params) or "no arguments"
             raise ArgumentError(f"Unknown argument {shown(name)}.{guess} {declared.name} takes: {takes}.")
     values = {}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..core.context import Context
-from ..core.errors import ArgumentError, ToolError, nearest, shown
+from ..core.errors import ArgumentError, ToolError, did_you_mean, shown
 from ..core.results import Json
 from ..core.settings import Settings
 from ..core.stores import JsonStore
@@ -60,8 +60,7 @@ def find(entries: Sequence[Json], name: str) -> Json | None:
 def look_up(entries: Sequence[Json], name: str, what: str) -> Json:
     if entry := find(entries, name):
         return entry
-    close = nearest(name, (entry["name"] for entry in entries))
-    guess = f" Did you mean {' or '.join(close)}?" if close else ""
+    guess = did_you_mean(name, (entry["name"] for entry in entries))
     raise ArgumentError(f"This lane has no {what} query named {shown(name)}.{guess} See list_saved.")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..core.context import Context
-from ..core.errors import ArgumentError, BackendError, nearest, shown
+from ..core.errors import ArgumentError, BackendError, did_you_mean, shown
 from ..core.queries import IS_LOG, IS_METRIC, IS_SPAN, SERVICE, name_literal, service_is
 from ..core.replies import Row, Table
 from ..core.sources import explain_no_data, explain_unknown_service
@@ -71,9 +71,9 @@ def explain_absence(ctx: Context, window: Window, subject: Subject) -> str:
     missing = f"No {subject.kind} named {shown(subject.name)} is in this window."
     if subject.kind == "service":
         return explain_unknown_service(ctx, window, subject.name) or missing
-    close = nearest(subject.name, _by_name(ctx.query(_METRICS, window, _MOST_NAMES)))
-    guess = f"Did you mean {' or '.join(map(shown, close))}?" if close else explain_no_data(ctx, window)
-    return f"{missing} {guess or 'See list_metrics.'}"
+    if guess := did_you_mean(subject.name, _by_name(ctx.query(_METRICS, window, _MOST_NAMES)), spell=shown):
+        return missing + guess
+    return f"{missing} {explain_no_data(ctx, window) or 'See list_metrics.'}"
 
 
 def _by_name(table: Table) -> dict[str, Row]:
