@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from _berserk_mcp.core.context import Context
 from _berserk_mcp.core.errors import BackendError, QueryRejected, ToolError
-from _berserk_mcp.core.queries import IS_LOG, IS_SPAN, SERVICE, time_literal
+from _berserk_mcp.core.queries import IS_LOG, IS_SPAN, SERVICE, time_literal, time_range
 from _berserk_mcp.core.replies import Row
 from _berserk_mcp.core.results import Result
 from _berserk_mcp.core.runner import AUTH_FAILED
@@ -322,7 +322,7 @@ class _Scan:
         return following
 
     def _read_crowded_moment(self, moment: int) -> list[Row]:
-        within = f"| where timestamp >= {time_literal(moment)} and timestamp < {time_literal(moment + _TICK)}"
+        within = f"| where {time_range(moment, moment + _TICK)}"
         rows = self._query(f"{within} {_RECORDS}", between(moment, moment + _TICK), _LARGEST_PAGE, _SCANNED)
         if len(rows) > _LARGEST_PAGE:
             self.gaps[f"Over {_LARGEST_PAGE:,} records share one timestamp, and the rest of them were not read."] = None

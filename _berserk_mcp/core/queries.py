@@ -12,6 +12,7 @@ from .windows import Instant
 IS_LOG = "(isnotnull(body) or isnotnull(observed_time))"
 IS_SPAN = "isnotnull(end_time)"
 IS_METRIC = "isnotnull(metric_name)"
+SIGNALS = {"logs": IS_LOG, "spans": IS_SPAN, "metrics": IS_METRIC}
 
 # severity_text is whatever the sender wrote, and a sender may give the text or the number alone.
 FATAL_WORDS = ("fatal", "critical", "crit", "alert", "emerg", "emergency", "panic")
@@ -75,6 +76,11 @@ def one_of(field: str, values: Iterable[str]) -> str:
 def time_literal(moment: int) -> str:
     """A KQL datetime, cut to the microsecond."""
     return f"datetime({Instant(moment - moment % 1000)})"
+
+
+def time_range(since: int, until: int) -> str:
+    """True from `since` up to but not including `until`, for spans finer than a window's whole seconds."""
+    return f"timestamp >= {time_literal(since)} and timestamp < {time_literal(until)}"
 
 
 def level_name(text: object, number: object) -> str:

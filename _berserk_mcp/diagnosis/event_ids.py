@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, shown
-from ..core.queries import IS_LOG, SERVICE, level_name, time_literal
+from ..core.queries import IS_LOG, SERVICE, level_name, time_range
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import ALL_TIME, Instant, between
@@ -74,7 +74,7 @@ def address_of(log_event_id: str) -> Address:
 
 
 def at_microsecond(moment: int) -> str:
-    return f"timestamp >= {time_literal(moment)} and timestamp < {time_literal(moment + 1000)}"
+    return time_range(moment, moment + 1000)
 
 
 def record_columns(body_characters: int = WHOLE_BODY) -> str:

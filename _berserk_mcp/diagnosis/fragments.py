@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, shown
-from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE, service_is, time_literal
+from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, NO_SERVICE, service_is, time_literal, time_range
 from ..core.results import Json, Result
 from ..core.windows import ALL_TIME, SECOND, Window, between
 from .event_ids import WHOLE_BODY, address_of, at_microsecond, event_id, fetch, record, record_columns
@@ -31,8 +31,7 @@ def fragment(ctx: Context, fragment_id: str, before: int, after: int, service: s
     window = between(spot.since - before * SECOND, spot.until + after * SECOND)
     scope = service_is(service) if service else None
     troubles = " and ".join(filter(None, [scope, IS_WARNING_OR_WORSE]))
-    inside = f"timestamp >= {time_literal(spot.since)} and timestamp < {time_literal(spot.until)}"
-    found = find_patterns(ctx, window, troubles, by={"inside": inside}, example="first")
+    found = find_patterns(ctx, window, troubles, by={"inside": time_range(spot.since, spot.until)}, example="first")
     ranked = sorted(found.patterns, key=lambda pattern: -_excess(pattern, spot, window))
     patterns = sorted(ranked[:MOST_PATTERNS], key=lambda pattern: pattern.first_seen)
     fields: Json = {
@@ -87,7 +86,7 @@ def event(ctx: Context, log_event_id: str, before: int, after: int, service: str
     start, end = address.time - before * SECOND, address.time + after * SECOND + 1000
     window = between(start, end)
     scope = service_is(service) if service else _same_service(target["service"])
-    scope += f" and timestamp >= {time_literal(max(start, 0))} and timestamp < {time_literal(end)}"
+    scope += f" and {time_range(max(start, 0), end)}"
     near = _neighbours(ctx, window, scope, address.time, address.line)
     near = [each for each in near if each["log_event_id"] != log_event_id]
     found = find_patterns(ctx, window, f"{scope} and {IS_WARNING_OR_WORSE}")
@@ -159,7 +158,7 @@ def _neighbours(ctx: Context, window: Window, scope: str | None, time: int, line
 def _same_service(name: str) -> str:
     """Lines with no service, or one whose name KQL cannot spell, still have neighbours."""
     try:
-        return service_is(name) if name else f"isempty({SERVICE})"
+        return service_is(name or NO_SERVICE)
     except ArgumentError:
         return IS_LOG
 

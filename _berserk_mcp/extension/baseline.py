@@ -11,15 +11,17 @@ from functools import partial
 from typing import NamedTuple
 
 from ..core.context import Context
+from ..core.keys import KEY_SAMPLE
+from ..core.queries import SIGNALS
 from ..core.results import Json, Result
 from ..core.settings import Settings
 from ..core.sources import explain_no_data
 from ..core.stores import JsonStore
 from ..core.windows import Window
 from . import jobs
-from .profiles import KEY_SAMPLE, Keys, Profile, sample_keys
+from .profiles import Keys, Profile, sample_keys
 from .records import beside_learned, records_problem, stamp
-from .subjects import SIGNALS, Inventory, Subject, take_inventory
+from .subjects import Inventory, Subject, take_inventory
 
 MOST_KNOWN = 2000  # of services, and of metrics
 MOST_DRIFT_CHECKS = 50  # a run, since each costs up to three queries

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..core.context import Context
-from ..core.queries import BODY, level_name
+from ..core.keys import BAGS, KEY_SAMPLE, LIST_KEYS, count_keys
+from ..core.queries import BODY, SIGNALS, level_name
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.settings import PII_TYPES, Settings
 from ..core.stores import JsonStore
 from ..core.windows import Window
 from .records import beside_learned, records_problem, stamp
-from .subjects import SIGNAL_COUNTS, SIGNALS, Subject
+from .subjects import SIGNAL_COUNTS, Subject
 
-KEY_SAMPLE = 2000  # listing a bag's keys reads every row whole, which is slow on a cluster
 _ROW_SAMPLE = 300
 _MOST_EXCERPTS = 6
 _EXCERPT_CHARACTERS = 160
 _MOST_PROFILES = 200
-_BAGS = ("resource", "attributes")
 _SAMPLED_FIELDS = {
     "logs": f"severity_text, severity_number, body = {BODY}",
     "spans": "span_name",
@@ -69,18 +67,10 @@ def take_profile(ctx: Context, window: Window, subject: Subject) -> Profile | No
 
 
 def sample_keys(ctx: Context, window: Window, subject: Subject, signals: Sequence[str]) -> Keys:
-    """The keys on the newest records. Each signal is sampled apart, or the busiest would hide the others' keys."""
-    listing = f"""
-        | summarize n = count() by resource_keys = tostring(bag_keys(resource)),
-            attributes_keys = tostring(bag_keys(attributes))
-        | take {KEY_SAMPLE}
-    """
-    counts: dict[str, Counter[str]] = {bag: Counter() for bag in _BAGS}
-    for table in ctx.queries(window, *(_newest(subject, signal, KEY_SAMPLE) + listing for signal in signals)):
-        for row in table.rows:
-            for bag in _BAGS:
-                counts[bag].update(dict.fromkeys(json.loads(row[f"{bag}_keys"] or "[]") or [], row["n"]))
-    return {bag: sorted(found, key=lambda key: (-found[key], key)) for bag, found in counts.items()}
+    """The keys on the newest records of each signal."""
+    counts = count_keys(ctx.queries(window, *(_newest(subject, signal, KEY_SAMPLE) + LIST_KEYS for signal in signals)))
+    commonest_first = sorted(counts, key=lambda place: (-counts[place], place))
+    return {wanted: [key for bag, key in commonest_first if bag == wanted] for wanted in BAGS}
 
 
 def fully_redacted(ctx: Context, text: str, entropy: bool = True) -> str:
@@ -121,7 +111,7 @@ def _newest(subject: Subject, signal: str, rows: int) -> str:
 def _types(rows: Iterable[Row]) -> dict[tuple[str, str], str]:
     seen = defaultdict(set)
     for row in rows:
-        for bag in _BAGS:
+        for bag in BAGS:
             for key, value in (row[bag] or {}).items():
                 digits = isinstance(value, str) and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value)
                 seen[bag, key].add("string of digits" if digits else _TYPES.get(type(value), "null"))

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, BackendError, did_you_mean, shown
-from ..core.queries import IS_LOG, IS_METRIC, IS_SPAN, SERVICE, name_literal, service_is
+from ..core.queries import IS_METRIC, SERVICE, SIGNALS, name_literal, service_is
 from ..core.replies import Row, Table
 from ..core.sources import explain_no_data, explain_unknown_service
 from ..core.windows import Window
 
-SIGNALS = {"logs": IS_LOG, "spans": IS_SPAN, "metrics": IS_METRIC}
 SIGNAL_COUNTS = ", ".join(f"{signal} = countif({test})" for signal, test in SIGNALS.items())
 
 _LONGEST_NAME = 255  # OpenTelemetry's limit for a metric's

@@ -16,12 +16,13 @@ from ..core.queries import (
     IS_WARNING_OR_WORSE,
     POD,
     SERVICE,
+    SIGNALS,
     SPAN_FAILED,
 )
 from ..core.results import Json
 from .policy import MOST_ROWS
 from .profiles import Profile
-from .subjects import SIGNAL_COUNTS, SIGNALS
+from .subjects import SIGNAL_COUNTS
 
 
 class _Template(NamedTuple):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections import Counter
 
 from ..core.context import Context
 from ..core.free_kql import run_free_kql
-from ..core.queries import BODY, IS_LOG, IS_METRIC, IS_SPAN, service_is
+from ..core.keys import KEY_SAMPLE, LIST_KEYS, count_keys
+from ..core.queries import BODY, SIGNALS, service_is
 from ..core.replies import Table
 from ..core.results import Result
 from ..core.sources import explain_no_data
@@ -16,8 +15,6 @@ from ..core.tools import SERVICE_PARAM, Param, tool
 from ..core.windows import Window
 from .fixed import because, listing, why_not_from
 
-# Listing a bag's keys reads every row whole, which took 11 s on a small cluster. So it reads a sample.
-_SAMPLED_ROWS = 2000
 _MOST_KEYS = 100
 _DURATION_AS_NUMBER = r"\b(toint|tolong|toreal|todouble|min|max|take_any)\(\s*duration\s*\)"
 
@@ -47,38 +44,23 @@ def schema(ctx: Context) -> Result:
 )
 def discover_schema(ctx: Context, window: Window, service: str | None) -> Result:
     scope = f"| where {service_is(service)}" if service else ""
-    # Each signal is sampled apart, or the busiest would hide the others' keys.
-    signals = [f"{scope} | where {signal}" for signal in (IS_LOG, IS_SPAN, IS_METRIC)]
-    keys = f"""
-        | take {_SAMPLED_ROWS}
-        | project resource_keys = tostring(bag_keys(resource)), attribute_keys = tostring(bag_keys(attributes))
-        | summarize n = count() by resource_keys, attribute_keys
-        | take {_SAMPLED_ROWS}
-    """
+    signals = [f"{scope} | where {signal}" for signal in SIGNALS.values()]
+    keys = f"| take {KEY_SAMPLE} {LIST_KEYS}"
     sample = f"| tail 2 | project resource, attributes, metric_name, span_name, severity_text, body = {BODY}"
     tables = ctx.queries(window, *(signal + keys for signal in signals), *(signal + sample for signal in signals))
     samples = [row for table in tables[3:] for row in table.rows]
     if not samples:
         reason = "No log, span or metric is in this window."
         return listing(ctx, window, [], why_not_from(service, reason) if service else because(reason))
-    counts = _key_counts(tables[:3])
+    counts = count_keys(tables[:3])
     rows = [{"key": key, "n": n, "bag": bag} for (bag, key), n in counts.most_common(_MOST_KEYS)]
     notes = [
-        f"n counts a sample of up to {_SAMPLED_ROWS} logs, spans and metric points each, so a rare key may be missing.",
+        f"n counts a sample of up to {KEY_SAMPLE} logs, spans and metric points each, so a rare key may be missing.",
         "Read a key as tostring(resource['key']) or tostring(attributes['key']).",
     ]
     cut = len(counts) > _MOST_KEYS
     notes += [f"Only the commonest {_MOST_KEYS} of {len(counts)} keys are listed."] * cut
     return Result({"rows": rows, "samples": samples}, window, cut or ctx.incomplete, notes, widths={"body": 200})
-
-
-def _key_counts(tables: list[Table]) -> Counter[tuple[str, str]]:
-    counts: Counter[tuple[str, str]] = Counter()
-    for row in (row for table in tables for row in table.rows):
-        for bag, listed in (("resource", row["resource_keys"]), ("attributes", row["attribute_keys"])):
-            for key in json.loads(listed or "[]") or []:
-                counts[bag, key] += row["n"]
-    return counts
 
 
 @tool(

@@ -18,7 +18,7 @@ _MEANINGS = {
     "sustained rise": "'sustained rise': it stays far above the hour before the window, whose peak is its baseline.",
     "no baseline": "'no baseline': it logged steadily for a while and at no other time. It is new, or this is a burst.",
 }
-# A longer unfiltered scan timed out on a small cluster.
+# A longer unfiltered scan can time out on a small cluster.
 _LOOK_BACK = 3 * DAY
 
 
