@@ -72,7 +72,7 @@ def finish(ctx: Context, session_id: str) -> Session:
 
 
 def _store(ctx: Context, session_id: str) -> JsonStore:
-    return JsonStore(os.path.join(ctx.settings.config_dir, "investigations", session_id + ".json"), dict)
+    return JsonStore(ctx.settings.stored("investigations", session_id + ".json"), dict)
 
 
 def _existing(ctx: Context, session_id: str) -> tuple[str, JsonStore]:

@@ -51,6 +51,10 @@ class Settings(NamedTuple):
     max_autoqueue: int
     variables: Variables  # for those that one feature alone reads, such as the LLM providers'
 
+    def stored(self, *names: str) -> str:
+        """The path of a store, beside the saved queries."""
+        return os.path.join(self.config_dir, *names)
+
 
 class Variables:
     """Typed access to the environment. An empty variable is an unset one; a bad one is a UsageError naming it."""

@@ -12,7 +12,7 @@ from ..core.locks import locked
 from ..core.results import Json
 from ..core.settings import Settings
 from ..core.stores import JsonStore, StoreError, make_private_folder
-from .records import beside_learned, records_problem, stamp
+from .records import records_problem, stamp
 from .subjects import Subject
 
 PENDING, DONE, NEEDS_HUMAN = "pending", "done", "needs_human"
@@ -21,7 +21,7 @@ HOW_TO_RETRY = "Once the cause of a failure is fixed, queue it again with reques
 
 
 def queue_store(settings: Settings) -> JsonStore:
-    path = beside_learned(settings, "discovery_queue.json")
+    path = settings.stored("discovery_queue.json")
     required, optional = ("source", "kind", "status"), {"role_hint": str, "since": str, "report": dict}
     return JsonStore(path, list, lambda jobs: records_problem(jobs, required, optional))
 
@@ -76,7 +76,7 @@ def outcome_text(job: Json) -> str:
 @contextmanager
 def claim(settings: Settings, what: str) -> Iterator[bool]:
     """Whether this caller now has `what` to itself. It never waits."""
-    folder = beside_learned(settings, "claims")
+    folder = settings.stored("claims")
     name = hashlib.sha256(what.encode("utf-8", "replace")).hexdigest()[:24]
     with ExitStack() as held:
         try:

@@ -15,7 +15,7 @@ from ..core.results import Json
 from ..core.settings import PII_TYPES, Settings
 from ..core.stores import JsonStore
 from ..core.windows import Window
-from .records import beside_learned, records_problem, stamp
+from .records import records_problem, stamp
 from .subjects import SIGNAL_COUNTS, Subject
 
 _ROW_SAMPLE = 300
@@ -84,7 +84,7 @@ def knowledge_store(settings: Settings) -> JsonStore:
         sources = content.get("sources", {})
         return records_problem(sources, (), {}) if isinstance(sources, dict) else "'sources' must be an object"
 
-    return JsonStore(beside_learned(settings, "schema_knowledge.json"), dict, problem)
+    return JsonStore(settings.stored("schema_knowledge.json"), dict, problem)
 
 
 def record_profile(ctx: Context, profile: Profile, query_names: Sequence[str]) -> None:

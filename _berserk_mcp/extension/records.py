@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..core.context import Context
-from ..core.settings import Settings
 from ..core.windows import SECOND, Instant
 
 _SPOKEN: dict[type, str] = {str: "text", list: "a list of text", dict: "an object"}
-
-
-def beside_learned(settings: Settings, name: str) -> str:
-    return os.path.join(settings.config_dir, name)
 
 
 def stamp(ctx: Context) -> str:

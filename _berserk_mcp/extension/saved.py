@@ -12,7 +12,7 @@ from ..core.results import Json
 from ..core.settings import Settings
 from ..core.stores import JsonStore
 from ..core.windows import MINUTE, SECOND, Window, describe_length, parse_time
-from .records import beside_learned, records_problem, stamp
+from .records import records_problem, stamp
 
 MOST_QUERIES = 500
 LONGEST_NAME = 100
@@ -31,7 +31,7 @@ def saved_store(settings: Settings) -> JsonStore:
 
 
 def amendments_store(settings: Settings) -> JsonStore:
-    path, optional = beside_learned(settings, "amendments_log.json"), {"description": str, "role": str}
+    path, optional = settings.stored("amendments_log.json"), {"description": str, "role": str}
     return JsonStore(path, list, lambda entries: records_problem(entries, ("name", "action"), optional))
 
 

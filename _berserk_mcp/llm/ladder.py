@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 from ..core.context import Context
@@ -63,7 +62,7 @@ def ask(ctx: Context, system: str, messages: Sequence[Message]) -> Reply:
 
 
 def config_store(settings: Settings) -> JsonStore:
-    return JsonStore(os.path.join(settings.config_dir, "llm_config.json"), dict, _config_problem)
+    return JsonStore(settings.stored("llm_config.json"), dict, _config_problem)
 
 
 def set_hermes_url(settings: Settings, url: str) -> Result:
