@@ -1,6 +1,6 @@
 """Where the demo data lives, and when it is written anew.
 
-Every query asks for it from a fresh process, so reusing it costs one stat and imports nothing.
+Every query asks for it from a fresh process, so reusing it costs one stat and no further import.
 """
 
 from __future__ import annotations
@@ -8,14 +8,15 @@ from __future__ import annotations
 import os
 import time
 
+from _berserk_mcp.local import store
+
 # Older data would no longer look like "now"; newer data is kept, so that two commands in a row see the same records.
 MAX_AGE_SECONDS = 600
 
 
 def demo_files(started: float) -> list[str]:
     """The demo's OTLP/JSON files, for a server that started at this Unix time."""
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.path.expanduser("~"), ".cache")
-    path = os.path.join(cache, "berserk-mcp", "demo", "shop.jsonl")
+    path = os.path.join(store.cache_folder("demo"), "shop.jsonl")
     if not _is_current(path, started):
         _regenerate(path, started)
     return [path]
@@ -32,7 +33,7 @@ def _is_current(path: str, started: float) -> bool:
 
 def _regenerate(path: str, started: float) -> None:
     from _berserk_mcp.core.locks import locked
-    from _berserk_mcp.local import store, upkeep
+    from _berserk_mcp.local import upkeep
     from _berserk_mcp.local.demo_shop import record_shop
 
     folder = os.path.dirname(path)

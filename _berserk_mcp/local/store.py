@@ -43,7 +43,7 @@ class Listing:
         self.skipped: dict[str, str] = {}  # path -> why
         self.missing: list[str] = []
         self._seen: set[object] = set()
-        self._cache = cache_folder()
+        self._cache = cache_folder("stores")
         for path in paths:
             matches = [path] if os.path.lexists(path) else _expand(path)
             if not matches:
@@ -111,16 +111,16 @@ def discard_store(sources: Sources) -> None:
         upkeep.remove(path)
 
 
-def cache_folder() -> str:
+def cache_folder(name: str) -> str:
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
-    return os.path.abspath(os.path.join(base, "berserk-mcp", "stores"))
+    return os.path.abspath(os.path.join(base, "berserk-mcp", name))
 
 
 def store_path(sources: Sources) -> str:
     zone = sources.tz or (os.environ.get("TZ"), time.tzname, time.timezone)
     key = json.dumps([__version__, sources.paths, zone, sources.encoding, sources.date_order])
     digest = int.from_bytes(key.encode(), "big") % _KEY_MODULUS
-    return os.path.join(cache_folder(), f"{digest:024x}-v{VERSION}.sqlite")
+    return os.path.join(cache_folder("stores"), f"{digest:024x}-v{VERSION}.sqlite")
 
 
 def _expand(pattern: str) -> list[str]:
