@@ -318,7 +318,7 @@ def _shared(lines: list[Json]) -> Json:
 
 def _no_hits(ctx: Context, window: Window, filters: Filters, counts: _Counts, fields: Json) -> Result:
     table = ctx.query(f"| where {IS_LOG} | summarize lines = count() by service = {SERVICE}", window, 2000)
-    services = {row["service"]: row["lines"] for row in table.rows}
+    services = {row["service"] or queries.NO_SERVICE: row["lines"] for row in table.rows}
     if counts.table.truncated:
         note = "No hit was found in the part that was read."
     elif not services:

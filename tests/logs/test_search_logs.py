@@ -138,6 +138,13 @@ def test_no_hits_says_why(server, arguments, advice):
     assert answer["hits"] == 0 and not answer["truncated"] and advice in answer["notes"][0]
 
 
+def test_lines_with_no_service_are_not_said_to_be_absent(in_process, shop_file):
+    # Only Berserk has such lines: on local files the file's name stands in.
+    call, _ = in_process(shop_file, lambda kql: kql.replace("'service.name'", "'never.set'"))
+    assert "None of the 635 lines" in call("search_logs", service="(no service.name)", keyword="unicorn")["notes"][0]
+    assert "Try: (no service.name)." in call("search_logs", service="checkout")["notes"][0]
+
+
 def test_a_bad_level_is_refused(server):
     text, is_error = server.tool("search_logs", level="loud")
     assert is_error and "debug, info, warn" in text
