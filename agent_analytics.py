@@ -25,7 +25,7 @@ from _berserk_mcp.tools.claude import activity_in, answer
 if TYPE_CHECKING:
     from _berserk_mcp.agents.model import Call, Session
 
-__all__ = ["TOOLS", "agent_report"]
+__all__: list[str] = []  # what berserk_mcp takes from here is in the package's private types
 
 _VERDICTS = _HEALTHY, _SOME_REPETITION, _LOOPING = "healthy", "some-repetition", "likely-looping"
 # What a stretch needs for some-repetition, and for likely-looping.

@@ -55,7 +55,7 @@ from _berserk_mcp.tools import (
 )
 from _berserk_mcp.tools.prompts import offered_prompts
 
-__all__ = ["TOOLS", "__version__", "main"]
+__all__ = ["__version__", "main"]
 
 TOOLS: tuple[Tool, ...] = (
     *diagnose.TOOLS,

@@ -16,7 +16,7 @@ from _berserk_mcp.core.wording import first_few
 if TYPE_CHECKING:
     from _berserk_mcp.extension.subjects import Inventory
 
-__all__ = ["TOOLS"]
+__all__: list[str] = []  # what berserk_mcp takes from here is in the package's private types
 
 
 @tool(

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from _berserk_mcp.extension.verifier import Pack
     from _berserk_mcp.llm.providers import Provider
 
-__all__ = ["TOOLS", "run_worker"]
+__all__: list[str] = []  # what berserk_mcp takes from here is in the package's private types
 
 _LOOK_BACK = "24h"
 _ATTEMPTS = 5  # for each provider

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from _berserk_mcp.redaction.names import Meaning
     from _berserk_mcp.redaction.rules import Rule
 
-__all__ = ["TOOLS", "Finding", "redact", "redact_data"]
+__all__ = ["Finding", "redact"]
 
 # Past any of these, the whole text is withheld: a partial scan could pass a secret on.
 _MAX_CHARACTERS = 1_000_000
