@@ -9,10 +9,10 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from _berserk_mcp.core.errors import ArgumentError, did_you_mean, shown
-from _berserk_mcp.core.windows import parse_time
-from _berserk_mcp.investigation import CATEGORIES
-from _berserk_mcp.investigation.model import Evidence, Incident, Json
+from ..core.errors import ArgumentError, did_you_mean, shown
+from ..core.windows import parse_time
+from ..investigation import CATEGORIES
+from ..investigation.model import Evidence, Incident, Json
 
 MOST_EVIDENCE = 10_000
 MOST_TEXT = 16_000  # characters of a summary, a question or a payload's JSON: room for a stack trace

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from _berserk_mcp.casebook.intake import MOST_EVIDENCE, parse_evidence
-from _berserk_mcp.core.context import Context
-from _berserk_mcp.core.errors import ArgumentError, ToolError, shown
-from _berserk_mcp.core.stores import JsonStore, StoreError
-from _berserk_mcp.investigation import CATEGORIES
-from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
+from ..core.context import Context
+from ..core.errors import ArgumentError, ToolError, shown
+from ..core.stores import JsonStore, StoreError
+from ..investigation import CATEGORIES
+from ..investigation.model import Evidence, Incident, Json, rfc3339
+from .intake import MOST_EVIDENCE, parse_evidence
 
 FORMAT = 1
 

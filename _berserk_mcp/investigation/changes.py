@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from _berserk_mcp.investigation import CHANGE_CATEGORIES
-from _berserk_mcp.investigation.causes import CONFIG, DEPLOY, DEPLOY_CLEARED, FLAG
-from _berserk_mcp.investigation.chronology import Chronology, Observation, outcome_of
-from _berserk_mcp.investigation.findings import Finding, name_parts
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
-from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.remedies import ACTION, REVERT
-from _berserk_mcp.investigation.signals import HEALTHY, RULED_OUT, Reading
-from _berserk_mcp.investigation.text import stem
+from . import CHANGE_CATEGORIES
+from .causes import CONFIG, DEPLOY, DEPLOY_CLEARED, FLAG
+from .chronology import Chronology, Observation, outcome_of
+from .findings import Finding, name_parts
+from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
+from .model import Evidence, Incident
+from .remedies import ACTION, REVERT
+from .signals import HEALTHY, RULED_OUT, Reading
+from .text import stem
 
 ROLLBACK_HELPED = "undoing it ended the trouble"
 ROLLBACK_FAILED = "undoing it did not help"

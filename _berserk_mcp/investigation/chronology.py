@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from _berserk_mcp.investigation import CHANGE_CATEGORIES
-from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.remedies import ACTION, REVERT
-from _berserk_mcp.investigation.signals import Reading, read_evidence
-from _berserk_mcp.investigation.text import stems_of
+from . import CHANGE_CATEGORIES
+from .model import Evidence, Incident
+from .remedies import ACTION, REVERT
+from .signals import Reading, read_evidence
+from .text import stems_of
 
 _SYMPTOM_CATEGORIES = ("alert_events", "application_logs", "metrics", "trace_events")
 _DEEDS = ("human_context", *CHANGE_CATEGORIES)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.causes import CAUSES, DEPLOY, DEPLOY_CLEARED, UNKNOWN
-from _berserk_mcp.investigation.chronology import Chronology
-from _berserk_mcp.investigation.contradictions import EARLY_RECOVERY, LATE_DEPLOY, Contradiction
-from _berserk_mcp.investigation.hypotheses import Hypothesis
+from .causes import CAUSES, DEPLOY, DEPLOY_CLEARED, UNKNOWN
+from .chronology import Chronology
+from .contradictions import EARLY_RECOVERY, LATE_DEPLOY, Contradiction
+from .hypotheses import Hypothesis
 
 READY = 70
 _ENOUGH_CATEGORIES = 4

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.causes import DEPLOY
-from _berserk_mcp.investigation.changes import Change, late_changes
-from _berserk_mcp.investigation.chronology import Chronology
-from _berserk_mcp.investigation.model import rfc3339
+from .causes import DEPLOY
+from .changes import Change, late_changes
+from .chronology import Chronology
+from .model import rfc3339
 
 LATE_DEPLOY = "contradiction-deploy-after-incident"
 EARLY_RECOVERY = "contradiction-recovery-before-incident"

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.changes import applied_changes, weigh_changes
-from _berserk_mcp.investigation.chronology import Chronology, arrange
-from _berserk_mcp.investigation.confidence import READY, Confidence, measure_confidence
-from _berserk_mcp.investigation.contradictions import Contradiction, find_contradictions
-from _berserk_mcp.investigation.findings import (
+from .changes import applied_changes, weigh_changes
+from .chronology import Chronology, arrange
+from .confidence import READY, Confidence, measure_confidence
+from .contradictions import Contradiction, find_contradictions
+from .findings import (
     amplified,
     failed_calls,
     first_to_move,
@@ -18,9 +18,9 @@ from _berserk_mcp.investigation.findings import (
     remedied,
     troubled_callees,
 )
-from _berserk_mcp.investigation.hypotheses import Hypothesis, rank
-from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.planner import Need, missing_evidence, next_needs
+from .hypotheses import Hypothesis, rank
+from .model import Evidence, Incident
+from .planner import Need, missing_evidence, next_needs
 
 _CONFIRMED = 85
 

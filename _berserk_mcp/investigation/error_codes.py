@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.knowledge.codes import FAMILIES
+from .knowledge.codes import FAMILIES
 
 
 class ErrorCode(NamedTuple):

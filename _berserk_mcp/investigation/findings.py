@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from _berserk_mcp.investigation import CHANGE_CATEGORIES
-from _berserk_mcp.investigation.causes import CONFIG, DEPLOY, FLAG
-from _berserk_mcp.investigation.chronology import Chronology, outcome_of
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
-from _berserk_mcp.investigation.model import Evidence, Incident
-from _berserk_mcp.investigation.remedies import ACTION, REVERT
-from _berserk_mcp.investigation.signals import HEALTHY
-from _berserk_mcp.investigation.vocabulary import TOPICS
+from . import CHANGE_CATEGORIES
+from .causes import CONFIG, DEPLOY, FLAG
+from .chronology import Chronology, outcome_of
+from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
+from .model import Evidence, Incident
+from .remedies import ACTION, REVERT
+from .signals import HEALTHY
+from .vocabulary import TOPICS
 
 CHANGE_CAUSES = (DEPLOY, CONFIG, FLAG)
 REMEDY_WORKED = "a remedy aimed at it worked"

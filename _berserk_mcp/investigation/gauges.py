@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from _berserk_mcp.investigation.knowledge.topic import Gauge
-from _berserk_mcp.investigation.measures import Measure, is_number, judge, measure_fields, measure_words
-from _berserk_mcp.investigation.passage import Passage
-from _berserk_mcp.investigation.phrases import Span
-from _berserk_mcp.investigation.vocabulary import vocabulary
+from .knowledge.topic import Gauge
+from .measures import Measure, is_number, judge, measure_fields, measure_words
+from .passage import Passage
+from .phrases import Span
+from .vocabulary import vocabulary
 
 _TO_THE_NUMBER = 5  # words from a gauge's name to its first number
 _WINDOW = 12

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN, USUAL_SYMPTOMS
-from _berserk_mcp.investigation.changes import ROLLBACK_FAILED, ROLLBACK_HELPED
-from _berserk_mcp.investigation.findings import CHANGE_CAUSES, REMEDY_WORKED, Finding
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
-from _berserk_mcp.investigation.signals import RULED_OUT
+from .causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN, USUAL_SYMPTOMS
+from .changes import ROLLBACK_FAILED, ROLLBACK_HELPED
+from .findings import CHANGE_CAUSES, REMEDY_WORKED, Finding
+from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
+from .signals import RULED_OUT
 
 MOST_SHOWN = 5
 _USUAL_SUSPECTS = (DEPLOY, "dependency-failure", "resource-exhaustion", CONFIG)

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from _berserk_mcp.investigation.knowledge.topic import Gauge
-from _berserk_mcp.investigation.text import stems_of
+from .knowledge.topic import Gauge
+from .text import stems_of
 
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "秒": 1, "m": 60, "min": 60, "minut": 60, "分": 60}
 _SECONDS |= {"h": 3600, "hour": 3600, "millisecond": 0.001}

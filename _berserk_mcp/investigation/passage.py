@@ -5,9 +5,9 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from _berserk_mcp.investigation.phrases import Found, Span
-from _berserk_mcp.investigation.text import split
-from _berserk_mcp.investigation.vocabulary import TOPICS, vocabulary
+from .phrases import Found, Span
+from .text import split
+from .vocabulary import TOPICS, vocabulary
 
 _REACH = 9  # words that a denial or a word of health can cover
 _LIST_ITEM = 4  # words in one item of "no kills, restarts or evictions"

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.text import Text, stem, stems_of
+from .text import Text, stem, stems_of
 
 SOON = 5  # words between the two sides of ~
 NEAR = 14  # words between the two sides of &

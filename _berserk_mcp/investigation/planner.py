@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
-from _berserk_mcp.investigation.hypotheses import Hypothesis
+from .causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
+from .hypotheses import Hypothesis
 
 _BASICS = {
     "deployment_events": "Find what was released or rolled back before the onset, or record that nothing was.",

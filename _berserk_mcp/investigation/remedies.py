@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from _berserk_mcp.investigation.passage import Passage
-from _berserk_mcp.investigation.phrases import Span, matches
-from _berserk_mcp.investigation.vocabulary import vocabulary
+from .passage import Passage
+from .phrases import Span, matches
+from .vocabulary import vocabulary
 
 # Among remedies, beside the topics' names: undoing a change, and an action whose aim we cannot tell.
 REVERT = "revert"

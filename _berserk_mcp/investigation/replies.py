@@ -6,10 +6,10 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from _berserk_mcp.investigation import report, views
-from _berserk_mcp.investigation.engine import Assessment
-from _berserk_mcp.investigation.hypotheses import Hypothesis
-from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
+from . import report, views
+from .engine import Assessment
+from .hypotheses import Hypothesis
+from .model import Evidence, Incident, Json, rfc3339
 
 T = TypeVar("T")
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from _berserk_mcp.investigation.causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
-from _berserk_mcp.investigation.chronology import Chronology, recovery, responses
-from _berserk_mcp.investigation.confidence import READY
-from _berserk_mcp.investigation.engine import Assessment
-from _berserk_mcp.investigation.hypotheses import Hypothesis
-from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
-from _berserk_mcp.investigation.views import clip
+from .causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
+from .chronology import Chronology, recovery, responses
+from .confidence import READY
+from .engine import Assessment
+from .hypotheses import Hypothesis
+from .model import Evidence, Incident, Json, rfc3339
+from .views import clip
 
 _A_REAL_RIVAL = 10  # percent
 _QUOTED = 3

@@ -9,14 +9,14 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from _berserk_mcp.investigation import CHANGE_CATEGORIES, gauges
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
-from _berserk_mcp.investigation.measures import flatten
-from _berserk_mcp.investigation.model import Evidence
-from _berserk_mcp.investigation.passage import Passage
-from _berserk_mcp.investigation.phrases import SOON, Found, Rule, Span, gap, matches
-from _berserk_mcp.investigation.remedies import recoveries, remedies_tried
-from _berserk_mcp.investigation.vocabulary import TOPICS, vocabulary
+from . import CHANGE_CATEGORIES, gauges
+from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
+from .measures import flatten
+from .model import Evidence
+from .passage import Passage
+from .phrases import SOON, Found, Rule, Span, gap, matches
+from .remedies import recoveries, remedies_tried
+from .vocabulary import TOPICS, vocabulary
 
 HEALTHY = -1.5
 RULED_OUT = -3.0

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from _berserk_mcp.investigation import CHANGE_CATEGORIES
-from _berserk_mcp.investigation.engine import Assessment
-from _berserk_mcp.investigation.measures import flatten
-from _berserk_mcp.investigation.model import Evidence, Incident, Json, rfc3339
+from . import CHANGE_CATEGORIES
+from .engine import Assessment
+from .measures import flatten
+from .model import Evidence, Incident, Json, rfc3339
 
 _RADIUS_KEYS = {
     "regions": ("region", "regions", "az", "zone", "datacenter"),

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from _berserk_mcp.investigation.error_codes import all_codes
-from _berserk_mcp.investigation.knowledge import changes, data, language, network, platform
-from _berserk_mcp.investigation.knowledge.codes import FAMILIES
-from _berserk_mcp.investigation.knowledge.jargon import JARGON
-from _berserk_mcp.investigation.knowledge.topic import DECISIVE, HINT, STRONG, Gauge, Topic
-from _berserk_mcp.investigation.phrases import Lexicon, Rule, parse_rules
-from _berserk_mcp.investigation.text import stems_of
+from .error_codes import all_codes
+from .knowledge import changes, data, language, network, platform
+from .knowledge.codes import FAMILIES
+from .knowledge.jargon import JARGON
+from .knowledge.topic import DECISIVE, HINT, STRONG, Gauge, Topic
+from .phrases import Lexicon, Rule, parse_rules
+from .text import stems_of
 
 TOPICS = {topic.name: topic for module in (changes, data, network, platform) for topic in module.TOPICS}
 _SPECIALIST = 1.05

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 
-from _berserk_mcp.local import store
+from . import store
 
 # Older data would no longer look like "now"; newer data is kept, so that two commands in a row see the same records.
 MAX_AGE_SECONDS = 600
@@ -32,9 +32,9 @@ def _is_current(path: str, started: float) -> bool:
 
 
 def _regenerate(path: str, started: float) -> None:
-    from _berserk_mcp.core.locks import locked
-    from _berserk_mcp.local import upkeep
-    from _berserk_mcp.local.demo_shop import record_shop
+    from ..core.locks import locked
+    from . import upkeep
+    from .demo_shop import record_shop
 
     folder = os.path.dirname(path)
     os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)

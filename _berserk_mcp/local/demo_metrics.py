@@ -5,8 +5,8 @@ from __future__ import annotations
 from bisect import bisect_left
 from random import Random
 
-from _berserk_mcp.local import demo_story as story
-from _berserk_mcp.local.demo_otlp import Recorder, Source
+from . import demo_story as story
+from .demo_otlp import Recorder, Source
 
 _SCRAPE_SECONDS = 30
 _MIB, _GIB = 2**20, 2**30

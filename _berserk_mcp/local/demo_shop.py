@@ -6,10 +6,10 @@ import string
 from collections.abc import Iterator
 from random import Random
 
-from _berserk_mcp.local import demo_story as story
-from _berserk_mcp.local.demo_metrics import record_metrics
-from _berserk_mcp.local.demo_otlp import Recorder
-from _berserk_mcp.local.demo_traffic import Traffic
+from . import demo_story as story
+from .demo_metrics import record_metrics
+from .demo_otlp import Recorder
+from .demo_traffic import Traffic
 
 _SEED = 1
 

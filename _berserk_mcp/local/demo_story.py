@@ -6,7 +6,7 @@ stays healthy, and catalog is deployed five minutes into the trouble, which it h
 
 from __future__ import annotations
 
-from _berserk_mcp.local.demo_otlp import Source
+from .demo_otlp import Source
 
 DURATION = 60 * 60
 SSH_BURST = 14 * 60

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from random import Random
 
-from _berserk_mcp.local import demo_story as story
-from _berserk_mcp.local.demo_otlp import (
+from . import demo_story as story
+from .demo_otlp import (
     CLIENT,
     CONSUMER,
     INTERNAL,

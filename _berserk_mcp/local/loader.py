@@ -15,16 +15,16 @@ from contextlib import closing, suppress
 from datetime import tzinfo
 from typing import NamedTuple
 
-from _berserk_mcp.core.wording import counted
-from _berserk_mcp.local import schema
-from _berserk_mcp.local.formats.names import base_name
-from _berserk_mcp.local.formats.records import Unreadable
-from _berserk_mcp.local.formats.times import DATE_ORDERS, find_zone
-from _berserk_mcp.local.logfile import LogFile
-from _berserk_mcp.local.reading import Reading, Source
-from _berserk_mcp.local.report import Progress, name_files, warnings_for
-from _berserk_mcp.local.store import Listing, LoadError, Sources
-from _berserk_mcp.local.writer import Writer
+from ..core.wording import counted
+from . import schema
+from .formats.names import base_name
+from .formats.records import Unreadable
+from .formats.times import DATE_ORDERS, find_zone
+from .logfile import LogFile
+from .reading import Reading, Source
+from .report import Progress, name_files, warnings_for
+from .store import Listing, LoadError, Sources
+from .writer import Writer
 
 BOOKKEEPING = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, path TEXT NOT NULL, progress TEXT NOT NULL);

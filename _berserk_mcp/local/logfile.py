@@ -10,7 +10,7 @@ import os
 import re
 from typing import Any
 
-from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MIB, Unreadable
+from .formats.records import MAX_DOCUMENT, MIB, Unreadable
 
 EDGE_BYTES = 1024  # this much of its start, and of what was read last, identifies a file under any name
 MAX_EXPANSION = 250  # logs shrink 5 to 50 times

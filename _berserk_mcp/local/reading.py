@@ -12,14 +12,14 @@ import time
 from datetime import tzinfo
 from typing import Any
 
-from _berserk_mcp.core.wording import counted
-from _berserk_mcp.local.formats import choose_layout, make_reader
-from _berserk_mcp.local.formats.names import resource_from_path
-from _berserk_mcp.local.formats.records import MAX_RECORD, UNCLASSIFIED, Origin, Reader, Record, cut
-from _berserk_mcp.local.formats.times import Calendar, Misdated
-from _berserk_mcp.local.logfile import EDGE_BYTES, LineDecoder, LogFile
-from _berserk_mcp.local.report import Progress
-from _berserk_mcp.local.writer import Writer, storable
+from ..core.wording import counted
+from .formats import choose_layout, make_reader
+from .formats.names import resource_from_path
+from .formats.records import MAX_RECORD, UNCLASSIFIED, Origin, Reader, Record, cut
+from .formats.times import Calendar, Misdated
+from .logfile import EDGE_BYTES, LineDecoder, LogFile
+from .report import Progress
+from .writer import Writer, storable
 
 STEP_BYTES = 256 * 1024  # also the sample that a file's layout is learned from
 RELEARN_BYTES = 32 * 1024  # a file this small may not have shown its layout yet, so it is read again when it grows

@@ -6,8 +6,8 @@ import os
 import sys
 from collections.abc import Mapping
 
-from _berserk_mcp.core.wording import counted, first_few
-from _berserk_mcp.local.writer import storable
+from ..core.wording import counted, first_few
+from .writer import storable
 
 _FILES_NAMED = 5
 _DETAIL_CHARS = 120

@@ -12,8 +12,8 @@ import sqlite3
 import stat
 import time
 
-from _berserk_mcp import __version__
-from _berserk_mcp.local.schema import VERSION
+from .. import __version__
+from .schema import VERSION
 
 MAX_FILES = 10_000  # each is looked at before every query
 _DOCUMENTS = (".html", ".htm", ".md", ".markdown")
@@ -92,7 +92,7 @@ def open_store(sources: Sources, report: bool) -> tuple[sqlite3.Connection, list
     if current := _open_if_current(path, sources):
         return current
 
-    from _berserk_mcp.local import upkeep
+    from . import upkeep
 
     with upkeep.exclusive(path):
         if current := _open_if_current(path, sources):  # another process loaded it while this one waited
@@ -104,7 +104,7 @@ def open_store(sources: Sources, report: bool) -> tuple[sqlite3.Connection, list
 
 def discard_store(sources: Sources) -> None:
     """Remove a store that a query found damaged, so that the next `open_store` builds it again."""
-    from _berserk_mcp.local import upkeep
+    from . import upkeep
 
     path = store_path(sources)
     with upkeep.exclusive(path):

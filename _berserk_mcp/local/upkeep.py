@@ -10,11 +10,11 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from _berserk_mcp.core.locks import locked
-from _berserk_mcp.local import schema
-from _berserk_mcp.local.loader import BOOKKEEPING, Loader, Options
-from _berserk_mcp.local.report import Progress
-from _berserk_mcp.local.store import Listing, LoadError, Sources
+from ..core.locks import locked
+from . import schema
+from .loader import BOOKKEEPING, Loader, Options
+from .report import Progress
+from .store import Listing, LoadError, Sources
 
 UNUSED_SECONDS = 14 * 86_400
 MAX_STORES = 20  # beyond these, the least recently used go sooner

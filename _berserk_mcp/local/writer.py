@@ -8,7 +8,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-from _berserk_mcp.local.formats.records import Record, Stream
+from .formats.records import Record, Stream
 
 _COLUMNS = tuple(name for name in Record.__slots__ if name != "stream")
 _ROWS_PER_INSERT = 64  # one statement for many rows takes half the time of one for each

@@ -7,8 +7,8 @@ from functools import cache
 from itertools import cycle
 from typing import NamedTuple
 
-from _berserk_mcp.redaction.names import Meaning, is_not_a_name, meaning_of
-from _berserk_mcp.redaction.values import (
+from .names import Meaning, is_not_a_name, meaning_of
+from .values import (
     JUDGED_LENGTH,
     compiled,
     is_chosen,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from _berserk_mcp.redaction.values import (
+from .values import (
     compiled,
     is_chosen,
     is_filled,

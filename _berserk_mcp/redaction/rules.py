@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from _berserk_mcp.redaction import values
-from _berserk_mcp.redaction.values import is_chosen, is_filled, is_opaque, is_random
+from . import values
+from .values import is_chosen, is_filled, is_opaque, is_random
 
 
 class Rule(NamedTuple):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from _berserk_mcp.core.context import Context
-from _berserk_mcp.core.results import Json, Result
-from _berserk_mcp.core.tools import READS_OWN_FILES, WRITES_OWN_FILES, WRITES_OWN_FILES_ONCE, Param, Tool, tool
-from _berserk_mcp.investigation import CATEGORIES
+from ..core.context import Context
+from ..core.results import Json, Result
+from ..core.tools import READS_OWN_FILES, WRITES_OWN_FILES, WRITES_OWN_FILES_ONCE, Param, Tool, tool
+from ..investigation import CATEGORIES
 
 if TYPE_CHECKING:
-    from _berserk_mcp.casebook.store import Session
-    from _berserk_mcp.investigation.replies import Case
+    from ..casebook.store import Session
+    from ..investigation.replies import Case
 
 _TEXT = {"type": "string"}
 _SESSION = Param("session_id", required=True)
@@ -49,8 +49,8 @@ _LEFT_OUT = (
 def start_investigation(
     ctx: Context, question: str, service: str | None, time_window: Json | None, goal: str | None
 ) -> Result:
-    from _berserk_mcp.casebook import intake, store
-    from _berserk_mcp.investigation import replies
+    from ..casebook import intake, store
+    from ..investigation import replies
 
     incident = intake.parse_incident(question, service, time_window, goal, ctx.now)
     return _result(replies.started(_case(store.start(ctx, incident))))
@@ -64,8 +64,8 @@ def start_investigation(
     annotations=WRITES_OWN_FILES,
 )
 def submit_evidence(ctx: Context, session_id: str, evidence: list[Any]) -> Result:
-    from _berserk_mcp.casebook import store
-    from _berserk_mcp.investigation import engine, replies
+    from ..casebook import store
+    from ..investigation import engine, replies
 
     session = store.submit(ctx, session_id, evidence)
     before = engine.assess(session.incident, session.evidence[: -len(evidence)])
@@ -80,8 +80,8 @@ def submit_evidence(ctx: Context, session_id: str, evidence: list[Any]) -> Resul
     annotations=READS_OWN_FILES,
 )
 def get_investigation_status(ctx: Context, session_id: str, offset: int | None) -> Result:
-    from _berserk_mcp.casebook import store
-    from _berserk_mcp.investigation import replies
+    from ..casebook import store
+    from ..investigation import replies
 
     return _result(replies.status(_case(store.load(ctx, session_id)), offset))
 
@@ -94,14 +94,14 @@ def get_investigation_status(ctx: Context, session_id: str, offset: int | None) 
     annotations=WRITES_OWN_FILES_ONCE,
 )
 def finish_investigation(ctx: Context, session_id: str) -> Result:
-    from _berserk_mcp.casebook import store
-    from _berserk_mcp.investigation import replies
+    from ..casebook import store
+    from ..investigation import replies
 
     return _result(replies.finished(_case(store.finish(ctx, session_id))))
 
 
 def _case(session: Session) -> Case:
-    from _berserk_mcp.investigation import engine, replies
+    from ..investigation import engine, replies
 
     assessment = engine.assess(session.incident, session.evidence)
     return replies.Case(session.id, session.incident, session.evidence, assessment, session.finished)

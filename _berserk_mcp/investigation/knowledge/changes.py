@@ -1,6 +1,6 @@
 """Causes that somebody set in motion: releases, settings, flags, slips and attacks."""
 
-from _berserk_mcp.investigation.knowledge.topic import HINT, RARELY_NAMED, Gauge, Topic
+from .topic import HINT, RARELY_NAMED, Gauge, Topic
 
 TOPICS = (
     Topic(

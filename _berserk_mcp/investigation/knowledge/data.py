@@ -1,6 +1,6 @@
 """Causes in the places where data lives and moves: databases, caches, brokers and volumes."""
 
-from _berserk_mcp.investigation.knowledge.topic import HINT, RARELY_NAMED, Gauge, Topic
+from .topic import HINT, RARELY_NAMED, Gauge, Topic
 
 TOPICS = (
     Topic(

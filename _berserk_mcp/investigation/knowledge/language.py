@@ -1,6 +1,6 @@
 """Words that are about no one cause: trouble, health, denial, recovery, change."""
 
-from _berserk_mcp.investigation.knowledge.topic import Gauge
+from .topic import Gauge
 
 WORDS = {
     "cannot": """

@@ -1,6 +1,6 @@
 """Causes on the way between services: packets, names, trust, proxies and the far end."""
 
-from _berserk_mcp.investigation.knowledge.topic import HINT, RARELY_NAMED, Gauge, Topic
+from .topic import HINT, RARELY_NAMED, Gauge, Topic
 
 TOPICS = (
     Topic(

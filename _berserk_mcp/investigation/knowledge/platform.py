@@ -1,6 +1,6 @@
 """Causes in what the services run on: resources, orchestration, machines, time and telemetry."""
 
-from _berserk_mcp.investigation.knowledge.topic import HINT, RARELY_NAMED, STRONG, Gauge, Topic
+from .topic import HINT, RARELY_NAMED, STRONG, Gauge, Topic
 
 TOPICS = (
     Topic(

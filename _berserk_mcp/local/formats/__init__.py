@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from _berserk_mcp.local.formats import documents, lines, tables, wrappers
-from _berserk_mcp.local.formats.records import Json, Origin, Reader
-from _berserk_mcp.local.formats.wording import without_colours
+from . import documents, lines, tables, wrappers
+from .records import Json, Origin, Reader
+from .wording import without_colours
 
 _READERS: dict[str, Callable[[Json, Origin], Reader]] = {
     "documents": documents.Documents,

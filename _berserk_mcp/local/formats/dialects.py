@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from _berserk_mcp.local.formats import otlp, transcripts
-from _berserk_mcp.local.formats.records import Json, Origin, Record
+from . import otlp, transcripts
+from .records import Json, Origin, Record
 
 
 class Dialect(NamedTuple):

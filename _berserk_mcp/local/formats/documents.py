@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterable
 from itertools import islice
 
-from _berserk_mcp.local.formats.dialects import DIALECTS, MISSHAPEN
-from _berserk_mcp.local.formats.fields import Fields, parse_object
-from _berserk_mcp.local.formats.records import MAX_DOCUMENT, MIB, Json, Origin, Record, Unreadable
-from _berserk_mcp.local.formats.wording import compiled
+from .dialects import DIALECTS, MISSHAPEN
+from .fields import Fields, parse_object
+from .records import MAX_DOCUMENT, MIB, Json, Origin, Record, Unreadable
+from .wording import compiled
 
 _CLAIM_OBJECTS = 50
 _MAX_BANNER_ROWS = 20

@@ -10,9 +10,9 @@ from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from _berserk_mcp.local.formats.levels import FIELD_ONLY, level_of_status, level_on_scale, severity_number
-from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
-from _berserk_mcp.local.formats.wording import clean_id, compiled, implied_level, without_colours
+from .levels import FIELD_ONLY, level_of_status, level_on_scale, severity_number
+from .records import Json, Origin, Record, compact
+from .wording import clean_id, compiled, implied_level, without_colours
 
 # What loggers and exporters call each thing, best first. Names are compared in lower case, without punctuation.
 _NAMES = {

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from _berserk_mcp.local.formats.fields import typed
-from _berserk_mcp.local.formats.levels import SYSLOG, level_of_status
-from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
-from _berserk_mcp.local.formats.times import from_epoch, stamp_pattern, within_minute
-from _berserk_mcp.local.formats.wording import LEVEL, compiled, implied_level
+from .fields import typed
+from .levels import SYSLOG, level_of_status
+from .records import Json, Origin, Record, compact
+from .times import from_epoch, stamp_pattern, within_minute
+from .wording import LEVEL, compiled, implied_level
 
 
 class Form(NamedTuple):

@@ -11,11 +11,11 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from _berserk_mcp.local.formats.fields import typed
-from _berserk_mcp.local.formats.levels import SYSLOG
-from _berserk_mcp.local.formats.records import Json, Origin, Record, Stream, compact
-from _berserk_mcp.local.formats.times import KINDS, stamp_pattern, within_minute
-from _berserk_mcp.local.formats.wording import (
+from .fields import typed
+from .levels import SYSLOG
+from .records import Json, Origin, Record, Stream, compact
+from .times import KINDS, stamp_pattern, within_minute
+from .wording import (
     BRACKETED,
     CAPITAL_LEVEL,
     LEVEL,

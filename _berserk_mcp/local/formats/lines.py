@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from functools import cached_property, partial
 
-from _berserk_mcp.local.formats.fields import Fields, leading_fields, parse_logfmt, parse_object
-from _berserk_mcp.local.formats.forms import FORMS, FormParser, fits
-from _berserk_mcp.local.formats.headers import HeaderParser, Shape, learn_level_first, learn_shape
-from _berserk_mcp.local.formats.levels import ERROR, WARN, severity_number
-from _berserk_mcp.local.formats.records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
-from _berserk_mcp.local.formats.wording import LEVEL, compiled, ids_in, implied_level, without_colours
+from .fields import Fields, leading_fields, parse_logfmt, parse_object
+from .forms import FORMS, FormParser, fits
+from .headers import HeaderParser, Shape, learn_level_first, learn_shape
+from .levels import ERROR, WARN, severity_number
+from .records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
+from .wording import LEVEL, compiled, ids_in, implied_level, without_colours
 
 Parser = Callable[[str, int], "Record | None"]
 

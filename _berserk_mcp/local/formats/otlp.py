@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from _berserk_mcp.local.formats.levels import severity_number
-from _berserk_mcp.local.formats.records import Json, Origin, Record, Stream, compact
-from _berserk_mcp.local.schema import JSON_BODY, LOG, METRIC, NO_BODY, SPAN, TEXT_BODY
+from ..schema import JSON_BODY, LOG, METRIC, NO_BODY, SPAN, TEXT_BODY
+from .levels import severity_number
+from .records import Json, Origin, Record, Stream, compact
 
 _MAX_TIME = 2**63
 _NO_RECORDED_VALUE = 1  # a data point's flag

@@ -6,11 +6,11 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from _berserk_mcp.local.formats.levels import severity_number
-from _berserk_mcp.local.schema import JSON_BODY, LOG, NO_BODY, TEXT_BODY
+from ..schema import JSON_BODY, LOG, NO_BODY, TEXT_BODY
+from .levels import severity_number
 
 if TYPE_CHECKING:
-    from _berserk_mcp.local.formats.times import Calendar
+    from .times import Calendar
 
 MIB = 1 << 20
 MAX_RECORD = MIB  # characters of one record; the rest is cut

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 
-from _berserk_mcp.local.formats.fields import Fields, known_names, normalised
-from _berserk_mcp.local.formats.lines import add_trace_ids
-from _berserk_mcp.local.formats.records import FENCE, MAX_DOCUMENT, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
-from _berserk_mcp.local.formats.wording import compiled
+from .fields import Fields, known_names, normalised
+from .lines import add_trace_ids
+from .records import FENCE, MAX_DOCUMENT, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
+from .wording import compiled
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_ROWS = 20

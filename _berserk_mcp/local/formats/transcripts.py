@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from _berserk_mcp.local.formats.records import Json, Origin, Record, compact
+from .records import Json, Origin, Record, compact
 
 _RESOURCE = {"service.name": "claude-code"}
 _TURNS = ("user", "assistant")
@@ -28,7 +28,7 @@ def claims(entry: Json) -> bool:
 
 def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
     """A record for each call or result on the line, and one for what else it says. Bookkeeping gives none."""
-    from _berserk_mcp.agents.model import UNNAMED_AGENT  # here, since most loads meet no transcript
+    from ...agents.model import UNNAMED_AGENT  # here, since most loads meet no transcript
 
     if entry.get("type") not in (*_TURNS, "system"):
         return
@@ -58,7 +58,7 @@ def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
 
 
 def _parts(content: Any) -> list[tuple[str, Json]]:
-    from _berserk_mcp.agents.inputs import read_input
+    from ...agents.inputs import read_input
 
     calls: list[tuple[str, Json]] = []
     results: list[tuple[str, Json]] = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from _berserk_mcp.local.formats.levels import FIELD_ONLY, SYSLOG, WORDS, level_of_status, level_on_scale
+from .levels import FIELD_ONLY, SYSLOG, WORDS, level_of_status, level_on_scale
 
 _PROSE = sorted(WORDS.keys() - FIELD_ONLY, key=lambda word: (word not in ("info", "debug"), word))  # commonest first
 CAPITAL_LEVEL = "|".join(word.upper() for word in (*_PROSE, "log", "success", "config"))

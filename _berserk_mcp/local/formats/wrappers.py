@@ -7,11 +7,11 @@ from collections.abc import Callable
 from itertools import dropwhile
 from typing import NamedTuple
 
-from _berserk_mcp.local.formats import lines
-from _berserk_mcp.local.formats.fields import parse_object
-from _berserk_mcp.local.formats.records import MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
-from _berserk_mcp.local.formats.times import SECOND, Calendar
-from _berserk_mcp.local.formats.wording import LEVEL, compiled, without_colours
+from . import lines
+from .fields import parse_object
+from .records import MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
+from .times import SECOND, Calendar
+from .wording import LEVEL, compiled, without_colours
 
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)"
 _RUNTIME_STAMP = r"(?:(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}(?:Z|[+-]\d\d:\d\d))(?: |$))?"
