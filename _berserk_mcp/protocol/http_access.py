@@ -43,7 +43,7 @@ class Access(NamedTuple):
 def read_access(address: str, variables: Variables) -> Access:
     found = re.fullmatch(r"(?:(\[[0-9A-Fa-f:.]+\]|[\w.-]+)?:)?([0-9]{1,5})", address, re.ASCII)
     if not found or int(found[2]) > 65535:
-        raise UsageError(f"--http takes PORT or HOST:PORT, such as 8765 or 0.0.0.0:8765, not {address!r}.")
+        raise UsageError(f"--http takes PORT or HOST:PORT, such as 8000 or 0.0.0.0:8000, not {address!r}.")
     host, token = (found[1] or "127.0.0.1").strip("[]").lower(), variables.text("BERSERK_MCP_HTTP_TOKEN")
     if not token and not _is_loopback(host):
         raise UsageError(f"{host} is reachable from other machines, so set BERSERK_MCP_HTTP_TOKEN to a long secret.")
