@@ -173,8 +173,8 @@ def _judge(outcome: Result | ToolError, queries: list[Table | ToolError]) -> tup
     tables = [each for each in queries if isinstance(each, Table)]
     if isinstance(outcome, ToolError):  # every query ran, so it found nothing to work on
         return "empty", str(outcome)
-    # Where other fields stand beside the rows, as in a clean scan, having no rows is an answer too.
-    is_listing = "rows" in outcome.fields and all(isinstance(value, list) for value in outcome.fields.values())
+    # Where other fields say something beside the rows, as in a clean scan, having no rows is an answer too.
+    is_listing = "rows" in outcome.fields and all(isinstance(value, list) for value in outcome.fields.values() if value)
     has_data = any(any(row.values()) for table in tables for row in table.rows)
     if any(outcome.fields.values()) if is_listing else has_data:
         return "answered", f"{len(tables)} {'query' if len(tables) == 1 else 'queries'}"

@@ -15,6 +15,7 @@ def test_each_query_is_answered_or_empty_and_nothing_private_is_shown_or_stored(
     assert done.returncode == 0 and {row["status"] for row in checks.values()} == {"ok", "answered", "empty"}
     assert checks["errors_by_service"]["status"] == checks["get_log_detail"]["status"] == "answered"
     assert checks["host_cpu"]["status"] == "empty" and "system.cpu.load_average.1m" in checks["host_cpu"]["detail"]
+    assert {row["status"] for name, row in checks.items() if name.startswith("claude_")} == {"empty"}
     assert not any(private in done.stdout for private in ("acme", "zoe", str(product.home)))
     assert not product.config.exists()
 
