@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from .vocabulary import vocabulary
 _TO_THE_NUMBER = 5  # words from a gauge's name to its first number
 _WINDOW = 12
 _LEAP = 3
+_NO_VOLUME = re.compile(r"(?i)duration|latency|fail|error")  # of requests, but not how many there are
 _COMPARING = frozenset(("from", "baselin", "normally", "usually", "usual", "befor", "vs", "limit", "now"))
 
 
@@ -38,7 +40,9 @@ def in_fields(leaves: Sequence[tuple[str, Any]], metric: str) -> Iterator[Verdic
     """`metric` names the numbers whose keys say only `value` or `after`."""
     for name, measure in measure_fields(leaves, metric[:200]):
         for term in _gauges_named(name):
-            yield from _verdicts(term, measure, f"{name.strip()[:60]} = {measure.value:g}")
+            for verdict in _verdicts(term, measure, f"{name.strip()[:60]} = {measure.value:g}"):
+                if not (verdict.topic == "demand" and _NO_VOLUME.search(name)):
+                    yield verdict
 
 
 def shows_a_leap(passage: Passage) -> bool:
