@@ -72,13 +72,13 @@ def test_noise_is_neither_a_rise_nor_a_burst_nor_a_leak(seed):
     assert not growth or growth.certainty < 0.5
 
 
-def test_a_leak_is_a_ramp_and_not_a_step_or_a_sawtooth():
+def test_a_leak_is_a_ramp_and_not_a_step_and_a_sawtooth_ends():
     assert climb(series(range(100, 160))).certainty > 0.8
     step, sawtooth = (
         climb(series([100 + n / 100 + 200 * (n > 30) for n in range(60)])),
         climb(series([*range(100, 120)] * 2 + [*range(99, 121)])),
     )
-    assert step.certainty < 0.1 and sawtooth.certainty < 0.4
+    assert step.certainty < 0.1 and sawtooth.ended == 20
 
 
 def finding(kind, service, strength=0.9, size=0.0):
@@ -105,6 +105,12 @@ def test_a_full_pool_is_put_down_to_a_slow_callee_but_a_full_processor_is_not():
     slow = finding(Kind.OWN_TIME, "c", size=2.0)
     assert order([finding(Kind.SATURATION, "b")._replace(resource="connection pool"), slow])[0] == "c"
     assert order([finding(Kind.SATURATION, "b")._replace(resource="CPU"), slow])[0] == "b"
+
+
+def test_silence_is_blamed_where_it_starts_and_does_not_excuse_a_broken_caller():
+    crashed, idle = rank([finding(Kind.SILENCE, "b", 0.8), finding(Kind.SILENCE, "c")], CHAIN)
+    assert crashed.service == "b" and idle.score < crashed.score / 2
+    assert order([finding(Kind.FAILURES, "b"), finding(Kind.SILENCE, "c")])[0] == "b"
 
 
 def test_a_deploy_counts_only_beside_trouble():

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from .calls import build_calls
-from .findings import CHANGES, Examples, Finding, Kind
+from .findings import CHANGES, ONE_MOMENT, Examples, Finding, Kind
 from .graph import build_graph
 from .log_findings import announcements, log_findings, standing_errors
 from .metric_findings import growth_findings, metric_findings
@@ -68,7 +68,13 @@ class Verdict(NamedTuple):
     def onset(self) -> float:
         """When users would have noticed: the first symptom, which may come some time after its cause."""
         symptoms = [(f.began + f.blur, f.began) for f in self.leading() if f.kind in SYMPTOMS]
-        return min(symptoms)[1] if symptoms else self.began
+        if not symptoms:
+            return self.began
+        # A symptom is dated by its bucket's start, which must not put it before the change that is blamed for it.
+        reasons = self.suspects[0].reasons
+        return max(
+            [min(symptoms)[1], *(r.finding.began for r in reasons if r.finding.kind in CHANGES and r.weight >= NOTABLE)]
+        )
 
 
 class Analysis:
@@ -102,7 +108,7 @@ class Analysis:
 
     def _tempered(self, finding: Finding, split: float, past: float) -> Finding:
         strength = finding.strength
-        if finding.kind in SYMPTOMS and finding.began < split:
+        if finding.kind in SYMPTOMS and finding.began < split - ONE_MOMENT * isinstance(finding.source, Pattern):
             strength /= 2  # a symptom that was there before the onset belongs to some other story
         if finding.ended and finding.kind not in _HARM:
             strength *= past

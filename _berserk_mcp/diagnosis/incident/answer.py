@@ -13,7 +13,7 @@ from ...investigation.engine import Assessment
 from .analysis import Verdict
 from .evidence import CAUSE, COINCIDENT, DIRECT, INDIRECT, SPECULATIVE, Exhibit, distinct_reasons, instant, rivals
 from .findings import CHANGES, Finding, Kind
-from .ranking import Suspect
+from .ranking import Suspect, is_second_hand
 from .wording import duration, excerpt
 
 MOST_BYTES = 9000  # the envelope, notes and warnings come on top
@@ -58,7 +58,7 @@ def incident(verdict: Verdict, onset: Instant, shown: Sequence[Exhibit], assessm
     is_unclear = causes[0] == UNKNOWN or any(
         other["confidence"] * _CLEAR_LEAD > hypotheses[0]["confidence"] for other in hypotheses[1:]
     )
-    is_unclear |= first.reasons[0].finding.kind in _EITHER_WAY
+    is_unclear |= first.reasons[0].finding.kind in _EITHER_WAY or is_second_hand(first.reasons[0].finding)
     settled = not contested and not is_unclear and first.score >= _SURE_SCORE
     advice = CAUSES[causes[0]]
     return {
@@ -97,7 +97,7 @@ def _summary(verdict: Verdict, shown: Sequence[Exhibit], contested: Sequence[Sus
     first = verdict.suspects[0]
     own = [exhibit for exhibit in shown if exhibit.finding.service == first.service and exhibit.role != COINCIDENT]
     cause = next(exhibit.finding for exhibit in own if exhibit.role == CAUSE)
-    others = [exhibit.finding for exhibit in own if exhibit.finding is not cause]
+    others = [exhibit.finding for exhibit in own if exhibit.finding is not cause and exhibit.label != SPECULATIVE]
     others.sort(key=lambda finding: finding.kind is not Kind.ERROR_LOG)
     hedge = "Most likely" if first.score >= _SURE_SCORE else "Possibly, on slight evidence,"
     sentences = [f"{hedge} {first.service}: {cause.text}."]

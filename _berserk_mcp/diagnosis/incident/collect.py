@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -44,6 +45,7 @@ SAMPLE_TRACES, SAMPLE_RECORDS = 1000, 25_000
 # What each query may return, and what to call it when there is more.
 MOST_ROWS = {"services": 1000, "operations": 2000, "metric series": 4000, "versions": 2000}
 _FATAL = 21  # a severity number
+_DYING_WORDS = re.compile(r"(?i)out ?of ?memory|oom-?kill|segmentation fault|core dumped")
 _SAMPLE_ROWS = 3 * SAMPLE_TRACES
 
 
@@ -150,6 +152,7 @@ def _patterns(ctx: Context, found: Patterns) -> Iterator[Pattern]:
         hashes = tuple(dict.fromkeys(str(row["hash"]) for row in pattern.groups))
         row = pattern.groups[0]
         is_fatal = (row["level_number"] or 0) >= _FATAL or (row["level_text"] or "").lower() in FATAL_WORDS
+        is_fatal |= level == ERROR and bool(_DYING_WORDS.search(example))
         yield Pattern(_named(row), level, example, points, hashes, pattern.error_code or "", is_fatal)
 
 

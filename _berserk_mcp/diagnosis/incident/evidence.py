@@ -59,10 +59,13 @@ def exhibits(verdict: Verdict) -> list[Exhibit]:
     first, *others = verdict.suspects
     own = distinct_reasons(first, 6)
     has_cause = any(finding.kind not in _CONSEQUENCES for finding in own)
+    # An error message says why requests fail.
+    messages = [each for each in own if each.kind is Kind.ERROR_LOG and own[0].kind is Kind.FAILURES]
+    origin = (messages or own)[0]
 
     def role(finding: Finding) -> str:
         is_forewarning = finding.kind is Kind.WARNING_LOG and finding.began < verdict.onset
-        is_cause = finding.kind not in _CONSEQUENCES or is_forewarning or (not has_cause and finding is own[0])
+        is_cause = finding.kind not in _CONSEQUENCES or is_forewarning or (not has_cause and finding is origin)
         return CAUSE if is_cause else EFFECT
 
     changes = sorted(verdict.changes, key=lambda change: abs(change.began - verdict.onset))
@@ -84,7 +87,7 @@ def exhibits(verdict: Verdict) -> list[Exhibit]:
 
 def _time(finding: Finding, verdict: Verdict) -> float:
     """What began somewhere in the onset's own bucket is not shown as if it came first."""
-    return verdict.onset if 0 < verdict.onset - finding.began <= finding.blur else finding.began
+    return verdict.onset if 0 < verdict.onset - finding.began <= finding.blur + 1 else finding.began
 
 
 def distinct_reasons(suspect: Suspect, most: int) -> list[Finding]:
@@ -113,7 +116,7 @@ def submission(exhibit: Exhibit, origin: Finding) -> Json:
     """As the investigation engine takes evidence. `origin` is the weightiest finding of all."""
     finding, source = exhibit.finding, exhibit.finding.source
     payload: Json = {"operation": source.name} if isinstance(source, Operation) else {}
-    if isinstance(source, Metric) and finding.levels:
+    if isinstance(source, Metric) and finding.levels and finding.kind not in SYMPTOMS:
         payload = dict(zip(("before", "after"), finding.levels), metric=f"{source.name} {source.state}".strip())
         payload.update({"limit": source.limit} if source.limit else {})
     return {
@@ -139,6 +142,8 @@ def _statement(finding: Finding, origin: Finding) -> str:
         return f"calls to {origin.service} are {'failing' if kind is Kind.FAILURES else 'slow'}"
     if kind is Kind.PATH:
         return "an operation misbehaves: it leaves out a step that it used to take"
+    if isinstance(source, Metric) and kind in SYMPTOMS:
+        return "the error rate rose" if kind is Kind.FAILURES else "latency rose"
     if isinstance(source, (Operation, Examples)):
         if kind is Kind.FAILURES:
             return f"errors: the share of spans that fail rose by {100 * finding.size:.0f} points"

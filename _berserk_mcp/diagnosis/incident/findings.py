@@ -27,6 +27,7 @@ class Kind(Enum):
 
 
 NETWORK = "network"  # the resource of a wait for a callee that is known to be no slower itself
+ONE_MOMENT = 5.0  # seconds that lie between the records of one request, on clocks that differ a little
 CHANGES = frozenset({Kind.DEPLOY, Kind.CONFIGURATION})
 
 
@@ -50,3 +51,8 @@ class Finding(NamedTuple):
     ended: float | None = None  # None while it lasts
     blur: float = 0.0  # it may really have begun this much later, since a bucket's time is its start
     levels: tuple[float, float] | None = None  # a metric's, before and after
+
+    @property
+    def message(self) -> str:
+        """The log line behind it, if there is one."""
+        return self.source.example if isinstance(self.source, Pattern) else ""

@@ -16,6 +16,9 @@ _FAILED_CALL = re.compile(
     r"|\bcall(?:s|ing)? |\b50[0234]\b"
 )
 
+_ERROR_STATUS = re.compile(r"(?i)(?:status|code|http\S*|returned|responded|with)\W{1,3}50[0234]\b|bad gateway")
+_REFUSAL = re.compile(r"(?i)conn(?:ection )?refused")
+
 
 class Graph:
     def __init__(self, edges: Iterable[tuple[str, str]], traffic: dict[str, float]) -> None:
@@ -77,6 +80,15 @@ def accused(text: str, services: Iterable[str]) -> list[str]:
     if not _FAILED_CALL.search(text):
         return []
     return [name for name in mentioned(text, services) if not re.search(rf"(?i){re.escape(name)}[ =#]+\S*\d", text)]
+
+
+def is_relayed(text: str) -> bool:
+    """Whether a message gives a server's error status, which says that something failed and not why."""
+    return bool(_ERROR_STATUS.search(text))
+
+
+def is_refusal(text: str) -> bool:
+    return bool(_REFUSAL.search(text))
 
 
 def _complaints(telemetry: Telemetry) -> list[tuple[str, str]]:

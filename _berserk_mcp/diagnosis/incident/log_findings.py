@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from .findings import Finding, Kind
+from .findings import ONE_MOMENT, Finding, Kind
 from .graph import Graph, accused, mentioned
 from .shifts import Burst, burst, degree
 from .telemetry import ERROR, INFO, LOGS, Pattern, Point, Telemetry
@@ -18,6 +18,7 @@ EVENT_WORDS = {
     Kind.CONFIGURATION: "config[a-z]* (change|reload|update|applied)|(reload|updat|appli)[a-z]* config|feature flag",
     Kind.RESTART: "restart|oomkill|oom-kill|crashloop|killed process|重启",
 }
+START_UP = "start(ing|ed) .*(version[ =:]*| v)[0-9]+[.][0-9]"
 _MOST_ANNOUNCEMENTS = 4  # a line that comes in more buckets than this is routine
 _STANDING_SHARE = 0.3  # of a service's lines
 _FAINT = 0.02  # a strength that is not worth a closer look
@@ -33,13 +34,14 @@ def log_findings(telemetry: Telemetry, onset: float, graph: Graph) -> Iterator[F
             # A process says this once and dies, so there is no rate to judge.
             text = f"fatal error {quoted(pattern.example)}"
             yield Finding(Kind.ERROR_LOG, pattern.service, 0.6, first.time, text, pattern)
-        if not (spell := burst(pattern.points, onset, coverage)):
+        # An onset taken from a caller's first error comes just after the callee's, which is no less new for that.
+        start = first.time if 0 < onset - first.time <= ONE_MOMENT else onset
+        if not (spell := burst(pattern.points, start, coverage)):
             continue
-        ratio = spell.events / spell.seconds / ((spell.earlier_events + 0.5) / spell.earlier_seconds)
         strength = degree(spell.surprise, 5)
         if strength < _FAINT:
             continue
-        strength *= degree(ratio / _growth(telemetry, pattern.service, onset, spell) - 1, 4)
+        strength *= degree(spell.ratio / _growth(telemetry, pattern.service, start, spell) - 1, 4)
         history = f", against {spell.earlier_events} in the {duration(spell.earlier_seconds)} before"
         text = (
             f"{'surging' if spell.earlier_events else 'new'} {pattern.level} {quoted(pattern.example)} "
@@ -90,6 +92,19 @@ def announcements(telemetry: Telemetry) -> Iterator[Finding]:
             text = f"{kind.value} logged: {quoted(pattern.example)}"
             for time, _ in pattern.points:
                 yield Finding(kind, service, strength, time, text, pattern, seen_by=seen_by)
+        elif _is_lone_start(pattern, telemetry):
+            text = f"it started anew, perhaps as a new version: {quoted(pattern.example)}"
+            yield Finding(Kind.DEPLOY, pattern.service, 1.0, pattern.points[0].time, text, pattern)
+
+
+def _is_lone_start(pattern: Pattern, telemetry: Telemetry) -> bool:
+    """In a plain log, a start-up banner after earlier lines is often the only trace of a release."""
+    if [count for _, count in pattern.points] != [1] or not re.search(START_UP, pattern.example.lower()):
+        return False
+    if any(lifetime.version for lifetime in telemetry.lifetimes if lifetime.service == pattern.service):
+        return False
+    earlier = pattern.points[0].time - telemetry.coverage[LOGS].step
+    return _between(telemetry.volumes.get(pattern.service, []), -math.inf, earlier) > 0
 
 
 def _announces(pattern: Pattern) -> Kind | None:

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from .findings import NETWORK, Finding, Kind
 from .graph import Graph
 from .roles import RESOURCES, Meaning, Role, meaning
-from .shifts import Rise, climb, degree, fall, felt, median, rise, split
-from .telemetry import Metric
+from .shifts import Rise, burst, climb, degree, fall, felt, median, rise, split
+from .telemetry import Coverage, Metric, Point
 from .wording import amount, duration
 
 # A few slow calls move a high percentile, so only this share of its rise is taken to be the average call's.
 _TAILS = {"p90": 0.4, "p95": 0.2, "p99": 0.05, "p999": 0.02, "max": 0.02}
+_FULL = 0.99  # of a disk
 
 
 def metric_findings(metrics: Sequence[Metric], onset: float, graph: Graph) -> Iterator[Finding]:
@@ -34,7 +35,7 @@ def metric_findings(metrics: Sequence[Metric], onset: float, graph: Graph) -> It
         elif means.role is Role.RESTARTS:
             yield from _restarts(metric, onset)
         else:
-            yield from _failures(metric, means, onset)
+            yield from _failures(metric, means, onset, metrics)
     for finding in slow:
         own = [other.size for other in slow if other.service == finding.service and not other.seen_by]
         if finding.seen_by and finding.service in timed and max(own, default=0.0) < finding.size / 5:
@@ -55,6 +56,8 @@ def growth_findings(metrics: Sequence[Metric]) -> Iterator[Finding]:
             size = degree(math.log2(grown.peak / grown.usual), 0.7)
             if metric.limit:
                 size *= degree(grown.peak / metric.limit, 0.4)
+            if means.role is Role.DISK and grown.usual < _FULL * metric.limit <= grown.peak:
+                size = 1.0  # the last few percent are the ones that hurt
             text = f"its {means.role.value} usage grew steadily ({_moved(metric, grown, 'climbed')})"
             yield _finding(Kind.GROWTH, metric, grown, size, text)._replace(resource=means.role.value)
 
@@ -92,6 +95,8 @@ def _saturation(metric: Metric, means: Meaning, onset: float) -> Iterator[Findin
         is_count = means.role in (Role.POOL, Role.QUEUE) and not metric.is_rate
         floor = (0.05 / means.seconds if means.seconds else 1.0) if is_count else shift.peak / 100
         size, full = degree(math.log2(max(shift.peak / max(shift.usual, floor, 1e-12), 1)), 2), False
+        if is_count and not means.seconds:  # small counts multiply by chance
+            size *= degree((shift.peak - shift.usual) / math.sqrt(abs(shift.usual) + 1), 3)
         size *= 0.9 if means.role in (Role.POOL, Role.QUEUE) else 0.4
     if means.words & {"node", "host", "system"}:
         size *= 0.6  # a machine is shared, so its load need not be this service's doing
@@ -111,7 +116,9 @@ def _latency(metric: Metric, means: Meaning, onset: float) -> Iterator[Finding]:
     tail = min((_TAILS[word] for word in means.words if word in _TAILS), default=1.0)
     added = (shift.peak - shift.usual) * means.seconds * tail
     size = degree(math.log2(shift.peak / shift.usual), 0.8)
-    size *= felt(added) if means.seconds else 0.8 * tail**0.2
+    size *= felt(added) if means.seconds else 0.8
+    if shift.ended:  # a hiccup is not an incident
+        size *= degree(sum(time >= onset and 2 * value >= shift.usual + shift.peak for time, value in metric.points), 3)
     service, seen_by = _about(metric, means)
     if "client" in means.words and not seen_by:
         size *= 0.4  # time spent waiting for someone whom the metric does not name
@@ -123,7 +130,7 @@ def _latency(metric: Metric, means: Meaning, onset: float) -> Iterator[Finding]:
     yield _finding(Kind.LATENCY, metric, shift, size, text)._replace(service=service, size=added, seen_by=seen_by)
 
 
-def _failures(metric: Metric, means: Meaning, onset: float) -> Iterator[Finding]:
+def _failures(metric: Metric, means: Meaning, onset: float, metrics: Sequence[Metric]) -> Iterator[Finding]:
     succeeds = means.role is Role.SUCCESS
     shift = (fall if succeeds else rise)(metric.points, onset)
     if shift is None or (succeeds and shift.usual <= 0):
@@ -138,9 +145,30 @@ def _failures(metric: Metric, means: Meaning, onset: float) -> Iterator[Finding]
     else:
         low, high = sorted((shift.usual, shift.peak))
         size = degree(math.log2(high / max(low, high / 16, 1e-12)), 2) if high > 0 else 0.0
+    if metric.is_rate and not succeeds:
+        size *= _beyond_chance(metric, onset, metrics)
     service, seen_by = _about(metric, means)
     text = f"{f'calls to it from {seen_by}' if seen_by else 'requests'} fail: {_moved(metric, shift)}"
     yield _finding(Kind.FAILURES, metric, shift, size, text)._replace(service=service, size=share, seen_by=seen_by)
+
+
+def _beyond_chance(failures: Metric, onset: float, metrics: Sequence[Metric]) -> float:
+    """A rate that rises from 0 may be two failures in a row, or the usual share of more requests. So count them."""
+    points = failures.points
+    counts = [Point(b.time, b.value * (b.time - a.time)) for a, b in zip(points, points[1:]) if b.value > 0]
+    step = (points[-1].time - points[0].time) / (len(points) - 1)
+    spell = burst(counts, onset, Coverage(points[0].time, points[-1].time, len(points), step))
+    if spell is None:
+        return 0.0
+    growths = []
+    for metric in metrics:
+        if (metric.service, metric.peer, metric.state) == (failures.service, failures.peer, ""):
+            means = meaning(metric.name, metric.unit)
+            before = [value for time, value in metric.points if time < onset]
+            during = [value for time, value in metric.points if 0 <= time - spell.began < spell.seconds]
+            if means and means.role is Role.TRAFFIC and during and sum(before) > 0:
+                growths.append(sum(during) / len(during) / (sum(before) / len(before)))
+    return degree(spell.surprise, 5) * degree(spell.ratio / max([1.0, *growths]) - 1, 2)
 
 
 def _traffic(metric: Metric, onset: float, graph: Graph) -> Iterator[Finding]:
@@ -160,11 +188,9 @@ def _traffic(metric: Metric, onset: float, graph: Graph) -> Iterator[Finding]:
         strength = 0.7 * degree(len(before) / (1 + 4 * idle), 5)
         # A call that few of the caller's requests made, or a caller that few requests reach, matters little.
         busy = graph.traffic.get(callers[0], 0.0)
-        strength *= (
-            degree(graph.traffic.get(metric.service, 0.0) / busy, 0.05) * graph.importance(callers[0]) ** 0.3
-            if busy
-            else 1
-        )
+        if busy:
+            strength *= degree(graph.traffic.get(metric.service, 0.0) / busy, 0.05)
+            strength *= graph.importance(callers[0]) ** 0.3
         yield Finding(Kind.PATH, callers[0], strength, began, text, metric, seen_by=metric.service)
 
 

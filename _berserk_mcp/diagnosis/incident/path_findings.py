@@ -68,13 +68,8 @@ class Paths:
             operation: sum(deeper.get(call, 0.0) for call in skip.calls) / len(skip.calls)
             for operation, skip in skips.items()
         }
-        own_doing = {operation: skip.strength for operation, skip in skips.items() if explained[operation] < 0.5}
         for (service, name), skip in skips.items():
             strength = skip.strength * (1 - 0.7 * explained[service, name])
-            # A caller that changed its ways for reasons of its own sends other requests than it used to.
-            above = (each.span for each in skip.calls[-1].ancestors() if each.span.service != service)
-            if any(own_doing.get((span.service, span.name), 0.0) > skip.strength for span in above):
-                strength *= 0.7
             examples = Examples(tuple(dict.fromkeys(call.trace_id for call in skip.calls))[-2:])
             if callee := _stops_after(self.operations[service, name], onset):
                 blame = f"{name} in {service} now stops right after calling it, on several of its paths"

@@ -16,7 +16,7 @@ from ...core.queries import (
     SPAN_FAILED,
     time_literal,
 )
-from .log_findings import EVENT_WORDS
+from .log_findings import EVENT_WORDS, START_UP
 from .roles import ANY_ROLE
 from .series import SERVER_ERRORS
 from .telemetry import ERROR, INFO, LOGS, METRICS, TRACES, WARNING
@@ -63,7 +63,7 @@ VERSION = "tostring(resource['service.version'])"
 INSTANCE = f"coalesce({_first_of('resource', 'service.instance.id', 'k8s.pod.name', 'container.id', 'process.pid')})"
 _HAS_TRACE = "isnotempty(tostring(trace_id))"
 
-_EVENTS = "|".join(EVENT_WORDS.values())
+_EVENTS = "|".join([*EVENT_WORDS.values(), START_UP])
 NOTABLE_LOGS = f"{IS_WARNING_OR_WORSE} or tolower(substring(tostring(body), 0, 200)) matches regex '{_EVENTS}'"
 
 LIFETIMES = f"""

@@ -13,9 +13,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .findings import CHANGES, Finding, Kind
-from .graph import Graph
+from .findings import CHANGES, ONE_MOMENT, Finding, Kind
+from .graph import Graph, is_refusal, is_relayed
 from .shifts import degree
+from .telemetry import Pattern
 
 _WEIGHTS = {
     Kind.BLACKOUT: 1.0,
@@ -52,6 +53,7 @@ _ECHO_OF = {
 _SAME_NEWS = {Kind.ERROR_LOG: Kind.FAILURES}  # a request that fails shows in both
 _BACKS_UP = ("connection pool", "queue")
 _TIMEOUT = 0.3  # seconds of added delay at which callers start to give up
+_AS_ONE = 120.0  # seconds by which a callee's trouble may come before its caller notices
 NOTABLE = 0.15
 
 
@@ -76,11 +78,13 @@ def rank(findings: Sequence[Finding], graph: Graph, focus: str = "") -> list[Sus
             by_service[finding.service].append(finding)
     first_error = min((f.began for f in findings if f.kind is Kind.ERROR_LOG and f.strength > 0.5), default=math.inf)
     connected = [finding for name, own in by_service.items() if graph.callers(name) for finding in own]
+    silent = {f.service for f in findings if f.kind is Kind.SILENCE and f.strength > 0.3}
     reasons: dict[str, list[Weighed]] = defaultdict(list)
     victims: dict[str, dict[str, float]] = defaultdict(dict)
     for service, own in by_service.items():
-        below = [other for name in graph.downstream(service) for other in by_service.get(name, ())]
+        downstream = [other for name in graph.downstream(service) for other in by_service.get(name, ())]
         for finding in own:
+            below = downstream if graph.callees(service) else _unnamed_callees(finding, findings, graph)
             shares = [(_explains(other, finding), other.service) for other in below]
             share, origin = max(shares, default=(0.0, ""))
             if finding.kind is Kind.LATENCY and graph.edges and not (graph.callers(service) or graph.callees(service)):
@@ -95,6 +99,11 @@ def rank(findings: Sequence[Finding], graph: Graph, focus: str = "") -> list[Sus
             if finding.kind is Kind.SATURATION and finding.ended:
                 # A resource that was full for a while and then was not matters only if anything suffered.
                 weight *= max([0.3, *(other.strength for other in own if other.kind in _SLOW | _BROKEN)])
+            if finding.kind is Kind.GROWTH and finding.ended:
+                # Garbage collection and log rotation free it too, and do no harm.
+                weight *= max([0.1, *(min(1.0, 2 * other.strength) for other in own if _ran_out(other, finding))])
+            if finding.kind is Kind.SILENCE and graph.callers(service) and silent.issuperset(graph.callers(service)):
+                weight *= 0.2  # nobody is left to call it
             if finding.kind is Kind.ERROR_LOG and not graph.edges:
                 weight *= 1 - 0.3 * degree(finding.began - first_error, 3)  # with no call graph, go by who was first
             reasons[service].append(Weighed(finding, weight, origin if share > 0.5 else ""))
@@ -108,9 +117,42 @@ def rank(findings: Sequence[Finding], graph: Graph, focus: str = "") -> list[Sus
     return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.service))
 
 
+def is_second_hand(finding: Finding) -> bool:
+    """Whether it is a log line that only passes on the failure of a call."""
+    return not finding.seen_by and (is_relayed(finding.message) or is_refusal(finding.message))
+
+
+def _unnamed_callees(finding: Finding, findings: Sequence[Finding], graph: Graph) -> list[Finding]:
+    """A failed call to nobody in particular may be the echo of any trouble that began just before it."""
+    if not is_second_hand(finding):
+        return []
+    others = [
+        other
+        for other in findings
+        if other.service != finding.service
+        and finding.service not in graph.downstream(other.service)
+        and -_AS_ONE <= other.began - finding.began <= finding.blur + ONE_MOMENT
+    ]
+    # What refuses a connection is gone. What answers with an error status is alive, and logs why.
+    if is_refusal(finding.message):
+        return list(filter(_is_gone, others))
+    return [
+        other for other in others if _is_gone(other) or (other.kind is Kind.ERROR_LOG and not is_second_hand(other))
+    ]
+
+
+def _is_gone(finding: Finding) -> bool:
+    return finding.kind is Kind.SILENCE or (isinstance(finding.source, Pattern) and finding.source.is_fatal)
+
+
+def _ran_out(other: Finding, growth: Finding) -> bool:
+    return other.kind is Kind.RESTART or (other.kind is Kind.ERROR_LOG and growth.resource in other.message.lower())
+
+
 def _explains(deeper: Finding, finding: Finding) -> float:
     """The share of a finding that a finding further down accounts for."""
-    if deeper.kind not in _ECHO_OF.get(finding.kind, ()):
+    # A callee also falls silent when its broken caller stops calling, so silence explains only a failed call.
+    if deeper.kind not in _ECHO_OF.get(finding.kind, ()) and not (_is_gone(deeper) and is_second_hand(finding)):
         return 0.0
     if finding.kind is Kind.SATURATION and finding.resource not in _BACKS_UP:
         return 0.0

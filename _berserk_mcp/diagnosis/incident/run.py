@@ -137,7 +137,9 @@ def _investigate(
     incident = Incident(question or "What went wrong?", service, start, end)
     origin = chosen[0].finding
     # Another service's unrelated trouble would be read as support for this one's cause.
-    evidence = [submission(each, origin) for each in chosen if each.role != COINCIDENT or each.finding.kind in CHANGES]
+    # So would its earlier release, while a later one is there to be cleared.
+    related = [e for e in chosen if e.role != COINCIDENT or (e.finding.kind in CHANGES and instant(e.time) > onset)]
+    evidence = [submission(each, origin) for each in related]
     if ctx.settings.read_only:
         return None, assess(incident, parse_evidence(evidence, ctx.now))
     session = store.start(ctx, incident)

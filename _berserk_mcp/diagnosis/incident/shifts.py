@@ -72,9 +72,16 @@ def rise(points: Sequence[Point], onset: float) -> Rise | None:
     strays = [_stray(part, usual, held) for part in (earlier, earlier[-max(12, len(earlier) // 2) :])]
     certainty = sum(degree((held - usual) / stray - 1, 1.5) for stray in strays) / 2 * (1.0 if len(later) > 1 else 0.5)
     peak = min(median([value for value in later if value >= (usual + held) / 2]), 2 * held - usual)
-    last = max(i for i, value in enumerate(later) if value >= (usual + held) / 2)
-    ended = after[last + 1].time if last + 2 < len(after) else None
+    high = [i for i, value in enumerate(later) if value >= (usual + held) / 2]
+    if _may_be_periodic([after[i].time for i in high], before[0].time):
+        return None
+    ended = after[high[-1] + 1].time if high[-1] + 2 < len(after) else None
     return Rise(usual, peak, certainty, _began(points, after, usual, held, min(strays)), ended)
+
+
+def _may_be_periodic(times: Sequence[float], first: float) -> bool:
+    """Whether it comes back after pauses longer than the calm before it, as a scheduled job does."""
+    return sum(later - earlier > times[0] - first for earlier, later in zip(times, times[1:])) > 1
 
 
 def _stray(values: Sequence[float], usual: float, held: float) -> float:
@@ -109,12 +116,17 @@ class Burst(NamedTuple):
     began: float
     ended: float | None
 
+    @property
+    def ratio(self) -> float:
+        """How many times as often as before."""
+        return self.events / self.seconds / ((self.earlier_events + 0.5) / self.earlier_seconds)
+
 
 def burst(points: Sequence[Point], onset: float, coverage: Coverage) -> Burst | None:
     """The stretch after the onset in which events came most unusually often."""
     first, last, _, step = coverage
     before, after = split(points, onset)
-    if not after or onset <= first:
+    if not after or onset <= first or _may_be_periodic([point.time for point in after], first):
         return None
     earlier = sum(point.value for point in before)
     exposure = onset - first
@@ -156,7 +168,11 @@ def burst(points: Sequence[Point], onset: float, coverage: Coverage) -> Burst | 
 def climb(points: Sequence[Point]) -> Rise | None:
     """Steady growth up to the series' peak, as of a leak. A step, or a level that wanders, is not one."""
     values = [point.value for point in points]
-    top = values.index(max(values))
+    low, high = min(values), max(values)
+    # What is freed and fills again has several peaks of about one height. Take the first.
+    near = next(i for i, value in enumerate(values) if value >= high - (high - low) / 5)
+    freed = next((i for i in range(near, len(values)) if values[i] < (low + high) / 2), len(values))
+    top = max(range(near, freed), key=values.__getitem__)
     bottom = min(range(top + 1), key=lambda i: (values[i], -i))
     stretch = values[bottom : top + 1]
     parts = 6
@@ -170,4 +186,5 @@ def climb(points: Sequence[Point]) -> Rise | None:
     # Memory that fills and is collected again and again has been near its peak before.
     if max(values[: bottom + 1]) > (values[bottom] + values[top]) / 2:
         evenness /= 4
-    return Rise(values[bottom], values[top], degree(evenness, 0.35), points[bottom].time)
+    ended = points[freed].time if freed < len(points) else None
+    return Rise(values[bottom], values[top], degree(evenness, 0.35), points[bottom].time, ended)
