@@ -78,6 +78,13 @@ def test_small_counts_that_multiply_by_chance_are_no_incident(diagnose):
     assert not diagnose(data)["incident_found"]
 
 
+def test_a_slow_minute_long_after_the_onset_is_a_hiccup(diagnose):
+    data = Telemetry()
+    for at in range(0, HOUR, 30):
+        data.gauge("api", at, "latency.p95", 0.4 if at in (3000, 3030) else 0.1, unit="s")
+    assert not diagnose(data, at=iso(1800), until=iso(HOUR))["incident_found"]
+
+
 def test_a_scheduled_job_is_no_incident(diagnose):
     data = chatter("api")
     for at in range(0, HOUR, 30):

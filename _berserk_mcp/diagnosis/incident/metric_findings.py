@@ -117,8 +117,9 @@ def _latency(metric: Metric, means: Meaning, onset: float) -> Iterator[Finding]:
     added = (shift.peak - shift.usual) * means.seconds * tail
     size = degree(math.log2(shift.peak / shift.usual), 0.8)
     size *= felt(added) if means.seconds else 0.8
-    if shift.ended:  # a hiccup is not an incident
-        size *= degree(sum(time >= onset and 2 * value >= shift.usual + shift.peak for time, value in metric.points), 3)
+    if shift.ended:  # a few slow samples among many are a hiccup
+        slow = [2 * value >= shift.usual + shift.peak for time, value in metric.points if time >= onset]
+        size *= max(degree(sum(slow), 4), degree(sum(slow) / len(slow), 0.12))
     service, seen_by = _about(metric, means)
     if "client" in means.words and not seen_by:
         size *= 0.4  # time spent waiting for someone whom the metric does not name
