@@ -14,6 +14,7 @@ from .lanes import without_hidden
 from .replies import Ticks
 from .results import Json, Result
 from .windows import Instant
+from .wording import clipped
 
 TEXT_BYTES = 10_000  # some clients cut a result at 10 KiB
 _FRAME_BYTES = 700  # kept for the first line, the titles and the note of a cut
@@ -36,7 +37,7 @@ class Output(NamedTuple):
 
     def text(self, most_bytes: int | None = TEXT_BYTES) -> str:
         if self.as_json:
-            return json.dumps(self.data, ensure_ascii=False, separators=(",", ":"))
+            return compact(self.data)
         if "error" in self.data and self.is_error:
             return "\n".join(filter(None, [self.flagged, printable(self.data["error"], keep_lines=True)]))
         return _render(self, most_bytes or math.inf)
@@ -77,7 +78,7 @@ def plain(value: Any, widths: Mapping[str, int] | None = None, width: int | None
     if isinstance(value, (Instant, Ticks)):
         return str(value)
     if isinstance(value, str):
-        return value if width is None or len(value) <= width else value[: width - 1] + "…"
+        return value if width is None else clipped(value, width)
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     if isinstance(value, dict):
@@ -85,6 +86,11 @@ def plain(value: Any, widths: Mapping[str, int] | None = None, width: int | None
     if isinstance(value, (list, tuple)):
         return [plain(each, widths, width) for each in value]
     return value
+
+
+def compact(value: object) -> str:
+    """JSON as a model gets it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def printable(text: str, keep_lines: bool = False) -> str:
@@ -127,7 +133,7 @@ def _cell(value: Any, most: int = _CELL_CHARACTERS) -> str:
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         value = int(value)
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = value if isinstance(value, str) else compact(value)
     return printable(plain(text, width=most))
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..core.context import Context
-from ..core.output import TEXT_BYTES, plain
+from ..core.output import TEXT_BYTES, compact, plain
 from ..core.results import Json, Result
 from ..core.windows import Window
 
@@ -24,7 +23,7 @@ def answer(
 
 
 def size(value: Any) -> int:
-    text = json.dumps(plain(value, WIDTHS), ensure_ascii=False, separators=(",", ":"))
+    text = compact(plain(value, WIDTHS))
     return len(text.encode("utf-8", "replace"))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -52,10 +51,6 @@ class Lookups:
 
     def _fit_to_show(self, value: Any) -> Any:
         return plain(self._ctx.redact(_trimmed(value)), _WIDTHS)
-
-
-def compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _trimmed(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ... import discord
 from ...core.context import Context
 from ...core.errors import ToolError
-from ...core.output import plain
+from ...core.output import compact, plain
 from ...core.results import Json
 from ...core.stores import StoreError
 from ...core.tools import Tool
@@ -19,7 +19,7 @@ from ...llm.replies import json_object
 from ...web import WebError
 from . import cases, prompts
 from .conclusion import checked
-from .lookups import Lookups, compact
+from .lookups import Lookups
 
 MOST_CALLS = 12
 MOST_DRAFTS = 3

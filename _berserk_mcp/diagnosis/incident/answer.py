@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 
-from ...core.output import plain
+from ...core.output import compact, plain
 from ...core.results import Json
 from ...core.windows import SECOND, Instant
 from ...investigation.causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
@@ -83,7 +82,7 @@ def with_evidence(answer: Json, shown: Sequence[Exhibit], citations: Mapping[str
             "timeline": [_event(exhibit) for exhibit in sorted(shown[:kept], key=lambda e: (e.time // 1, e.role))],
             "evidence": [_evidence(exhibit, citations[exhibit.id]) for exhibit in shown[:kept]],
         }
-        if len(json.dumps(plain(whole), ensure_ascii=False, separators=(",", ":")).encode()) <= MOST_BYTES:
+        if len(compact(plain(whole)).encode()) <= MOST_BYTES:
             break
     ids = {exhibit.id for exhibit in shown[:kept]}
     for field in ("suspects", "hypotheses"):

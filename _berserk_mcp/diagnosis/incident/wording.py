@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ...core.wording import clipped
+
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
@@ -24,8 +26,7 @@ def amount(value: float, unit: str) -> str:
 
 
 def excerpt(text: str, limit: int = 160) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return clipped(" ".join(text.split()), limit)
 
 
 def quoted(message: str) -> str:
