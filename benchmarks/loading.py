@@ -21,6 +21,8 @@ from support.product import Product
 
 RUNS = 3
 LATER = 10
+# lnav's are timed as the difference of two whole runs, so it takes many to rise above the noise of its loading.
+LNAV_LATER = 1000
 # Neither peer knows this log's layout, so each is told it.
 LNAV_FORMAT = {
     "$schema": "https://lnav.org/schemas/format-v1.schema.json",
@@ -95,8 +97,8 @@ def run(scale):
                     lambda n: server.tool("errors_by_service", since=f"2026-03-01T15:00:{n:02}"), LATER, errors
                 )
             }
-        many = ["lnav", "-n", "-I", folder, *["-c", LNAV_QUESTION] * (1 + LATER), log]
-        later["lnav"] = (seconds(lambda _: output(many, env), 1, errors) - first["lnav"]) / LATER
+        many = ["lnav", "-n", "-I", folder, *["-c", LNAV_QUESTION] * (1 + LNAV_LATER), log]
+        later["lnav"] = (seconds(lambda _: output(many, env), 1, errors) - first["lnav"]) / LNAV_LATER
         with duckdb.connect(folder / "0.duckdb") as db:
             later["DuckDB"] = seconds(lambda _: db.execute(DUCKDB_QUESTION).fetchone(), LATER, errors)
 

@@ -33,8 +33,12 @@ _WITHHELD = (
     "BERSERK_DISCORD_WEBHOOK_URL",
     "BERSERK_DISCORD_ALERT_SECRET",
 )
-# `-m` would fail from another folder, and import strays from the current one.
-_EMBEDDED = "import sys; sys.path.append(sys.argv.pop(1)); from _berserk_mcp.local import cli; sys.exit(cli.main())"
+# `-m` would fail from another folder, and import strays from the current one. Collecting garbage during the
+# imports and tearing the interpreter down would each cost every query some milliseconds; main() flushes for itself.
+_EMBEDDED = (
+    "import gc, os, sys; sys.path.append(sys.argv.pop(1)); gc.disable(); from _berserk_mcp.local import cli; "
+    "gc.enable(); os._exit(cli.main())"
+)
 
 
 class _Shared:
