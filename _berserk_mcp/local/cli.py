@@ -81,6 +81,7 @@ def main(argv: list[str] | None = None) -> int:
 def _fail(message: str, status: int = 1) -> int:
     sys.stderr.flush()
     sys.stderr.buffer.write(f"error: {message}\n".encode(errors="replace"))
+    sys.stderr.buffer.flush()  # the runner's child exits without flushing
     return status
 
 
