@@ -157,3 +157,16 @@ def test_the_demo_names_the_pool_and_clears_the_late_deploy(product):
         report = server.json("finish_investigation", session_id=session)
     assert report["question"] == "Why do checkouts fail?"
     assert report["root_cause_candidates"][0]["id"] == "hypothesis-database-saturation"
+
+
+@pytest.mark.parametrize("lag", [0, 60])
+def test_a_cause_that_shows_after_its_effect_is_pointed_out(diagnose, lag):
+    class LateMetric(incidents.BusyProcessor):
+        def cpu(self, service, at):
+            return super().cpu(service, at - lag)
+
+    answer = diagnose(LateMetric(), at=iso(ONSET))
+    assert names(answer)[0] == "stock"
+    assert (answer["timeline"][0]["role"] == "effect") == bool(lag)
+    assert any("The cause was first seen" in note for note in answer["notes"]) == bool(lag)
+    assert not any("The data shows the trouble from" in note for note in answer["notes"])

@@ -5,11 +5,12 @@ import re
 import pytest
 
 from _berserk_mcp.core.runner import Runner
+from _berserk_mcp.diagnosis.event_ids import fetch
 from _berserk_mcp.diagnosis.incident import collect, queries
 from _berserk_mcp.diagnosis.incident.run import diagnose
 from support import incidents
-from support.incidents import ONSET
-from support.otlp import nanos
+from support.incidents import END, ONSET
+from support.otlp import Telemetry, iso, nanos
 
 
 class Counting(Runner):
@@ -33,7 +34,7 @@ def test_ten_times_the_data_takes_the_same_queries_and_no_more_rows(tmp_path, mo
     monkeypatch.setattr(collect, "SAMPLE_TRACES", 60)  # so that a small test is already past it
     small, large = (diagnosed(incidents.BadDeploy(1, rate).write(tmp_path / f"{rate}.jsonl")) for rate in (0.2, 2))
     assert [each.result.fields["suspects"][0]["service"] for each, _ in (small, large)] == ["billing", "billing"]
-    assert len(small[1]) == len(large[1]) == 10
+    assert len(small[1]) == len(large[1]) == 12  # nine to collect, one for log lines, and one for each deploy
     for _, tables in (small, large):
         assert not any(table.truncated for table in tables)
         assert sum(len(table.rows) for table in tables) < 350  # twice 120 traces, and the series
@@ -56,7 +57,7 @@ def test_a_report_gets_series_and_edges(tmp_path):
     assert latency.kind == "latency" and 60 < sum(calm) / len(calm) < 85  # 61 ms of work, lognormal, and 6 of hops
 
 
-@pytest.mark.parametrize("system", [incidents.Crash, None])
+@pytest.mark.parametrize("system", [incidents.Crash, incidents.BadDeploy, None])
 def test_every_citation_can_be_fetched_again_by_another_process(product, tmp_path, system):
     product = product.on(system().write(tmp_path / "telemetry.jsonl")) if system else product.with_flags("--demo")
     answer = product.call("diagnose")
@@ -67,10 +68,11 @@ def test_every_citation_can_be_fetched_again_by_another_process(product, tmp_pat
     with product.serve() as server:
         for each in answer["evidence"]:
             assert each["label"] in ("direct", "indirect", "speculative")
+            assert each.keys() & {"log_event_ids", "trace_ids", "metric"}, each
             text, is_error = server.tool("search", kql=each["query"], **window)
             assert not is_error and len(re.findall(r"^\| ", text, re.MULTILINE)) > 1, each
             for log_event_id in each.get("log_event_ids", ()):
-                quoted = re.search(r'"([^"…]+)', each["claim"])[1]
+                quoted = "".join(re.findall(r'"([^"…]+)', each["claim"])[:1])
                 detail, is_error = server.tool("get_log_detail", log_event_id=log_event_id)
                 assert not is_error and log_event_id in detail and quoted in detail
             for trace_id in each.get("trace_ids", ()):
@@ -78,3 +80,39 @@ def test_every_citation_can_be_fetched_again_by_another_process(product, tmp_pat
                     "search", kql=f"default | where trace_id == '{trace_id}' | project trace_id", **window
                 )
                 assert not is_error and f"| {trace_id}" in text
+
+
+def cited_for(answer, words):
+    (evidence,) = [each for each in answer["evidence"] if words in each["claim"]]
+    return {key: value for key, value in evidence.items() if key in ("log_event_ids", "trace_ids", "metric")}
+
+
+def test_a_deploy_cites_the_first_record_of_the_new_version(tmp_path):
+    data = Telemetry()
+    for at in range(0, END, 5):
+        version = "2.0" if at >= ONSET else "1.0"
+        resource, fails = {"service.name": "api", "service.version": version}, at > ONSET
+        data.log(resource, at, f"TypeError in request {at}" if fails else f"served {at}", "ERROR" if fails else "INFO")
+    path = data.write(tmp_path / "data.jsonl")
+    records = fetch(incidents.context_for(path), cited_for(incidents.answer_for(path), "deployed")["log_event_ids"])
+    assert [each["message"] for each in records.records.values()] == [f"served {ONSET}"]
+
+
+@pytest.mark.parametrize("last", ["log", "span", "metric"])
+def test_a_blackout_cites_the_last_record(tmp_path, last):
+    data, resource, trace = Telemetry(), {"service.name": "api"}, "7" * 32
+    for at in range(0, ONSET, 5):
+        data.log(resource, at, f"served {at}")
+    if last == "span":
+        data.span(resource, ONSET - 4, 10, "GET /", trace, "1" * 16)
+    if last == "metric":
+        data.gauge(resource, ONSET - 4, "container.cpu.utilization", 20, unit="%")
+    path = data.write(tmp_path / "data.jsonl")
+    cited = cited_for(incidents.answer_for(path, since=iso(0), until=iso(END)), "stopped arriving")
+    if last == "log":
+        records = fetch(incidents.context_for(path), cited["log_event_ids"]).records
+        assert [each["message"] for each in records.values()] == [f"served {ONSET - 5}"]
+    elif last == "span":
+        assert cited == {"trace_ids": [trace]}
+    else:
+        assert cited == {"metric": {"name": "container.cpu.utilization", "service": "api"}}

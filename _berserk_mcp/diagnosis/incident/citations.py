@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ...core.context import Context
 from ...core.errors import ArgumentError
 from ...core.queries import BODY, DURATION_MS, IS_LOG, SERVICE, SPAN_FAILED, literal, one_of
 from ...core.results import Json
-from ...core.windows import SECOND, Window, bucket_for, describe_length
+from ...core.windows import SECOND, Window, between, bucket_for, describe_length
 from ..event_ids import EVENT_KEY, event_id, message_of
 from . import queries
 from .collect import UNNAMED
@@ -29,13 +30,48 @@ def cite(
     ctx: Context, window: Window, findings: Mapping[str, Finding], lines: Mapping[str, Line], traces: Sequence[Trace]
 ) -> dict[str, Json]:
     bucket = f"timestamp = bin(timestamp, {describe_length(bucket_for(window, 60, SECOND))})"
-    cited = {}
+    edges = {name: partial(_edge_record, ctx, window, each) for name, each in findings.items() if _is_edge(each)}
+    cited = ctx.side_by_side(edges)
     for name, finding in findings.items():
         logged = [lines[name].log_event_id] if name in lines else []
-        ids = {"log_event_ids": logged, "trace_ids": _trace_ids(finding, traces), "metric": _series(finding)}
+        ids = cited.get(name) or {
+            "log_event_ids": logged,
+            "trace_ids": _trace_ids(finding, traces),
+            "metric": _series(finding),
+        }
         query = f"{ctx.settings.table} | {_query(finding, bucket)} | take 200"
         cited[name] = {**{key: value for key, value in ids.items() if value}, "query": query}
     return cited
+
+
+def _is_edge(finding: Finding) -> bool:
+    """Whether it is about records beginning or ceasing to come, and not about what they say."""
+    return isinstance(finding.source, Lifetime) or finding.kind in (Kind.SILENCE, Kind.BLACKOUT)
+
+
+def _edge_record(ctx: Context, window: Window, finding: Finding) -> Json:
+    """The first record of a new version or instance, or the last before a silence."""
+    conditions = [queries.is_after(finding.began - 0.001)]
+    if isinstance(finding.source, Lifetime):
+        second = int(finding.began) * SECOND
+        window = between(second - SECOND, second + 2 * SECOND)  # it may lie before the part that was compared
+        conditions += [_is(SERVICE, finding.service), f"not({queries.is_after(finding.began + 0.001)})"]
+        conditions += [_is(queries.VERSION, finding.source.version)] if finding.source.version else []
+    elif finding.kind is Kind.SILENCE:
+        conditions.append(f"({_is(SERVICE, finding.service)} or {_is(queries.OWNER, finding.service)})")
+    pipeline = f"""
+        | where {" and ".join(conditions)}
+        | sort by timestamp desc
+        | project event_key = iff({IS_LOG}, {EVENT_KEY}, ''), trace = tostring(trace_id),
+          name = tostring(metric_name), service = {queries.OWNER}"""
+    for row in ctx.query(pipeline, window, 1).rows:
+        if row["event_key"]:
+            return {"log_event_ids": [event_id(row["event_key"])]}
+        if row["name"]:
+            return {"metric": {"name": row["name"], "service": row["service"]}}
+        if row["trace"]:
+            return {"trace_ids": [row["trace"]]}
+    return {}
 
 
 def first_lines(ctx: Context, window: Window, findings: Mapping[str, Finding]) -> dict[str, Line]:

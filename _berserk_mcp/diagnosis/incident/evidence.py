@@ -65,7 +65,9 @@ def exhibits(verdict: Verdict) -> list[Exhibit]:
 
     def role(finding: Finding) -> str:
         is_forewarning = finding.kind is Kind.WARNING_LOG and finding.began < verdict.onset
-        is_cause = finding.kind not in _CONSEQUENCES or is_forewarning or (not has_cause and finding is origin)
+        # An earlier sign of the same kind, such as a mean that rose before the median did, is not its effect.
+        is_origin = finding is origin or (finding.kind is origin.kind and finding.began < origin.began)
+        is_cause = finding.kind not in _CONSEQUENCES or is_forewarning or (not has_cause and is_origin)
         return CAUSE if is_cause else EFFECT
 
     changes = sorted(verdict.changes, key=lambda change: abs(change.began - verdict.onset))
