@@ -7,7 +7,7 @@ from functools import partial
 
 from ..core.context import Context
 from ..core.errors import BackendError, nearest
-from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
+from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, NO_SERVICE, SERVICE
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Window, between
 from ..investigation.error_codes import lookup
@@ -95,7 +95,7 @@ def _with_history(
         "first_seen": first,
         "last_seen": last,
         "services": [
-            {"service": row["service"], "count": row["lines"], "first_seen": row["first_seen"]}
+            {"service": row["service"] or NO_SERVICE, "count": row["lines"], "first_seen": row["first_seen"]}
             for row in table.rows[:MOST_SERVICES]
         ],
         "patterns": [described(ctx, pattern) for pattern in found["own"].patterns[:MOST_PATTERNS]],

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, shown
-from ..core.queries import IS_LOG, SERVICE, level_name, time_range
+from ..core.queries import IS_LOG, NO_SERVICE, SERVICE, level_name, time_range
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import ALL_TIME, Instant, between
@@ -99,7 +99,7 @@ def record(row: Row) -> Json:
     return {
         "log_event_id": event_id(row["event_key"]),
         "time": row["timestamp"],
-        "service": row["service"],
+        "service": row["service"] or NO_SERVICE,
         "level": level_name(row["severity_text"], row["severity_number"]),
         "message": row["message"] or "",
         **{name: value for name, value in optional.items() if value},

@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, shown
-from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, NO_SERVICE, service_is, time_literal, time_range
+from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, service_is, time_literal, time_range
 from ..core.results import Json, Result
 from ..core.windows import ALL_TIME, SECOND, Window, between
 from .event_ids import WHOLE_BODY, address_of, at_microsecond, event_id, fetch, record, record_columns
@@ -156,9 +156,9 @@ def _neighbours(ctx: Context, window: Window, scope: str | None, time: int, line
 
 
 def _same_service(name: str) -> str:
-    """Lines with no service, or one whose name KQL cannot spell, still have neighbours."""
+    """Lines of a service whose name KQL cannot spell still have neighbours."""
     try:
-        return service_is(name or NO_SERVICE)
+        return service_is(name)
     except ArgumentError:
         return IS_LOG
 

@@ -189,7 +189,9 @@ def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:
     table, *extents = ctx.queries(window, *pipelines, limit=_MOST_TALLIES)
     others = extents[0].rows if extents else []
     tallies = [
-        Tally(row["bucket"] // SECOND // width * width, level_of(row), row["service"], row["lines"])
+        Tally(
+            row["bucket"] // SECOND // width * width, level_of(row), row["service"] or queries.NO_SERVICE, row["lines"]
+        )
         for row in table.rows
     ]
     starts = [tally.start for tally in tallies]

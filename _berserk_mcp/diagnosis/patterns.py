@@ -13,7 +13,7 @@ from string import digits
 from typing import Literal, NamedTuple
 
 from ..core.context import Context
-from ..core.queries import BODY, ERROR_WORDS, IS_LOG, SERVICE, WARNING_WORDS, level_name
+from ..core.queries import BODY, ERROR_WORDS, IS_LOG, NO_SERVICE, SERVICE, WARNING_WORDS, level_name
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import DAY, SECOND, Instant, Window
@@ -214,7 +214,7 @@ def _merged(template: str, level: str, code: str | None, rows: list[Row], exampl
     services: Counter[str] = Counter()
     buckets: Counter[int] = Counter()
     for row in rows:
-        services[row["service"]] += row["lines"]
+        services[row["service"] or NO_SERVICE] += row["lines"]
         for entry in row.get("buckets") or ():
             ticks, lines = entry.split(":")
             buckets[from_ticks(ticks) // SECOND // width * width] += int(lines)

@@ -185,7 +185,7 @@ def _messages(ctx: Context, window: Window, per_service: bool) -> tuple[list[Row
             "first_seen": pattern.first_seen,
             "last_seen": pattern.last_seen,
             "verdict": "investigate" if pattern.lines > INVESTIGATE_HITS else "below threshold",
-            "services": [service or NO_SERVICE for service, _ in pattern.services.most_common()],
+            "services": [service for service, _ in pattern.services.most_common()],
             "example": "" if pattern.example == pattern.template else pattern.example,
             "log_event_id": pattern.log_event_id,
         }

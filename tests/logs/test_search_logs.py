@@ -145,6 +145,14 @@ def test_lines_with_no_service_are_not_said_to_be_absent(in_process, shop_file):
     assert "Try: (no service.name)." in call("search_logs", service="checkout")["notes"][0]
 
 
+def test_lines_with_no_service_carry_the_name_that_finds_them(in_process, shop_file):
+    call, _ = in_process(shop_file, lambda kql: kql.replace("'service.name'", "'never.set'"))
+    line = call("search_logs", response_mode="detail", limit=1)["records"][0]
+    assert line["service"] == "(no service.name)"
+    assert {name for pattern in call("search_logs")["patterns"] for name in pattern["services"]} == {line["service"]}
+    assert call("search_logs", service=line["service"])["hits"] == 635
+
+
 def test_a_bad_level_is_refused(server):
     text, is_error = server.tool("search_logs", level="loud")
     assert is_error and "debug, info, warn" in text

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from ...core.context import Context
 from ...core.errors import ArgumentError
-from ...core.queries import BODY, DURATION_MS, IS_LOG, SERVICE, SPAN_FAILED, literal, one_of
+from ...core.queries import BODY, DURATION_MS, IS_LOG, NO_SERVICE, SERVICE, SPAN_FAILED, literal, one_of
 from ...core.results import Json
 from ...core.windows import SECOND, Window, between, bucket_for, describe_length
 from ..event_ids import EVENT_KEY, event_id, message_of
 from . import queries
-from .collect import UNNAMED
 from .findings import Examples, Finding, Kind
 from .telemetry import Lifetime, Metric, Operation, Pattern, Trace
 from .wording import quoted
@@ -163,7 +162,7 @@ def _query(finding: Finding, bucket: str) -> str:
 def _is(field: str, text: str) -> str:
     """A name that KQL cannot quote widens the query instead of failing the diagnosis."""
     try:
-        return f"isempty({field})" if text == UNNAMED else f"{field} == {literal(text)}"
+        return f"isempty({field})" if text == NO_SERVICE else f"{field} == {literal(text)}"
     except ArgumentError:
         return f"isnotempty({field})"
 

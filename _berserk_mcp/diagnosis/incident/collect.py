@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from ...core.context import Context
-from ...core.queries import FATAL_WORDS
+from ...core.queries import FATAL_WORDS, NO_SERVICE
 from ...core.replies import Row, Table
 from ...core.windows import SECOND, Window
 from ..event_ids import from_ticks
@@ -38,7 +38,6 @@ from .telemetry import (
     Trace,
 )
 
-UNNAMED = "(unnamed)"
 _BUCKETS = {LOGS: 120, METRICS: 120, TRACES: 60}  # a bucket of spans needs several calls for a steady mean
 # On each side of the onset: enough to see a rarely used operation a dozen times, and a few megabytes at most.
 SAMPLE_TRACES, SAMPLE_RECORDS = 1000, 25_000
@@ -118,7 +117,7 @@ def _seconds(nanoseconds: int) -> float:
 
 
 def _named(row: Row) -> str:
-    return str(row["service"] or UNNAMED)
+    return str(row["service"] or NO_SERVICE)
 
 
 def _points(row: Row) -> Iterator[list[float]]:
@@ -179,7 +178,7 @@ def _span(item: str) -> Span:
     span_id, parent_id, service, kind, peer, end, milliseconds, failed, name = item.split(queries.SEPARATOR, 8)
     duration = max(0.0, float(milliseconds or 0) / 1000)
     start = _seconds(from_ticks(end)) - duration
-    return Span(span_id, parent_id, service or UNNAMED, name, kind, peer, start, duration, failed == "1")
+    return Span(span_id, parent_id, service or NO_SERVICE, name, kind, peer, start, duration, failed == "1")
 
 
 def _operations(rows: Sequence[Row], traces: Sequence[Trace]) -> list[Operation]:
