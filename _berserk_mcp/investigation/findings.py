@@ -13,7 +13,7 @@ from .chronology import Chronology, outcome_of
 from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from .model import Evidence, Incident
 from .remedies import ACTION, REVERT
-from .signals import HEALTHY
+from .signals import HEALTHY, Reading
 from .vocabulary import TOPICS
 
 CHANGE_CAUSES = (DEPLOY, CONFIG, FLAG)
@@ -97,7 +97,7 @@ def remedied(chronology: Chronology) -> Iterator[Finding]:
         aims = {name: name for name in reading.remedies if name in TOPICS}
         if ACTION in reading.remedies and not aims and REVERT not in reading.remedies:
             leads = {signal.topic for signal in reading.signals if signal.topic and signal.weight >= HINT}
-            aims = dict.fromkeys(reading.named | leads, ACTION)
+            aims = dict.fromkeys((reading.named | leads) - {"slip"}, ACTION)  # a repair is often made by hand
         for name, remedy in sorted(aims.items()):
             topic = TOPICS[name]
             if topic.cause in CHANGE_CAUSES or not (outcome := outcome_of(remedy, position, chronology)):
@@ -172,10 +172,18 @@ def first_to_move(chronology: Chronology) -> Iterator[Finding]:
         weights = {signal.topic: signal.weight for signal in reading.signals}
         # Its own words, where we know them, say more than its place does.
         if all(weight < (STRONG if name in reading.place else ENOUGH) for name, weight in weights.items()):
-            for name in sorted(reading.place & _PLACES):
+            for name in sorted(_where(item, reading)):
                 if weights.get(name, 0) >= 0:
                     weight = min(STRONG, max(weights.get(name, 0), HINT) + _FIRST)
                     yield Finding(TOPICS[name].cause, weight, item, "the first odd thing was seen there", name)
+
+
+def _where(item: Evidence, reading: Reading) -> frozenset[str]:
+    """A security event about a key is news of that key, and not yet of an attack."""
+    places = reading.place & _PLACES
+    if item.category == "security_events" and (closer := reading.named & {"credential", "certificate"}):
+        return places - {"attack"} | closer
+    return places
 
 
 def amplified(findings: Sequence[Finding]) -> Iterator[Finding]:

@@ -29,10 +29,12 @@ class Verdict(NamedTuple):
 
 def in_words(passage: Passage) -> Iterator[Verdict]:
     present = [(span, term) for term in passage.found if term in vocabulary().gauges for span in passage.found[term]]
-    starts = {span.start for span, _ in present}
+    starts, stems = {span.start for span, _ in present}, passage.text.stems
     for span, term in present:
         if not passage.is_denied([span]) and (window := _window(passage, span, starts)):
-            measure = measure_words(passage.text.stems[window.start : window.end])
+            # The 503 of "503 rate 0.2%" is part of the name.
+            indexes = (i for i in range(*window) if not (span.start <= i < span.end and is_number(stems[i])))
+            measure = measure_words([stems[index] for index in indexes])
             yield from _verdicts(term, measure, passage.quote([window]))
 
 

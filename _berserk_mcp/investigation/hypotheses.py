@@ -168,7 +168,8 @@ def _explains(cause: _Case, effect: _Case) -> float:
     if cause.proven or effect.proven:
         # A rollback that worked is an experiment. Only a well-attested account of why it worked outranks it.
         change, other = (cause, effect) if cause.proven else (effect, cause)
-        refines = change.cause in CAUSES[other.cause].produces and other.strength > DECISIVE
+        is_attested = other.strength > DECISIVE and not other.against
+        refines = is_attested and change.cause in CAUSES[other.cause].produces
         if not (cause.proven and effect.proven):
             return float(refines if effect.proven else not refines)
     if cause is effect or not forward:

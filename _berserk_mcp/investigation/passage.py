@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .phrases import Found, Span
 from .text import split
@@ -14,16 +14,19 @@ _LIST_ITEM = 4  # words in one item of "no kills, restarts or evictions"
 _SUBJECTS = frozenset("$" + name for name in TOPICS)
 # A "no" or "not" inside one of these belongs to it, and denies nothing else.
 _SAYINGS = frozenset(("$fault", "$persists", "$ruled-out", "$no"))
+_TROUBLE = frozenset(("$fault", "$rising", "$backlog"))
 
 
 class Passage:
     def __init__(self, source: str) -> None:
         self.text = split(source)
         self._places = _without_hidden(vocabulary().lexicon.scan(self.text))
-        self.found: Found = {}
         self._starting: dict[int, list[Span]] = {}
-        for span, terms in self._places.items():
+        for span in self._places:
             self._starting.setdefault(span.start, []).append(span)
+        self._drop_false_lacks()
+        self.found: Found = {}
+        for span, terms in self._places.items():
             for term in terms:
                 self.found.setdefault(term, []).append(span)
         # For each word that is denied or called healthy, the words that say so.
@@ -33,8 +36,7 @@ class Passage:
         self._mark_denials_after()
         self._mark_zeros()
         self._mark_health()
-        hedges = (span.start for span in self.spans("$hedge") if self.text.words[span.start] != "May")  # the month
-        self._hedged = {self.text.clause_of[index] for index in hedges}
+        self._hedged = {self.text.clause_of[span.start] for span in self.spans("$hedge") if self._is_a_guess(span)}
         self._hedged |= {number for number, ending in enumerate(self.text.endings) if ending == "?"}
         self.ruled_out = self.clauses_with("$ruled-out")
 
@@ -86,6 +88,30 @@ class Passage:
     def _clause(self, index: int) -> range:
         return self.text.clauses[self.text.clause_of[index]]
 
+    def _is_a_guess(self, hedge: Span) -> bool:
+        """Not the month of May, and not what a machine believes: "both nodes think that they lead"."""
+        if self.text.stems[hedge.start] == "think":
+            return not any(self._has(index, _SUBJECTS) for index in range(hedge.start - 2, hedge.start))
+        return self.text.words[hedge.start] != "May"
+
+    def _within_reach(self, indexes: Iterable[int]) -> Iterator[int]:
+        """As many as a denial can cover. A Chinese word takes about two characters."""
+        left = 2 * _REACH
+        for index in indexes:
+            left -= 2 if self.text.stems[index].isascii() else 1
+            if left < 0:
+                return
+            yield index
+
+    def _drop_false_lacks(self) -> None:
+        """ "No consumers" reports a lack of them; "no consumers are stuck" denies what follows."""
+        for span in self._places:
+            subject = Span(span.start + 1, span.end)
+            if self.text.stems[span.start] in ("no", "0") and _SUBJECTS & self._places.get(subject, set()):
+                said = range(span.end, min(span.end + 2, self._clause(span.start).stop))
+                if any(self._has(index, _TROUBLE) for index in said) and not self._has(span.end, {"$scope-end"}):
+                    self._places[span] = set()
+
     def _is_free(self, negator: Span) -> bool:
         """False if it is part of a saying: "no space left", but not "no data" within "no data corruption"."""
         sayings = _SAYINGS | vocabulary().statements
@@ -105,16 +131,23 @@ class Passage:
         faults = []
         for negator in filter(self._is_free, self.spans("$no")):
             scope = self._scope_after(negator)
-            if any(self._has(i, {"$lacking"}) for i in scope[:4]) and not self._has(negator.end, {"$errors"}):
-                faults.append(negator)  # "no file handles left", but not "no errors left"
+            if self._is_a_lack(scope):
+                faults.append(negator)
+            elif negator.end == self._clause(negator.start).stop and not self.text.stems[negator.start].isascii():
+                self._deny_before(negator)  # "死锁和慢查询都没有"
             else:
                 self._denier.update(dict.fromkeys(scope, negator))
         deniable = vocabulary().statements | {"$fault", "$rising", "$recovered", "$revert", "$changed", "$backlog"}
-        for negator in filter(self._is_free, self.spans("$plain-not")):
-            stop = self._clause(negator.start).stop
-            is_pair = self.text.stems[negator.end + 1 : negator.end + 2] == ["or"]  # "not restarted or evicted"
-            scope = list(range(negator.end, min(negator.end + 2 + is_pair, stop)))
-            if is_pair or self._has(negator.end, _SUBJECTS) or any(self._has(index, deniable) for index in scope):
+        for negator in self.spans("$plain-not"):
+            scope = self._scope_after(negator)
+            is_list = any(self._has(index, {"$or"}) for index in scope[1 : 2 * _LIST_ITEM])
+            if is_list and not self._has(negator.start, {"$fault"}):  # "not restarted, evicted or killed"
+                self._denier.update(dict.fromkeys(scope, negator))
+                continue
+            if not self._is_free(negator):
+                continue
+            scope = list(range(negator.end, min(negator.end + 2, self._clause(negator.start).stop)))
+            if self._has(negator.end, _SUBJECTS) or any(self._has(index, deniable) for index in scope):
                 self._denier.update(dict.fromkeys(scope, negator))
             elif scope and negator.end not in self._denier:
                 self._denier[negator.end] = negator
@@ -122,12 +155,33 @@ class Passage:
         if faults:
             self.found["$fault"] = sorted(self.spans("$fault") + faults)
 
+    def _is_a_lack(self, scope: Sequence[int]) -> bool:
+        """ "No file handles left" and "none of the pods is ready", but not "no errors left"."""
+        for place, index in enumerate(scope[:4]):
+            if self._has(index, {"$lacking"}):
+                return not self._has(scope[0], {"$errors"})
+            if place and self._has(index, {"$working"}):
+                spans = (span for each in scope[:place] for span in self._starting.get(each, ()))
+                named_trouble = any(self._states(span) for span in spans) or self._has(scope[0], _TROUBLE)
+                return not (named_trouble or any(self._has(each, _TROUBLE) for each in scope[place:]))
+        return False
+
+    def _deny_before(self, denial: Span) -> None:
+        """What it follows, and the earlier items of a list: "loss, resets and timeouts were not seen"."""
+        clauses, number = self.text.clauses, self.text.clause_of[denial.start]
+        scope = list(self._within_reach(reversed(range(clauses[number].start, denial.start))))
+        if {"and", "or"}.intersection(self.text.stems[index] for index in scope):
+            for earlier in reversed(range(max(0, number - 6), number)):
+                if self.text.endings[earlier] != "," or len(clauses[earlier]) > _LIST_ITEM:
+                    break
+                scope += clauses[earlier]
+        self._denier.update(dict.fromkeys(scope, denial))
+
     def _mark_denials_after(self) -> None:
         troubles = {span.end for span in self._places if "$fault" in self._places[span] or self._states(span)}
         for denial in self.spans("$not-seen"):
             if denial.start in troubles:  # "the node was not seen" is trouble itself
-                start = max(self._clause(denial.start).start, denial.start - _REACH)
-                self._denier.update(dict.fromkeys(range(start, denial.start), denial))
+                self._deny_before(denial)
         searches = self.spans("$looked")
         for denial in self.spans("$found-none"):
             before = bisect_left(searches, denial)
@@ -137,7 +191,7 @@ class Passage:
     def _scope_after(self, negator: Span) -> list[int]:
         clauses, number = self.text.clauses, self.text.clause_of[negator.start]
         scope: list[int] = []
-        for index in range(negator.end, min(negator.end + _REACH, clauses[number].stop)):
+        for index in self._within_reach(range(negator.end, clauses[number].stop)):
             if self._has(index, {"$scope-end"}):
                 return scope
             scope.append(index)
@@ -186,7 +240,7 @@ class Passage:
         named = {index for term in _SUBJECTS & self.found.keys() for span in self.found[term] for index in range(*span)}
         for word in self._health_words():
             clause = self._clause(word.start)
-            for index in reversed(range(max(clause.start, word.start - _REACH), word.start)):
+            for index in self._within_reach(reversed(range(clause.start, word.start))):
                 joins_subjects = self.text.stems[index] == "and" and index - 1 in named and index - 1 not in troubled
                 if self._has(index, {"$scope-end"}) and not joins_subjects:
                     break

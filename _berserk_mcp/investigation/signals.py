@@ -63,6 +63,7 @@ class Reading(NamedTuple):
     recovered: bool
     persists: bool
     calm: bool
+    odd: bool  # a number in it is far from where it was or should be
 
 
 def read_text(text: str) -> list[Signal]:
@@ -89,13 +90,15 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     metric = next((str(value) for key, value in leaves if key in ("metric", "metric_name", "name")), summary)
     verdicts = [*gauges.in_words(passage), *gauges.in_fields(leaves, metric)]
     symptoms = [verdict.bad for verdict in verdicts if not verdict.topic]
+    found = _with_implied(passage, implied)
+    stated = [*_phrase_signals(passage, found), *_gauge_signals(verdicts)]
     # "Error rate 0.1%" holds a word for trouble, and reports none.
-    complains = bool(passage.asserted("$fault") or passage.asserted("$alarm")) and (not symptoms or any(symptoms))
+    complains = _complains(passage, stated) and (not symptoms or any(symptoms))
 
-    measured = list(_gauge_signals(verdicts))
-    if category == "metrics" and not verdicts and (surge := gauges.unnamed_surge(passage)):
-        measured.append(Signal(TOPICS["demand"].cause, _UNNAMED_SURGE, surge, "demand"))
-    signals = _signals(passage, measured, implied, named, complains)
+    is_unexplained = category == "metrics" and not verdicts and all(signal.weight < STRONG for signal in stated)
+    if is_unexplained and (surge := gauges.unnamed_surge(passage)):
+        stated.append(Signal(TOPICS["demand"].cause, _UNNAMED_SURGE, surge, "demand"))
+    signals = _signals(passage, found, list(_by_subject(stated, named)), implied, complains)
     if today and ("certificate" in implied or passage.spans("$certificate") or "notafter" in source.lower()):
         _apply_expiry_date(signals, source, today)
     cues = _cues(passage)
@@ -106,7 +109,8 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     trouble = complains or any(symptoms) or any(signal.weight >= STRONG for signal in signals.values())
     cleared = any(signal.weight < 0 for signal in signals.values())
     reassures = cleared or passage.sounds_healthy() or passage.denies_trouble()
-    calm = not trouble and (bool(symptoms) or (reassures and not gauges.shows_a_leap(passage)))
+    is_odd = gauges.shows_a_leap(passage) or any(verdict.bad for verdict in verdicts)
+    calm = not trouble and (bool(symptoms) or (reassures and not is_odd))
     trouble |= category == "alert_events" and not calm
     if not (calm or recovered) and all(signal.weight < ENOUGH for signal in signals.values()):
         # People report what looked wrong, even in words that we do not know.
@@ -123,15 +127,22 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
         recovered=recovered,
         persists=persists,
         calm=calm,
+        odd=is_odd and not calm,
     )
 
 
+def _complains(passage: Passage, stated: list[Signal]) -> bool:
+    """A guess is no complaint, and neither is the "not" of "has not expired"."""
+    spans = {span for span in (*passage.asserted("$fault"), *passage.asserted("$alarm")) if not passage.is_hedged(span)}
+    if any(signal.weight < 0 for signal in stated):
+        spans -= set(passage.spans("$plain-not"))
+    return bool(spans)
+
+
 def _signals(
-    passage: Passage, measured: list[Signal], implied: frozenset[str], named: frozenset[str], complains: bool
+    passage: Passage, found: Found, specific: list[Signal], implied: frozenset[str], complains: bool
 ) -> dict[str, Signal]:
     """By topic: phrases and numbers first, then subjects beside words for trouble, then mere jargon."""
-    found = _with_implied(passage, implied)
-    specific = list(_by_subject([*_phrase_signals(passage, found), *measured], named))
     signals = _strongest([*specific, *_subject_signals(passage, found, implied, specific)])
     if complains or not passage.sounds_healthy():
         # Where a phrase settles what the evidence is about, stray words of other fields matter little.
@@ -189,13 +200,22 @@ def _weighed(passage: Passage, spans: list[Span], weight: float) -> float:
 
 
 def _phrase_signals(passage: Passage, found: Found) -> Iterator[Signal]:
-    entries = vocabulary().entries
-    for entry in (entry for term in found for entry in entries.get(term, ()) if entry.weight):
-        for spans in matches(entry.rule, found, passage.text):
-            weight = _weighed(passage, spans, entry.weight)
-            # The absence of a hint, or of one half of a loose pair, says nothing.
-            if weight > 0 or (entry.weight >= STRONG and "&&" not in entry.rule.links):
-                yield Signal(entry.cause, weight, passage.quote(spans), entry.topic)
+    entries = (entry for term in found for entry in vocabulary().entries.get(term, ()) if entry.weight)
+    matched = [(entry, spans) for entry in entries for spans in matches(entry.rule, found, passage.text)]
+    # The words of a known error belong to it: "QueuePool limit" is no news of a queue.
+    owner = {
+        index: entry.cause
+        for entry, (span, *rest) in matched
+        if entry.weight >= DECISIVE and not rest and span.end - span.start > 1
+        for index in range(*span)
+    }
+    for entry, spans in matched:
+        if entry.weight < DECISIVE and owner.get(spans[0].start, entry.cause) != entry.cause:
+            continue
+        weight = _weighed(passage, spans, entry.weight)
+        # The absence of a hint, or of one half of a loose pair, says nothing.
+        if weight > 0 or (entry.weight >= STRONG and "&&" not in entry.rule.links):
+            yield Signal(entry.cause, weight, passage.quote(spans), entry.topic)
 
 
 def _subject_signals(

@@ -10,6 +10,7 @@ from . import CHANGE_CATEGORIES
 from .engine import Assessment
 from .measures import flatten
 from .model import Evidence, Incident, Json, rfc3339
+from .signals import Reading
 
 _RADIUS_KEYS = {
     "regions": ("region", "regions", "az", "zone", "datacenter"),
@@ -87,8 +88,12 @@ def blast_radius(incident: Incident, assessment: Assessment) -> dict[str, list[J
     counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("services", *_RADIUS_KEYS)}
     if incident.service:
         counts["services"][incident.service] += 1
-    for item, reading in assessment.chronology.observations:
-        if reading.trouble or not (reading.calm or reading.remedies or item.category in CHANGE_CATEGORIES):
+    observations = assessment.chronology.observations
+    affected = {incident.service, "", *(item.entity for item, reading in observations if _shows_harm(item, reading))}
+    for item, reading in observations:
+        # Evidence that we cannot read may add a customer to a service in trouble, but no further service.
+        is_unread = not (reading.calm or reading.remedies or reading.recovered or item.category in CHANGE_CATEGORIES)
+        if _shows_harm(item, reading) or (is_unread and item.entity in affected):
             for kind, name in set(_named(item)):
                 counts[kind][name] += 1
     return {
@@ -98,6 +103,13 @@ def blast_radius(incident: Incident, assessment: Assessment) -> dict[str, list[J
         ]
         for kind, names in counts.items()
     }
+
+
+def _shows_harm(item: Evidence, reading: Reading) -> bool:
+    """A change, or a remedy tried in vain, names what was touched and not what was hurt."""
+    if item.category in CHANGE_CATEGORIES or (reading.remedies and (reading.persists or reading.recovered)):
+        return False
+    return reading.trouble or (reading.odd and not reading.recovered and "routine" not in reading.cues)
 
 
 def _before(one: Evidence, other: Evidence) -> bool:

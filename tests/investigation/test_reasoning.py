@@ -1,5 +1,7 @@
 import pytest
 
+from _berserk_mcp.investigation.model import Incident
+from _berserk_mcp.investigation.views import blast_radius
 from support.scenarios import assessed, evidence
 
 ALERT = "10:05 al shop | error rate 30%"
@@ -33,6 +35,9 @@ def test_a_release_counts_by_its_service_and_timing(release, leader):
         ("10:20 hum shop | errors continued until we rolled back", True),
         ("10:20 dep shop | rolled back\n10:24 met shop | error rate 0.1%", True),
         ("10:20 dep shop | 回滚后恢复", True),
+        ("10:20 dep shop | rolled back; customers check out again", True),
+        ("10:20 dep shop | went back to 1.9.4; same error", False),
+        ("10:20 dep shop | rolled back, duplicates keep coming", False),
         ("10:20 dep shop | rolled back, which didn't help", False),
         ("10:20 dep shop | rolled back\n10:40 met shop | error rate 31%", False),
         ("10:20 dep shop | rolled back\n10:22 met shop | still failing", False),
@@ -104,6 +109,32 @@ def test_confidence_rises_with_independent_agreement_and_falls_with_conflict():
 def test_healthy_memory_is_no_argument_against_a_full_disk():
     result = assessed("10:00 app shop | no space left on device\n10:02 met shop | memory and CPU are normal")
     assert (result.hypotheses[0].cause, result.hypotheses[0].conflicting) == ("resource-exhaustion", ())
+
+
+@pytest.mark.parametrize(
+    ("line", "is_affected"),
+    [
+        ("met other | error rate 12%", True),
+        ("met other | widgets 900 -> 40", True),
+        ("tra other | answers in 20ms", False),
+        ("met other | 14 brokers, 3 controllers", False),
+        ("hum other | No consumers are stuck", False),
+        ("sec other | the certificate has not expired", False),
+        ("hum other | maybe it is down?", False),
+        ("hum other | restarted it, still failing", False),
+        ("dep other | rolled back, same error", False),
+    ],
+)
+def test_the_blast_radius_holds_only_what_was_seen_in_trouble(line, is_affected):
+    result = assessed(f'{ALERT}\n10:10 {line} | {{"region": "eu"}}')
+    radius = blast_radius(Incident("Why?", "shop"), result)
+    names = [each["name"] for each in radius["services"] + radius["regions"]]
+    assert names == (["shop", "other", "eu"] if is_affected else ["shop"])
+
+
+def test_a_security_event_about_a_key_is_not_taken_for_an_attack():
+    result = assessed(f"10:00 sec shop | a job deactivated the access key\n10:01 app shop | upload failed\n{ALERT}")
+    assert result.hypotheses[0].cause == "auth-failure"
 
 
 def test_the_planner_asks_for_what_separates_the_rivals():

@@ -82,6 +82,59 @@ def test_what_supports_nothing(text):
     assert supported(read_text(text)) == set()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No consumers are stuck",
+        "Zero consumers are lagging",
+        "Not one broker is down",
+        "the pods were not restarted or evicted",
+        "the pods were not restarted, evicted or OOM killed",
+        "the disk is not slow, full or read-only",
+        "the certificate has not expired",
+        "we don't think the database is overloaded",
+        "this doesn't look like a DDoS attack",
+        "packet loss, DNS errors and TLS failures were not observed",
+        "no deadlocks could be found",
+        "503 rate 0.2%",
+        "数据库连接数、慢查询、锁等待均未见异常",
+        "死锁、慢查询都没有",
+    ],
+)
+def test_what_reassures(text):
+    read = reading(text)
+    assert read.calm and supported(read.signals) == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("no consumers are running", "messaging-failure"),
+        ("none of the brokers respond", "messaging-failure"),
+        ("no pods are ready", "kubernetes-failure"),
+        ("the pods were not scheduled or started", "kubernetes-failure"),
+        ("no one noticed the disk was full", "resource-exhaustion"),
+        ("without warning the host crashed", "infrastructure-failure"),
+    ],
+)
+def test_a_no_that_reports_trouble(text, cause):
+    read = reading(text)
+    assert read.trouble and read.signals[0].cause == cause
+
+
+@pytest.mark.parametrize(
+    ("text", "causes"),
+    [
+        ("QueuePool limit of size 20 overflow 10 reached", {"database-saturation"}),
+        ("TCP retransmits 40x usual", {"network-failure"}),
+        ("added a rule against SQL injection", set()),
+        ("Dana thinks the cache is down", set()),
+    ],
+)
+def test_borrowed_words_and_guesses_name_no_cause(text, causes):
+    assert supported(reading(text).signals) == causes
+
+
 def test_a_denial_speaks_against():
     assert {(each.cause, each.weight < 0) for each in read_text("DNS is healthy; no deadlocks")} == {
         ("dns-failure", True),

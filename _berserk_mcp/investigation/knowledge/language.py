@@ -44,7 +44,7 @@ WORDS = {
     "errors": """
         error, err, fail, failure, exception, panic, fatal, traceback, {4|5}xx, {500|502|503|504}s
         {http|status|return|with|code} {500|502|503|504}, 失败, 报错, 异常, 错误
-        {499|500|502|503|504} {rate|ratio|error|response}, to {500|502|503|504}
+        {499|500|502|503|504} {rate|ratio|error|response}, to {502|503|504}
         {return|answer|respond|give|throw} {500|502|503|504}, ECONNREFUSED, ECONNRESET, ETIMEDOUT, EPIPE, EHOSTUNREACH
         {400|401|403|404|413|429|529}s, 502, 503, 504, {return|reply|answer|respond|status} {429|529}
     """,
@@ -69,11 +69,11 @@ WORDS = {
         $as-usual, as {usual|expected}, at baseline
         within {limit|range|bounds|slo|baseline|budget}, {has|plenty of} headroom
         unremarkable, negligible, {not|never} {change|move}, typical
-        {all|still} up, none, 正常, 健康, 平稳, 稳定, 持平, 充足, 良好, 无变化, 没有变化, 未变, 无异常, 有效期内
+        {all|still} up, none, 正常, 健康, 平稳, 稳定, 持平, 充足, 良好, 无变化, 没有变化, 未变, 有效期内
         idle and healthy, nothing {unusual|odd|abnormal|of note|notable|wrong}, where it normally, boring
         ordinary, at expected {level|rate}, {at|near|within} {seasonal|} norm, uneventful, calm
         {mostly|nearly|almost} idle, no {higher|different} than, {not|never} {rotate|modify|touch|restart}, same as ever
-        as ever, well within, keep up, 负载 很低, 不高, 空闲, identical
+        as ever, well within, keep up, 负载 很低, 不高, 空闲, identical, {未见|未发现|没有|无} {明显|} 异常
     """,
     # A comparison with other times. It calls its subject healthy whatever follows: "same as last Tuesday".
     "as-usual": """
@@ -90,7 +90,8 @@ WORDS = {
     "no": """
         no, none, nothing, neither, nor, without, free of, rather than, instead of, absence of, nowhere near, hardly any
         $not {find|found|see|seen|show|observe|detect} {any|}, not {due to|caused by|because of|related to|any}, 没有
-        无, 未见, 未发现, 未出现, 未发生, 不是, 并非, 不存在 任何
+        无, 未见, 未发现, 未出现, 未发生, 不是, 并非, 不存在 任何, not {single|one}
+        not {think|believe|look like|seem|appear to}, 不像
     """,
     # Denials that come after what they deny: "packet loss was not seen", "looked for it and found none".
     "not-seen": "{not|never} {seen|observe|detect}",
@@ -98,13 +99,16 @@ WORDS = {
     "plain-not": "not, never, 不, 未, 没",
     # A "no" before one of these reports a lack, not an absence of trouble.
     "lacking": "available, left, remaining, free, 可用, room, enough",
+    # The same for what a thing should be doing: "none of the brokers respond".
+    "working": "can, could, able to, ready, respond, answer, reachable, succeed",
+    "or": "or, nor, 或",
     "scope-end": """
         when, because, after, since, so, until, and, as, while, then, once, which, causing, due to, with, except, 导致
         因为, 之后, 所以
     """,
     "hedge": """
         maybe, perhaps, possibly, might, may, suspect, suspicion, guess, theory, hunch, wonder, whether, speculate
-        unconfirmed, assume, blame, rumor, rumour, 可能, 怀疑, 也许, 疑似, 猜测, 是否, {i|we|someone|they|people} think
+        unconfirmed, assume, blame, rumor, rumour, 可能, 怀疑, 也许, 疑似, 猜测, 是否, think
         doubt, unlikely, first thought, initially, {thought|assumed} it, at first, could it, last time
         last {week|month|year} {incident|outage}
     """,
@@ -125,16 +129,21 @@ WORDS = {
         back {at|within}, {start|begin} {fall|drain|recover|succeed}, caught up, catch up again, 平稳 下来, 不再
         {made|make} {it|everything|thing} work, {served|serving|working} again, back above, {snap|bounce|trickle} back
         {hang|5xx|503s|502s|timeouts} gone, pick up again, back to {work|service}, {site|service|everything|we|it} back
+        calm down, {就|后} 好
         {alert|timeout|symptom|problem|issue|crash|restart|it} {stop|clear|gone|cease|disappear|vanish}
         $errors {stop|clear|gone|cease|disappear|vanish|go away|ended}, stop {when|once|as soon as} we
     """,
     # Good news after a remedy, though the same words may be a symptom elsewhere.
-    "relief": "{load|latency|cpu|lag|p95|p99|error|error rate|backlog} {drop|fall|come down|go down}",
+    "relief": """
+        {load|latency|cpu|lag|p95|p99|error|error rate|backlog} {drop|fall|come down|go down}, come up, unblocked
+        {积压|延迟|负载|错误率} {开始|} 下降, 回升, no {more|further} $errors, no $errors since
+    """,
     "persists": """
         no {effect|improvement|difference|help|relief|luck|better|recovery}, nothing changed, to no avail, persist
         {not|never} {help|fix|recover|improve|clear|stop|mitigate|resolve it|change anything|make difference}
         still {$fault|high|elevated|see|at|firing|throw|return|happen|there|above}, continue, same {error|failure}
-        {error|failure|rate|latency|symptom|5xx} {unchanged|remain|same}, keep {fail|crash|climb|rise}, changed nothing
+        {error|failure|rate|latency|symptom|5xx} {unchanged|remain|same}, changed nothing
+        keep {fail|crash|climb|rise|come|happen|grow}
         {made|make} {it|things} worse, 无效果, 没有效果, 未恢复, 没有恢复, 仍, 依旧, 依然, 没用, 无改善, 没有改善
         未解决, still {fail|down|$slow|bad|around|over|near|stuck|red}, no change {in|after}
         {no|not any} {better|different}, not budge, come back after, {error|failure|problem} {return|recur}, anyway
@@ -214,6 +223,9 @@ WORDS = {
         on, in, at, for, from, across, throughout, during, and, with, when, while, too, so, as, all, per, now, since
         through, according, both, everywhere, here, there, over, around, under, today, whole, by, to
     """,
+    # A defence is named after its threat, which need not have come.
+    "threat": "xss, {sql|} injection, ddos, attack",
+    "defence": "rule, filter, protection, signature",
     # Set phrases whose last word, and whose first word, means nothing of its own.
     "idiom-end": """
         {scale|drill|ramp|wind|narrow|track|break|count|cool|write} down, known good, last good, in memory, o clock
@@ -225,7 +237,7 @@ WORDS = {
         {run|disk|io|accept|wait} queue, {exit|tor exit} node, we changed nothing, from memory
         {deploy|account|user|screen} locked, {uk|us|mobile|phone|carrier|delivery} network, {dns|ssh|gpg} trust
         {external|synthetic|blackbox|uptime} probe, restarting failed container
-        water intrusion, in flight request, $cannot open file
+        water intrusion, in flight request, $cannot open file, $defence {for|against} $threat, calm down
     """,
     "idiom-start": """
         down {from|to}, error budget, drop in, full {table|scan|text|gc|rollout|traffic|page|list|day|hour|outage}
@@ -234,6 +246,8 @@ WORDS = {
         i o error on {post|put|patch|delete|} request
         dead letter, token bucket, 满足, 不断, 不少, 未来, 无论, 不同, crc error, demand for {payment|ransom|money}
         retry queue, will retry, {502|503|504} {ms|rps|per|%}, crash free, clock leap detected
+        without {any|} {warning|notice}, no one {notice|realise|realize|knew|know}
+        {could|can} {found|seen|explain}, $threat $defence, come back {empty|cold}
     """,
 }
 
