@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from . import documents, lines, tables, wrappers
+from . import documents, lines, stanzas, tables, wrappers
 from .records import Json, Origin, Reader
 from .wording import without_colours
 
 _READERS: dict[str, Callable[[Json, Origin], Reader]] = {
     "documents": documents.Documents,
     "wrapped": wrappers.Wrapped,
+    "stanzas": stanzas.Stanzas,
     "table": tables.Table,
     "w3c": tables.W3c,
     "lines": lines.Lines,
@@ -23,7 +24,8 @@ _READERS: dict[str, Callable[[Json, Origin], Reader]] = {
 
 def choose_layout(sample: str) -> Json:
     rows = without_colours(sample).split("\n")
-    return documents.learn(rows) or wrappers.learn(rows) or tables.learn(rows) or lines.learn(rows)
+    special = documents.learn(rows) or wrappers.learn(rows) or stanzas.learn(rows) or tables.learn(rows)
+    return special or lines.learn(rows)
 
 
 def make_reader(layout: Json, origin: Origin) -> Reader:

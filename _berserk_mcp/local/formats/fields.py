@@ -17,8 +17,9 @@ from .wording import clean_id, compiled, implied_level, without_colours
 # What loggers and exporters call each thing, best first. Names are compared in lower case, without punctuation.
 _NAMES = {
     "time": "timestamp time ts t tdate datetime dateandtime realtimetimestamp eventtime timecreated timegenerated "
-    "asctime timemillis instantepochsecond timestampseconds timeunixnano recordtimetimestamp timeiso8601 timelocal "
-    "logtime timestamputc timeutc utctime startutc starttime date created createdat loggedat when 时间 日期",
+    "timecreatedsystemtime asctime timemillis instantepochsecond timestampseconds timeunixnano recordtimetimestamp "
+    "timeiso8601 timelocal logtime timestamputc timeutc utctime startutc starttime date created "
+    "createdat loggedat when 时间 日期",
     "level": "level severity loglevel levelname severitytext lvl leveldisplayname errorseverity recordlevelname "
     "severitylevel sev priority levelno severitynumber levelvalue 级别 日志级别 等级",
     "maybe level": "l s entrytype type logtype status at category jsonpayloadlevel",
@@ -72,8 +73,12 @@ def normalised(name: str) -> str:
 
 
 @cache
+def names_for(*roles: str) -> set[str]:
+    return {name for role in roles for name in _NAMES[role].split() if len(name) > 1}
+
+
 def known_names() -> set[str]:
-    return {name for role in ("time", "level", "message") for name in _NAMES[role].split() if len(name) > 1}
+    return names_for("time", "level", "message")
 
 
 def typed(text: str) -> object:

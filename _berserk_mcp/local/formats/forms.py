@@ -106,10 +106,21 @@ FORMS = {
         r"(?:node=(?P<host>\S+) )?type=(?P<type>\w+) msg=audit\(STAMP:(?P<serial>\d+)\): ?(?P<message>.*)",
         one_line=True,
     ),
+    "rails": Form(
+        r'(?:\[[^\]]*\] ){0,4}(?:Started [A-Z]+ "|Completed \d{3} )',
+        "iso",
+        r"(?P<message>(?:\[[^\]]*\] ){0,4}"
+        r'(?:Started \w+ "[^"]*" for \S+ at STAMP|Completed (?P<status>\d{3}) .* in \d.*))',
+    ),
+    "zabbix": Form(r" *\d+:\d{8}:\d{6}", "all-packed", r" *(?P<pid>\d+):STAMP (?P<message>.*)"),
+    "erlang": Form(r"=[A-Z]+ REPORT=", "day-name", r"=(?P<mark>[A-Z]+) REPORT=+ STAMP =+(?P<message>.*)"),
+    "xorg": Form(r"\[ *[\d.]+\] \([-=*IWEN]{2}\) ", None, r"\[ *(?P<uptime>[\d.]+)\] \((?P<mark>..)\) (?P<message>.*)"),
     # The first line of a block: MySQL's slow log, apt's history and terminal logs.
     "block": Form(r"# Time: |Start-Date: |Log started: ", "iso", r"[^:]+: STAMP(?P<message>.*)"),
 }
-_REDIS_MARKS = {".": "debug", "-": "verbose", "*": "notice", "#": "warning"}
+_MARKS = {".": "debug", "-": "verbose", "*": "notice", "#": "warning"}  # Redis
+_MARKS |= {"PROGRESS": "info", "CRASH": "error", "SUPERVISOR": "error"}  # Erlang
+_MARKS |= {"WW": "warning", "EE": "error", **dict.fromkeys(("II", "NI", "--", "==", "**"), "info")}  # Xorg
 _RESOURCE_GROUPS = (("service", "service.name"), ("host", "host.name"))
 
 
@@ -163,5 +174,5 @@ def _stated_level(fields: Json) -> str | None:
         fields["facility"] = str(int(priority) // 8)
         return SYSLOG[int(priority) % 8]
     if mark := fields.pop("mark", None):
-        return _REDIS_MARKS.get(mark, mark)
+        return _MARKS.get(mark, mark)
     return level_of_status(fields["status"]) if "status" in fields else fields.pop("level", None)

@@ -158,7 +158,8 @@ def _find_levels(rests: list[str]) -> tuple[str, list[tuple[str, re.Match[str]]]
 def _is_no_prose(match: re.Match[str], rest: str) -> bool:
     level = match["level"]
     enclosed = is_enclosed(match["gap"], rest[match.end("level") :])
-    return enclosed or level.isupper() or level.lower() in ("info", "debug", "notice")
+    # ALERT is more often a heading's last word, as in SERVICE ALERT, than the only level of a file.
+    return enclosed or (level.isupper() and level != "ALERT") or level.lower() in ("info", "debug", "notice")
 
 
 def _common_fields(rests: list[str]) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ SAMPLE_ROWS = 200
 _RUN_ROWS = 10
 _MAX_BANNER_LINES = 100
 _LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |(?:\W|npm |)' + LEVEL
-_INDENTED_HEADER = r" {1,8}\[?\d[\d/.-]{5,9}[T ]\d\d:\d\d:\d\d"
+_INDENTED_HEADER = r" {1,8}(?:\[?\d[\d/.-]{5,9}[T ]\d\d:\d\d:\d\d|\d+:\d{8}:\d{6})"
 # Lines of a stack trace, in the languages that do not indent all of theirs.
 _TRACE = (
     r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"

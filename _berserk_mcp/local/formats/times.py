@@ -28,12 +28,12 @@ KINDS = {
     "iso": _WEEKDAY
     + r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?(?:[Tt_|:,;-]|,?[ \t\xa0]{1,2}| [-|] |\] ?\[)"
     r"(?:(?P<half>[上下])午 ?|)(?P<hour>\d\d?)[:.-](?P<min>\d\d?)",
-    "day-name": rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}}|\d\d),?[: ] ?{_CLOCK}",
+    "day-name": rf"{_WEEKDAY}(?P<day>\d\d?)[-/ ]{_MONTH}[-/ ](?P<year>\d{{4}}|\d\d),?[: ][: ]?{_CLOCK}",
     "name-day": rf"{_WEEKDAY}{_MONTH}[ /-] ?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ /-](?P<year>\d{{4}}),?[ :]"
     rf"(?:at |@ )?{_CLOCK}",
     "numbers": rf"{_WEEKDAY}(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.](?P<c>\d{{4}}|\d\d),?[ T:-] ?{_CLOCK}",
     "packed": r"(?P<year>(?:19|20)?\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)[ T_-] ?" + _CLOCK,
-    "all-packed": r"(?P<year>(?:19|20)\d\d|\d\d(?=\d{4} ))(?P<month>[01]\d)(?P<day>[0-3]\d)[ T_/-]?"
+    "all-packed": r"(?P<year>(?:19|20)\d\d|\d\d(?=\d{4} ))(?P<month>[01]\d)(?P<day>[0-3]\d)[ T_/:-]?"
     r"(?P<hour>[0-2]\d)(?P<min>[0-5]\d)",
     "syslog": rf"{_WEEKDAY}{_MONTH} {{1,2}}(?P<day>\d\d?) {{1,2}}{_CLOCK}",
     "day-name-no-year": rf"(?P<day>\d\d?)[ -]{_MONTH} {_CLOCK}",

@@ -1,0 +1,139 @@
+"""Exports in which a record is a block of named fields: the journal's long forms, Windows' lists and XML events."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+
+from .fields import Fields, names_for, normalised
+from .lines import add_trace_ids
+from .records import MAX_RECORD, Json, Origin, Record
+from .wording import compiled, without_colours
+
+_MAX_TITLE_ROWS = 20
+_CLOCK = r"\d:\d\d"
+_LISTED = r" {0,2}([A-Za-z][\w .-]{0,40}?) {0,40}:(?: +|$)(.*)"
+_XML = "xml"
+# What opens a record, and the pattern of a field's name and value. Other lines continue the field before them.
+_STYLES = {
+    r"^(?=__CURSOR=)": r"([A-Z_][A-Z\d_]*)=(.*)",
+    r"^(?P<realtime_timestamp>\w{3} [\d-]{10} [\d:.]{8,18} \S+) \[s=\w+;.*": r" {4}([A-Z_][A-Z\d_]*)=(.*)",
+    r"^Event\[\d+\]:? *$": _LISTED,
+    r"(?=<Event xmlns=|<log4j:event |<record>\s*<date>)": _XML,
+}
+# The journal's export puts a length, not "=", before a value with line breaks. Its zero bytes are gone by now.
+_SIZED_VALUE = r"(?m)^(MESSAGE|[A-Z]*_[A-Z\d_]+)\n[\s\S][\x01-\x08\x0b-\x1f]?"
+
+
+def learn(rows: list[str]) -> Json | None:
+    filled = [row for row in rows if row.strip()]
+    for index, row in enumerate(filled[:_MAX_TITLE_ROWS]):
+        for opening, field in _STYLES.items():
+            if compiled(opening).search("\n".join(filled[index : index + 2]) if field == _XML else row):
+                lead = row[: row.find("<")] if field == _XML else ""
+                return None if compiled(_CLOCK).search(lead) else _layout(opening, field)
+        if compiled(_CLOCK).search(row) or row[0] == "{":
+            break  # a log has begun, and any block further down is something that it printed
+    return _learn_list(rows)
+
+
+def _learn_list(rows: list[str]) -> Json | None:
+    """Blocks of `Name : value`, set apart by blank lines, that all open with one name and hold a time and a message."""
+    listed = compiled(_LISTED).match
+    names = [normalised(match[1]) for match in map(listed, rows[:400]) if match]
+    times, messages = (sum(name in names_for(role) for name in names) for role in ("time", "message"))
+    strays = sum(bool(row[:1].strip() and not listed(row) and compiled(_CLOCK).search(row)) for row in rows[:400])
+    if min(times, messages) < 2 or strays >= times:
+        return None
+    openers = [match[1] for above, row in zip(["", *rows], rows[:400]) if not above.strip() and (match := listed(row))]
+    opener = max(openers, key=openers.count, default="")
+    if 2 * openers.count(opener) < min(times, messages):
+        return None
+    return _layout(rf"^(?= {{0,2}}{re.escape(opener)} *:)", _LISTED)
+
+
+def _layout(opening: str, field: str) -> Json:
+    return {"family": "stanzas", "opening": opening, "field": field}
+
+
+class Stanzas:
+    def __init__(self, layout: Json, origin: Origin) -> None:
+        self._opening, self._field = compiled("(?m)" + layout["opening"]), layout["field"]
+        self._origin, self._fields = origin, Fields(origin)
+
+    def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
+        text = without_colours(text)
+        openings = list(self._opening.finditer(text))
+        starts = [opening.start() for opening in openings]
+        last = starts[-1] if starts else 0
+        end = len(text) if final or len(text) - last > MAX_RECORD else last
+        records = []
+        lead = text[: starts[0] if starts else end]
+        if lead.strip() and not (line == 1 and starts):  # above the first record it is a title
+            records.append(self._origin.unclassified(lead.strip(), line))
+        line += lead.count("\n")
+        for opening, stop in zip(openings, [*starts[1:], end]):
+            if stop > opening.start():
+                records.append(self._record(opening, text[opening.start() : stop], line))
+                line += text.count("\n", opening.start(), stop)
+        add_trace_ids(records)
+        return records, text[end:]
+
+    def _record(self, opening: re.Match[str], text: str, line: int) -> Record:
+        if self._field != _XML:
+            fields = _listed_fields(text[len(opening[0]) :], self._field)
+            return self._fields.from_text({**opening.groupdict(), **fields}, line, text.strip())
+        fields, element = _xml_fields(text)
+        record = self._fields.from_text(fields, line, element or text.strip())
+        if element is None:
+            record.body = text.strip()  # what follows the flaw is in no field
+        return record
+
+
+def _listed_fields(text: str, pattern: str) -> Json:
+    if text.startswith("__CURSOR="):
+        text = compiled(_SIZED_VALUE).sub(r"\1=", text)
+    values: dict[str, list[str]] = {}
+    value: list[str] = []
+    takes_the_rest = False
+    for row in text.split("\n"):
+        match = None if takes_the_rest else compiled(pattern).match(row)
+        if match and match[1] not in values:
+            value = values[match[1]] = [match[2]]
+            # Windows ends a record with its description, whose own lines look like fields.
+            takes_the_rest = match[1] == "Description" and not match[2]
+        else:
+            value.append(row.strip())
+    return {name: joined for name, rows in values.items() if (joined := "\n".join(rows).strip())}
+
+
+def _xml_fields(text: str) -> tuple[Json, str | None]:
+    """The texts and attributes in the element that opens `text`, and that element unless it is malformed."""
+    from xml.parsers import expat
+
+    fields: Json = {}
+    path: list[tuple[str, list[str]]] = []
+    closed: list[str] = []
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        name = tag.rpartition(":")[2]
+        if name.lower() == "data":  # <Data Name="user">ann</Data>, <log4j:data name="user" value="ann"/>
+            name = attributes.pop("Name", "") or attributes.pop("name", name)
+        for key, value in attributes.items():
+            if value and not key.startswith("xmlns"):
+                fields.setdefault(name if key == "value" else f"{name}.{key}" if path else key, value)
+        path.append((name, []))
+
+    def end(tag: str) -> None:
+        name, parts = path.pop()
+        if value := "".join(parts).strip():
+            fields[name] = f"{fields[name]}\n{value}" if name == "Data" and name in fields else fields.get(name, value)
+        if not path:
+            closed.append(f"</{tag}>")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler = lambda data: path[-1][1].append(data)
+    with suppress(expat.ExpatError):  # also raised by the tags that close the file
+        parser.Parse(text)
+    return fields, "".join(text.partition(closed[0])[:2]) if closed else None
