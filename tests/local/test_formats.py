@@ -62,6 +62,13 @@ def test_the_way_a_file_is_saved_changes_nothing(read, logger):
     assert [(r.time, r.mark, r.body) for r in other.rows] == [(r.time, r.mark, r.body) for r in plain.rows]
 
 
+@pytest.mark.parametrize("name", ["logback", "gunicorn", "syslog-3164", "compose", "powershell-list"])
+def test_lines_copied_from_a_web_page(read, name):
+    (text,) = (logger.text for logger in LOGGERS if logger.name == name)
+    pasted = "".join(row if "{" in row else row.replace(" ", "\xa0") for row in text.splitlines(keepends=True))
+    assert read(pasted).content == read(text).content
+
+
 TABLE = "time,level,message,took\n{}2026-03-14 10:00:01,INFO,up,3\n2026-03-14 10:00:02,ERROR,Total,4\n{}"
 JSON_LINE = '{"time":"2026-03-14T10:00:0%d","level":"%s","msg":"%s"}\n'
 

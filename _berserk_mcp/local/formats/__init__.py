@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from . import documents, lines, stanzas, tables, wrappers
 from .records import Json, Origin, Reader
-from .wording import without_colours
+from .wording import as_displayed
 
 _READERS: dict[str, Callable[[Json, Origin], Reader]] = {
     "documents": documents.Documents,
@@ -23,7 +23,7 @@ _READERS: dict[str, Callable[[Json, Origin], Reader]] = {
 
 
 def choose_layout(sample: str) -> Json:
-    rows = without_colours(sample).split("\n")
+    rows = as_displayed(sample).split("\n")
     special = documents.learn(rows) or wrappers.learn(rows) or stanzas.learn(rows) or tables.learn(rows)
     return special or lines.learn(rows)
 

@@ -11,7 +11,7 @@ from .forms import FORMS, FormParser, fits
 from .headers import HeaderParser, Shape, learn_level_first, learn_shape
 from .levels import ERROR, WARN, severity_number
 from .records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
-from .wording import LEVEL, compiled, ids_in, implied_level, without_colours
+from .wording import LEVEL, as_displayed, compiled, ids_in, implied_level
 
 Parser = Callable[[str, int], "Record | None"]
 
@@ -114,7 +114,7 @@ class Lines:
             self._parsers = [partial(_past_indent, parse) for parse in self._parsers]
 
     def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
-        rows = without_colours(text).split("\n")
+        rows = as_displayed(text).split("\n")
         records = self.records(enumerate(rows, line), ())
         if "race" in text or "RACE" in text:
             add_trace_ids(records)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from .fields import Fields, names_for, normalised
 from .lines import add_trace_ids
 from .records import MAX_RECORD, Json, Origin, Record
-from .wording import compiled, without_colours
+from .wording import as_displayed, compiled
 
 _MAX_TITLE_ROWS = 20
 _CLOCK = r"\d:\d\d"
@@ -62,7 +62,7 @@ class Stanzas:
         self._origin, self._fields = origin, Fields(origin)
 
     def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
-        text = without_colours(text)
+        text = as_displayed(text)
         openings = list(self._opening.finditer(text))
         starts = [opening.start() for opening in openings]
         last = starts[-1] if starts else 0

@@ -102,6 +102,13 @@ def without_colours(text: str) -> str:
     return text
 
 
+def as_displayed(text: str) -> str:
+    """Lines copied from a web page have no-break spaces where the logger wrote plain ones. In JSON they are data."""
+    if "\xa0" in text:
+        text = "\n".join(row if row[:1] == "{" else row.replace("\xa0", " ") for row in text.split("\n"))
+    return without_colours(text)
+
+
 def ids_in(text: str) -> tuple[str | None, str | None]:
     """The trace id and span id that a piece of text names."""
     if match := compiled(r"\b00-([0-9a-f]{32})-([0-9a-f]{16})-0[01]\b").search(text):

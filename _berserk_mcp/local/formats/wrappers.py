@@ -11,7 +11,7 @@ from . import lines
 from .fields import parse_object
 from .records import MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
 from .times import SECOND, Calendar
-from .wording import LEVEL, compiled, without_colours
+from .wording import LEVEL, as_displayed, compiled, without_colours
 
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)"
 _RUNTIME_STAMP = r"(?:(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}(?:Z|[+-]\d\d:\d\d))(?: |$))?"
@@ -104,7 +104,7 @@ class Wrapped:
         self._readers: dict[str, lines.Lines] = {}
 
     def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
-        raw = without_colours(text).split("\n")
+        raw = as_displayed(text).split("\n")
         containers, unfinished, records = self._unwrap_all(raw, line)
         held: set[int] = set()
         for name, rows in containers.items():
