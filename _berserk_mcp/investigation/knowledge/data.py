@@ -45,7 +45,7 @@ TOPICS = (
             dtu|ru|rcu|wcu|acu & 100 %|$full|throttle, {read|write} capacity & $full|throttle
             {sv|backend} active && cl waiting, dead tuple & %, seq scan && million|rows, 未 走 索引
         """,
-        hints="{replication|replica} lag, autovacuum, temp file, 主从 延迟",
+        hints="{replication|replica} lag, seconds behind {master|source}, autovacuum, temp file, 主从 延迟",
         fixes="""
             kill|cancel ~ query, raise|increase|enlarge ~ pool|max connections, add ~ read replica, resize ~ $database
             kill|terminate|cancel|stop|pause ~ export|report|batch|job|backfill, {bigger|larger} instance
@@ -178,6 +178,7 @@ TOPICS = (
             same {message|record|offset} ~ over and over|repeatedly|again, publish|produce|ack ~ time out
             partition ~ no leader|offline|stuck, retention ~ expired|deleted ~ message|offset, in flight message & $full
             partition ~ behind, offset & partition & $fault, event ~ $not {deliver|publish|consume}
+            lag on partition, message at offset & $fault
         """,
         hints="backlog, partition, rebalance",
         fixes="""

@@ -308,6 +308,7 @@ TOPICS = (
             scale|scaling ~ too slow|lag behind|not fast enough, waiting room, back to school, new year
             {storm|election|breaking} {news|night}, {month|quarter|year} end & traffic|volume|load
             migrate ~ {customer|tenant} ~ onto, {tv|radio|podcast} ad
+            {rate|request|api|call|usage|daily|monthly} limit ~ exceed|reach|hit|exhaust, {sized|provisioned} for
             {most|highest|biggest|busiest} ever && $audience|traffic|rps, grow faster than
         """,
         hints="rate limit, throttle, too many requests, load shedding, 限流, promo, promotion, real {traffic|user}",
