@@ -3,6 +3,7 @@
 import pytest
 
 from _berserk_mcp.local import reading
+from _berserk_mcp.local.formats import stanzas
 
 EVENT = (
     "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System><Provider Name='Security'/>"
@@ -20,6 +21,20 @@ def test_windows_events_saved_on_one_line(read):
     for row in loaded.rows:
         assert (row.resource["service.name"], row.resource["host.name"]) == ("Security", "fen")
         assert (row.severity_number, row.attributes["EventID"], row.attributes["TargetUserName"]) == (9, 4625, "ann")
+
+
+def test_values_without_names_are_all_kept(read):
+    (row,) = read(EVENT.format(1, "<EventData><Data>Spooler</Data><Data>stopped</Data></EventData>")).rows
+    assert row.attributes["Data"] == "Spooler\nstopped"
+
+
+def test_a_line_past_the_limit_is_refused_and_not_counted_in_part(load, tmp_path, monkeypatch):
+    monkeypatch.setattr(stanzas, "MAX_DOCUMENT", 2000)
+    (tmp_path / "one-line.xml").write_text(EVENT.format(1, "") * 10)
+    (tmp_path / "many-lines.xml").write_text((EVENT.format(2, "") + "\n") * 10)
+    loaded = load(tmp_path)
+    assert [row.when.second for row in loaded.rows] == [2] * 10
+    assert "one-line.xml" in loaded.warnings["FilesSkipped"] and "on its own line" in loaded.warnings["FilesSkipped"]
 
 
 def test_a_malformed_event_keeps_its_text_and_time(read):

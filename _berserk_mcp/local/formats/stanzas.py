@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from .fields import Fields, names_for, normalised
 from .lines import add_trace_ids
-from .records import MAX_RECORD, Json, Origin, Record
+from .records import MAX_DOCUMENT, MAX_RECORD, MIB, Json, Origin, Record, Unreadable
 from .wording import as_displayed, compiled
 
 _MAX_TITLE_ROWS = 20
@@ -62,6 +62,8 @@ class Stanzas:
         self._origin, self._fields = origin, Fields(origin)
 
     def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
+        if len(text) > MAX_DOCUMENT and max(map(len, text.split("\n"))) > MAX_DOCUMENT:
+            raise Unreadable(f"a line is over the limit of {MAX_DOCUMENT // MIB} MiB; put each event on its own line")
         text = as_displayed(text)
         openings = list(self._opening.finditer(text))
         starts = [opening.start() for opening in openings]
@@ -113,6 +115,7 @@ def _xml_fields(text: str) -> tuple[Json, str | None]:
 
     fields: Json = {}
     path: list[tuple[str, list[str]]] = []
+    unnamed: list[str] = []
     closed: list[str] = []
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -126,8 +129,10 @@ def _xml_fields(text: str) -> tuple[Json, str | None]:
 
     def end(tag: str) -> None:
         name, parts = path.pop()
-        if value := "".join(parts).strip():
-            fields[name] = f"{fields[name]}\n{value}" if name == "Data" and name in fields else fields.get(name, value)
+        if (value := "".join(parts).strip()) and name == "Data":
+            unnamed.append(value)
+        elif value:
+            fields.setdefault(name, value)
         if not path:
             closed.append(f"</{tag}>")
 
@@ -136,4 +141,6 @@ def _xml_fields(text: str) -> tuple[Json, str | None]:
     parser.CharacterDataHandler = lambda data: path[-1][1].append(data)
     with suppress(expat.ExpatError):  # also raised by the tags that close the file
         parser.Parse(text)
+    if unnamed:
+        fields["Data"] = "\n".join(unnamed)
     return fields, "".join(text.partition(closed[0])[:2]) if closed else None
