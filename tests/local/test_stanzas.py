@@ -23,6 +23,15 @@ def test_windows_events_saved_on_one_line(read):
         assert (row.severity_number, row.attributes["EventID"], row.attributes["TargetUserName"]) == (9, 4625, "ann")
 
 
+@pytest.mark.parametrize("step", [50, 10_000])
+def test_text_around_the_events_is_kept(read, monkeypatch, step):
+    monkeypatch.setattr(reading, "STEP_BYTES", step)
+    events = [EVENT.format(second, RENDERED) for second in (1, 2)]
+    loaded = read(f"Saved from fen {events[0]}\nexport interrupted\n{events[1]}\n</Events>\n")
+    assert loaded.bodies == ["Logon failed & locked\nexport interrupted", "Logon failed & locked"]
+    assert [row.attributes.get("log.banner") for row in loaded.rows] == ["Saved from fen", None]
+
+
 def test_values_without_names_are_all_kept(read):
     (row,) = read(EVENT.format(1, "<EventData><Data>Spooler</Data><Data>stopped</Data></EventData>")).rows
     assert row.attributes["Data"] == "Spooler\nstopped"

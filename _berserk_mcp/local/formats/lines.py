@@ -120,7 +120,7 @@ class Lines:
             add_trace_ids(records)
         held_from = records[-1].line if records else line + len(rows)
         if line == 1 and self._parsers:
-            _fold_banner(records)
+            fold_banner(records)
             only_banner = len(rows) < _MAX_BANNER_LINES and all(r.attributes is UNCLASSIFIED for r in records)
             held_from = 1 if len(records) == 1 or only_banner else held_from
         held = "\n".join(rows[held_from - line :])
@@ -237,7 +237,7 @@ def _continue(records: list[Record], more: list[str]) -> None:
     more.clear()
 
 
-def _fold_banner(records: list[Record]) -> None:
+def fold_banner(records: list[Record]) -> None:
     """Move the text above the first header into an attribute of the first record."""
     count = next((index for index, record in enumerate(records) if record.attributes is not UNCLASSIFIED), 0)
     banner = "\n".join(record.body or "" for record in records[:count])

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 from .fields import Fields, names_for, normalised
-from .lines import add_trace_ids
+from .lines import add_trace_ids, fold_banner
 from .records import MAX_DOCUMENT, MAX_RECORD, MIB, Json, Origin, Record, Unreadable
 from .wording import as_displayed, compiled
 
@@ -67,17 +67,22 @@ class Stanzas:
         text = as_displayed(text)
         openings = list(self._opening.finditer(text))
         starts = [opening.start() for opening in openings]
-        last = starts[-1] if starts else 0
+        at_top = line == 1
+        last = starts[-1] if len(starts) > at_top else 0  # a banner is held with the record that will keep it
         end = len(text) if final or len(text) - last > MAX_RECORD else last
+        if not end:
+            return [], text
         records = []
         lead = text[: starts[0] if starts else end]
-        if lead.strip() and not (line == 1 and starts):  # above the first record it is a title
+        if lead.strip():
             records.append(self._origin.unclassified(lead.strip(), line))
         line += lead.count("\n")
         for opening, stop in zip(openings, [*starts[1:], end]):
             if stop > opening.start():
                 records.append(self._record(opening, text[opening.start() : stop], line))
                 line += text.count("\n", opening.start(), stop)
+        if at_top:
+            fold_banner(records)
         add_trace_ids(records)
         return records, text[end:]
 
@@ -89,6 +94,8 @@ class Stanzas:
         record = self._fields.from_text(fields, line, element or text.strip())
         if element is None:
             record.body = text.strip()  # what follows the flaw is in no field
+        elif stray := compiled(r"^(?:\s*</[\w:]+>)*").sub("", text[len(element) :]).strip():
+            record.body = f"{record.body}\n{stray}"  # as in a text log, lines without a header continue a record
         return record
 
 
