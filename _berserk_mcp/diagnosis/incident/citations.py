@@ -30,10 +30,11 @@ def cite(
 ) -> dict[str, Json]:
     bucket = f"timestamp = bin(timestamp, {describe_length(bucket_for(window, 60, SECOND))})"
     edges = {name: partial(_edge_record, ctx, window, each) for name, each in findings.items() if _is_edge(each)}
-    cited = ctx.side_by_side(edges)
+    edge_ids = ctx.side_by_side(edges)
+    cited = {}
     for name, finding in findings.items():
         logged = [lines[name].log_event_id] if name in lines else []
-        ids = cited.get(name) or {
+        ids = edge_ids.get(name) or {
             "log_event_ids": logged,
             "trace_ids": _trace_ids(finding, traces),
             "metric": _series(finding),
