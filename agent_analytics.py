@@ -13,7 +13,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from _berserk_mcp.agents.toolbox import CHANGES_NOTHING, EDITS, POLLS
+from _berserk_mcp.claude_code.toolbox import CHANGES_NOTHING, EDITS, POLLS
 from _berserk_mcp.core.context import Context
 from _berserk_mcp.core.errors import shown
 from _berserk_mcp.core.results import Json, Result
@@ -23,7 +23,7 @@ from _berserk_mcp.core.wording import counted
 from _berserk_mcp.tools.claude import activity_in, answer
 
 if TYPE_CHECKING:
-    from _berserk_mcp.agents.model import Call, Session
+    from _berserk_mcp.claude_code.model import Call, Session
 
 __all__: list[str] = []  # what berserk_mcp takes from here is in the package's private types
 

@@ -222,7 +222,7 @@ def _command(server: _Server, flags: Namespace) -> Callable[[Context], Result]:
             raise UsageError(f"{server.explain_missing(name)} The tools are: {', '.join(server.tools)}.")
         return lambda ctx: server.tools[name].call(ctx, arguments)
     if flags.mode in ("diagnose", "cases", "mark_wrong"):
-        from _berserk_mcp.diagnosis.report import command
+        from _berserk_mcp.report import command
 
         if flags.mode == "cases":
             return lambda ctx: command.show_cases(ctx, flags.cases, bool(flags.json))

@@ -14,7 +14,7 @@ from _berserk_mcp.core.tools import Param, tool, window_params
 from _berserk_mcp.core.wording import first_few
 
 if TYPE_CHECKING:
-    from _berserk_mcp.extension.subjects import Inventory
+    from _berserk_mcp.query_packs.subjects import Inventory
 
 __all__: list[str] = []  # what berserk_mcp takes from here is in the package's private types
 
@@ -32,8 +32,8 @@ __all__: list[str] = []  # what berserk_mcp takes from here is in the package's 
 def _suggest_ingestion(
     ctx: Context, role_or_usecase: str, check_gap: bool, since: str | None, until: str | None
 ) -> Result:
-    from _berserk_mcp.extension.catalog import MATURITIES, read_catalog
-    from _berserk_mcp.extension.subjects import take_inventory
+    from _berserk_mcp.query_packs.catalog import MATURITIES, read_catalog
+    from _berserk_mcp.query_packs.subjects import take_inventory
 
     catalog = read_catalog(ctx.settings)
     matching = _use_cases(role_or_usecase, catalog)

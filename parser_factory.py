@@ -16,10 +16,10 @@ from _berserk_mcp.core.windows import Window
 from _berserk_mcp.tools.discovery import SUBJECT_PARAMS
 
 if TYPE_CHECKING:
-    from _berserk_mcp.extension.profiles import Profile
-    from _berserk_mcp.extension.subjects import Subject
-    from _berserk_mcp.extension.verifier import Pack
     from _berserk_mcp.llm.providers import Provider
+    from _berserk_mcp.query_packs.profiles import Profile
+    from _berserk_mcp.query_packs.subjects import Subject
+    from _berserk_mcp.query_packs.verifier import Pack
 
 __all__: list[str] = []  # what berserk_mcp takes from here is in the package's private types
 
@@ -31,8 +31,8 @@ _MOST_ERRORS, _LONGEST_ERROR = 8, 400  # in a report
 
 def _pack_from_model(ctx: Context, window: Window, profile: Profile, role: str, provider: Provider) -> Pack:
     """Ask, run what comes back, and return the faults to the model until enough queries have passed."""
-    from _berserk_mcp.extension import prompts
-    from _berserk_mcp.extension.verifier import LEAST_QUERIES, Pack, Verifier
+    from _berserk_mcp.query_packs import prompts
+    from _berserk_mcp.query_packs.verifier import LEAST_QUERIES, Pack, Verifier
     from _berserk_mcp.web import WebError
 
     verifier, request = Verifier(ctx, window, profile.subject), prompts.request(ctx, profile, role)
@@ -54,8 +54,8 @@ def _pack_from_model(ctx: Context, window: Window, profile: Profile, role: str, 
 
 
 def _pack_from_templates(ctx: Context, window: Window, profile: Profile, role: str) -> Pack:
-    from _berserk_mcp.extension.templates import built_in_pack
-    from _berserk_mcp.extension.verifier import Pack, Verifier
+    from _berserk_mcp.query_packs.templates import built_in_pack
+    from _berserk_mcp.query_packs.verifier import Pack, Verifier
 
     verifier = Verifier(ctx, window, profile.subject)
     problems = verifier.consider(built_in_pack(profile, role, ctx.settings.table))
@@ -78,9 +78,9 @@ def _make_pack(ctx: Context, window: Window, profile: Profile, role: str) -> Pac
 
 def _generate(ctx: Context, window: Window, subject: Subject, role_hint: str | None) -> tuple[str, Json]:
     """Profile, write, verify and save. Gives a job's status and report; a ToolError means that it may work later."""
-    from _berserk_mcp.extension import baseline, jobs, profiles, saved, subjects
-    from _berserk_mcp.extension.records import stamp
-    from _berserk_mcp.extension.verifier import LEAST_QUERIES
+    from _berserk_mcp.query_packs import baseline, jobs, profiles, saved, subjects
+    from _berserk_mcp.query_packs.records import stamp
+    from _berserk_mcp.query_packs.verifier import LEAST_QUERIES
 
     for store in (saved.saved_store, saved.amendments_store):  # a damaged one should not cost a model's time
         store(ctx.settings).read()
@@ -111,7 +111,7 @@ def _generate(ctx: Context, window: Window, subject: Subject, role_hint: str | N
 def _work_on(ctx: Context, job: Json) -> Json:
     """Run a job that this caller has claimed, and record how it ended."""
     from _berserk_mcp.core.settings import ROLES
-    from _berserk_mcp.extension import jobs
+    from _berserk_mcp.query_packs import jobs
 
     subject, hint = jobs.subject_of(job), (job.get("role_hint") or "").lower()
     try:
@@ -128,7 +128,7 @@ def _work_on(ctx: Context, job: Json) -> Json:
 
 def _drain(ctx: Context, max_jobs: int) -> Result:
     """Take the oldest pending jobs that no other worker has."""
-    from _berserk_mcp.extension import jobs
+    from _berserk_mcp.query_packs import jobs
 
     store, most = jobs.queue_store(ctx.settings), min(max(max_jobs, 1), _MOST_JOBS)
     rows: list[Json] = []
@@ -154,8 +154,8 @@ def _drain(ctx: Context, max_jobs: int) -> Result:
 
 def run_worker(ctx: Context, auto_queue: bool, check_drift: bool, max_jobs: int) -> Result:
     """One pass for cron: detect, take jobs, and tell Discord. It is an error if detection or any job failed."""
-    from _berserk_mcp.extension.announcements import announce
-    from _berserk_mcp.extension.baseline import detect
+    from _berserk_mcp.query_packs.announcements import announce
+    from _berserk_mcp.query_packs.baseline import detect
 
     if ctx.settings.read_only:
         raise ArgumentError("--worker writes the baseline, the queue and saved queries. Unset BERSERK_MCP_READ_ONLY.")
@@ -191,7 +191,7 @@ def run_worker(ctx: Context, auto_queue: bool, check_drift: bool, max_jobs: int)
 def _generate_parser(
     ctx: Context, window: Window, service: str | None, metric: str | None, role_hint: str | None
 ) -> Result:
-    from _berserk_mcp.extension import jobs, saved, subjects
+    from _berserk_mcp.query_packs import jobs, saved, subjects
 
     subject = subjects.chosen(service, metric)
     jobs.queue_store(ctx.settings).read()  # if it is damaged, say so before anything is saved
@@ -227,7 +227,7 @@ def _run_discovery_worker(ctx: Context, max_jobs: int) -> Result:
     annotations=READS_OWN_FILES,
 )
 def _review_generated(ctx: Context, name: str | None) -> Result:
-    from _berserk_mcp.extension import saved
+    from _berserk_mcp.query_packs import saved
 
     entries = [entry for entry in saved.visible(ctx.settings) if saved.is_generated(entry)]
     if name:

@@ -25,8 +25,8 @@ from .core.runner import Runner
 from .core.settings import PII_TYPES, Settings, Variables
 from .core.tools import Tool
 from .core.windows import MINUTE, Instant, Window, between
-from .diagnosis.event_ids import EVENT_KEY, event_id
-from .extension.checks import check_setup
+from .logs.event_ids import EVENT_KEY, event_id
+from .query_packs.checks import check_setup
 
 WINDOW_LENGTH = 15 * MINUTE
 _OUTBOUND = ("BERSERK_LLM_", "BERSERK_DISCORD_", "HERMES_", "OPENAI_", "ANTHROPIC_")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from _berserk_mcp.diagnosis.templates import assign
+from _berserk_mcp.logs.templates import assign
 
 # Addresses, hexadecimal ids and numbers: the masks that Drain3 is usually given.
 MASKS = {

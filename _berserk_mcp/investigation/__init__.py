@@ -1,4 +1,7 @@
-"""Evidence in, ranked hypotheses out: no I/O, no clock, no knowledge of any vendor. Start at engine.assess."""
+"""Evidence in, ranked hypotheses out, with no knowledge of any vendor. Start at engine.assess.
+
+The engine has no I/O and no clock. intake.py checks what clients submit, and store.py keeps it.
+"""
 
 CATEGORIES = (
     "application_logs",

@@ -14,8 +14,8 @@ from ..core.windows import HOUR, Instant, Window, between
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from ..agents.model import Event
-    from ..agents.reading import Activity
+    from ..claude_code.model import Event
+    from ..claude_code.reading import Activity
 
 _RECENT, _ERRORS, _MATCHES = 60, 40, 40
 _LEAD = 100  # characters shown before a match
@@ -23,7 +23,7 @@ _EARLIER = "To see earlier ones, set until to the last row's time."
 
 
 def activity_in(ctx: Context, window: Window) -> Activity:
-    from ..agents.reading import read_activity
+    from ..claude_code.reading import read_activity
 
     return read_activity(ctx, window)
 
@@ -43,7 +43,7 @@ def answer(
 
 
 def _why_empty(ctx: Context, window: Window, otherwise: str) -> str:
-    from ..agents.reading import explain_no_activity
+    from ..claude_code.reading import explain_no_activity
 
     return explain_no_activity(ctx, window) or otherwise
 
@@ -52,7 +52,7 @@ def _why_empty(ctx: Context, window: Window, otherwise: str) -> str:
     "Claude Code: latest events", "The newest Claude Code events: prompts, replies, tool calls.", "claude", since="1h"
 )
 def claude_recent(ctx: Context, window: Window) -> Result:
-    from ..agents.reading import read_newest
+    from ..claude_code.reading import read_newest
 
     events, more = read_newest(ctx, window, _RECENT)
     rows = [
@@ -99,7 +99,7 @@ def claude_sessions(ctx: Context, window: Window) -> Result:
 
 @tool("Claude Code: tool use", "How often Claude Code used each tool, and how often it failed.", "claude", since="6h")
 def claude_tools(ctx: Context, window: Window) -> Result:
-    from ..agents.tallies import tally, tally_in_query
+    from ..claude_code.tallies import tally, tally_in_query
 
     if rows := tally_in_query(ctx, window):
         return Result({"rows": rows}, window)
@@ -151,7 +151,7 @@ def claude_errors(ctx: Context, window: Window) -> Result:
     since="6h",
 )
 def claude_search(ctx: Context, window: Window, term: str) -> Result:
-    from ..agents.reading import read_newest
+    from ..claude_code.reading import read_newest
 
     events, more = read_newest(ctx, window, _MATCHES, term)
     rows = [

@@ -24,7 +24,7 @@ from ..core.tools import WRITES, Param, Tool, tool, window_params
 def diagnose(
     ctx: Context, at: str | None, service: str | None, question: str | None, since: str | None, until: str | None
 ) -> Result:
-    from ..diagnosis.incident import run
+    from ..root_cause import run
 
     return run.diagnose(ctx, since, until, at, service, question).result
 

@@ -27,7 +27,7 @@ SUBJECT_PARAMS = (
 def request_discovery(
     ctx: Context, window: Window, service: str | None, metric: str | None, role_hint: str | None, requested_by: str
 ) -> Result:
-    from ..extension import jobs, saved, subjects
+    from ..query_packs import jobs, saved, subjects
 
     subject = subjects.chosen(service, metric)
     if not ctx.query(f"| where {subject.scope} | take 1 | project timestamp", window).rows:
@@ -52,7 +52,7 @@ def request_discovery(
     annotations=READS_OWN_FILES,
 )
 def discovery_status(ctx: Context) -> Result:
-    from ..extension import jobs
+    from ..query_packs import jobs
 
     queue = jobs.queue_store(ctx.settings).read()
     groups = {status: [job for job in queue if job["status"] == status] for status in (jobs.NEEDS_HUMAN, jobs.PENDING)}
@@ -82,7 +82,7 @@ def discovery_status(ctx: Context) -> Result:
     annotations=WRITES,
 )
 def detect_new_sources(ctx: Context, window: Window, auto_queue: bool, check_drift: bool) -> Result:
-    from ..extension.baseline import detect
+    from ..query_packs.baseline import detect
 
     found = detect(ctx, window, auto_queue, check_drift)
     if any(row["action"] == "queued" for row in found.fields["rows"]):

@@ -174,7 +174,7 @@ _WIDTHS = {"msg": 160, "example": 160}
 
 
 def _messages(ctx: Context, window: Window, per_service: bool) -> tuple[list[Row], bool]:
-    from ..diagnosis.patterns import CUT_SHORT, find_patterns
+    from ..logs.patterns import CUT_SHORT, find_patterns
 
     found = find_patterns(ctx, window, IS_ERROR, per_service)
     ctx.warnings += [CUT_SHORT] * found.truncated

@@ -10,8 +10,8 @@ from ..core.tools import READS_OWN_FILES, WRITES_OWN_FILES, WRITES_OWN_FILES_ONC
 from ..investigation import CATEGORIES
 
 if TYPE_CHECKING:
-    from ..casebook.store import Session
     from ..investigation.replies import Case
+    from ..investigation.store import Session
 
 _TEXT = {"type": "string"}
 _SESSION = Param("session_id", required=True)
@@ -49,8 +49,7 @@ _LEFT_OUT = (
 def start_investigation(
     ctx: Context, question: str, service: str | None, time_window: Json | None, goal: str | None
 ) -> Result:
-    from ..casebook import intake, store
-    from ..investigation import replies
+    from ..investigation import intake, replies, store
 
     incident = intake.parse_incident(question, service, time_window, goal, ctx.now)
     return _result(replies.started(_case(store.start(ctx, incident))))
@@ -64,8 +63,7 @@ def start_investigation(
     annotations=WRITES_OWN_FILES,
 )
 def submit_evidence(ctx: Context, session_id: str, evidence: list[Any]) -> Result:
-    from ..casebook import store
-    from ..investigation import engine, replies
+    from ..investigation import engine, replies, store
 
     session = store.submit(ctx, session_id, evidence)
     before = engine.assess(session.incident, session.evidence[: -len(evidence)])
@@ -80,8 +78,7 @@ def submit_evidence(ctx: Context, session_id: str, evidence: list[Any]) -> Resul
     annotations=READS_OWN_FILES,
 )
 def get_investigation_status(ctx: Context, session_id: str, offset: int | None) -> Result:
-    from ..casebook import store
-    from ..investigation import replies
+    from ..investigation import replies, store
 
     return _result(replies.status(_case(store.load(ctx, session_id)), offset))
 
@@ -94,8 +91,7 @@ def get_investigation_status(ctx: Context, session_id: str, offset: int | None) 
     annotations=WRITES_OWN_FILES_ONCE,
 )
 def finish_investigation(ctx: Context, session_id: str) -> Result:
-    from ..casebook import store
-    from ..investigation import replies
+    from ..investigation import replies, store
 
     return _result(replies.finished(_case(store.finish(ctx, session_id))))
 

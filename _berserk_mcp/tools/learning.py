@@ -25,7 +25,7 @@ _SAMPLE_ROWS = 3
     annotations=READS_OWN_FILES,
 )
 def list_saved(ctx: Context, match: str | None) -> Result:
-    from ..extension import saved
+    from ..query_packs import saved
 
     entries = sorted(saved.visible(ctx.settings), key=lambda entry: entry["name"])
     rows = [{"name": entry["name"], "description": entry.get("description") or ""} for entry in entries]
@@ -48,7 +48,7 @@ def list_saved(ctx: Context, match: str | None) -> Result:
     [Param("name", required=True), *window_params("as saved; on files all data")],
 )
 def run_saved(ctx: Context, name: str, since: str | None, until: str | None) -> Result:
-    from ..extension import saved
+    from ..query_packs import saved
 
     entry = saved.look_up(saved.visible(ctx.settings), name, "saved")
     window = saved.window_of(ctx, entry, since, until)
@@ -62,7 +62,7 @@ def run_saved(ctx: Context, name: str, since: str | None, until: str | None) -> 
 
 def _run(ctx: Context, kql: str, window: Window) -> Table:
     """Whoever runs a saved query has not read it, so say when its own filter or limit has left something out."""
-    from ..extension.policy import filters_on_time, final_limit
+    from ..query_packs.policy import filters_on_time, final_limit
 
     tokens = check_free_kql(kql, ctx.settings.table)
     if filters_on_time(tokens):
@@ -91,7 +91,7 @@ def _run(ctx: Context, kql: str, window: Window) -> Table:
 def save_query(
     ctx: Context, window: Window, name: str, description: str, kql: str, roles: list[str] | None, overwrite: bool
 ) -> Result:
-    from ..extension import saved
+    from ..query_packs import saved
 
     name = saved.snake_case(name)
     if not 0 < len(name) <= saved.LONGEST_NAME:

@@ -41,8 +41,8 @@ def search_logs(
     since: str | None,
     until: str | None,
 ) -> Result:
-    from ..diagnosis import log_search
-    from ..diagnosis.lookup_context import LookupContext
+    from ..logs import log_search
+    from ..logs.lookup_context import LookupContext
 
     filters = log_search.Filters(service, level, keyword, error_code and _checked_code(error_code))
     ctx = LookupContext(ctx, (filters, response_mode, limit, since, until))
@@ -73,8 +73,8 @@ def get_log_detail(
     after_seconds: int,
     service: str | None,
 ) -> Result:
-    from ..diagnosis import fragments
-    from ..diagnosis.lookup_context import LookupContext
+    from ..logs import fragments
+    from ..logs.lookup_context import LookupContext
 
     if bool(fragment_id) == bool(log_event_id):
         raise ArgumentError("Give either a fragment_id or a log_event_id. search_logs returns both kinds.")
@@ -95,8 +95,8 @@ def get_log_detail(
     ],
 )
 def resolve_error_code(ctx: Context, error_code: str, since: str | None, until: str | None) -> Result:
-    from ..diagnosis.code_history import resolve
-    from ..diagnosis.lookup_context import LookupContext
+    from ..logs.code_history import resolve
+    from ..logs.lookup_context import LookupContext
 
     return resolve(LookupContext(ctx, (error_code, since, until)), _checked_code(error_code), since, until, "24h")
 

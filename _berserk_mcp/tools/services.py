@@ -56,7 +56,7 @@ def soc_timeline(ctx: Context, window: Window, service: str) -> Result:
 
 
 def _newest(ctx: Context, window: Window, where: str, most: int) -> tuple[list[Row], bool]:
-    from ..diagnosis.event_ids import EVENT_KEY, event_id
+    from ..logs.event_ids import EVENT_KEY, event_id
 
     # tail finds the newest rows by index, in no promised order. A file's line orders those of one instant.
     pipeline = f"""

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from _berserk_mcp.agents import paging
+from _berserk_mcp.claude_code import paging
 from _berserk_mcp.core.context import Context, Services
 from _berserk_mcp.core.errors import ToolError
 from _berserk_mcp.core.runner import Runner

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from _berserk_mcp.core.runner import Runner
-from _berserk_mcp.diagnosis.event_ids import fetch
-from _berserk_mcp.diagnosis.incident import collect, queries
-from _berserk_mcp.diagnosis.incident.run import diagnose
+from _berserk_mcp.logs.event_ids import fetch
+from _berserk_mcp.root_cause import collect, queries
+from _berserk_mcp.root_cause.run import diagnose
 from support import incidents
 from support.incidents import END, ONSET
 from support.otlp import Telemetry, iso, nanos

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from _berserk_mcp.extension.checks import check_setup
+from _berserk_mcp.query_packs.checks import check_setup
 from support.otlp import Telemetry
 from support.product import ROOT
 

@@ -1,8 +1,8 @@
 import pytest
 
 from _berserk_mcp.core.errors import ArgumentError
-from _berserk_mcp.extension.policy import admitted, keeps_to
-from _berserk_mcp.extension.subjects import Subject
+from _berserk_mcp.query_packs.policy import admitted, keeps_to
+from _berserk_mcp.query_packs.subjects import Subject
 from support.packs import SCOPE
 
 BILLING = Subject("service", "billing")

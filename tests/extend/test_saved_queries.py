@@ -152,7 +152,7 @@ SAVING_FOR_EVER = """
 import itertools, os, sys
 from _berserk_mcp.core.context import Context, Services
 from _berserk_mcp.core.settings import Source, read_settings
-from _berserk_mcp.extension.saved import save
+from _berserk_mcp.query_packs.saved import save
 ctx = Context(Services(read_settings(os.environ, Source()), None, lambda value: (value, [])))
 for n in itertools.count():
     save(ctx, {"name": sys.argv[1], "description": str(n), "kql": "default"}, None, True)

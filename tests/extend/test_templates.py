@@ -1,9 +1,9 @@
 import pytest
 
-from _berserk_mcp.extension.policy import admitted, keeps_to
-from _berserk_mcp.extension.profiles import Profile
-from _berserk_mcp.extension.subjects import Subject
-from _berserk_mcp.extension.templates import built_in_pack
+from _berserk_mcp.query_packs.policy import admitted, keeps_to
+from _berserk_mcp.query_packs.profiles import Profile
+from _berserk_mcp.query_packs.subjects import Subject
+from _berserk_mcp.query_packs.templates import built_in_pack
 from support.otlp import Telemetry, iso
 from support.shipped import unattested
 

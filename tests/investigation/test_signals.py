@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from _berserk_mcp.casebook.intake import parse_evidence
 from _berserk_mcp.investigation.causes import CAUSES
 from _berserk_mcp.investigation.error_codes import all_codes, lookup
+from _berserk_mcp.investigation.intake import parse_evidence
 from _berserk_mcp.investigation.knowledge.jargon import JARGON
 from _berserk_mcp.investigation.signals import read_evidence, read_text
 from _berserk_mcp.investigation.vocabulary import TOPICS

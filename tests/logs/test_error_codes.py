@@ -3,7 +3,7 @@ import json
 import pytest
 
 from _berserk_mcp.core.errors import ToolError
-from _berserk_mcp.diagnosis.team_codes import read_team_codes
+from _berserk_mcp.logs.team_codes import read_team_codes
 from support.otlp import Telemetry, iso
 
 ENTRY = {"meaning": "Pool is empty", "triggers": ["a leak"], "dependencies": ["orders-db"]}

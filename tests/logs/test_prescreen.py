@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from _berserk_mcp.diagnosis.prescreen import Tally, bucket_width, change, fill, hot_spots, mark_anomalies
+from _berserk_mcp.logs.prescreen import Tally, bucket_width, change, fill, hot_spots, mark_anomalies
 
 
 def screened(*series, codes=()):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from _berserk_mcp.diagnosis.templates import UNCLASSIFIED, assign, biz_context
+from _berserk_mcp.logs.templates import UNCLASSIFIED, assign, biz_context
 
 NAMES = ["alice", "bruno", "chen", "dara", "emeka", "farah", "gus", "hana", "ivo", "juno"]
 

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from _berserk_mcp.core.windows import MINUTE
-from _berserk_mcp.diagnosis.incident.charts import Series
-from _berserk_mcp.diagnosis.report import call_graph, chart
+from _berserk_mcp.report import call_graph, chart
+from _berserk_mcp.root_cause.charts import Series
 
 
 @pytest.mark.parametrize("seed", range(20))

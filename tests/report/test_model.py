@@ -6,8 +6,8 @@ import re
 import pytest
 
 from _berserk_mcp.core.settings import Source, read_settings
-from _berserk_mcp.diagnosis.assisted import cases
-from _berserk_mcp.diagnosis.assisted.conclusion import checked
+from _berserk_mcp.report.assisted import cases
+from _berserk_mcp.report.assisted.conclusion import checked
 from support.loopback import Anthropic, Discord, Ollama, OpenAI, Raw
 from support.outage import PASSWORD, SERVICE
 

@@ -8,6 +8,7 @@ from importlib.util import resolve_name
 from support.product import ROOT
 
 SIBLINGS = {"secret_scan", "parser_factory", "agent_analytics", "ingestion_advisor"}
+INVESTIGATION_IO = {"_berserk_mcp.investigation.intake", "_berserk_mcp.investigation.store"}
 SOURCES = sorted([*ROOT.glob("*.py"), *ROOT.glob("_berserk_mcp/**/*.py")])
 
 
@@ -28,6 +29,8 @@ def breaks_a_rule(importer, imported):
         return True
     if imported.startswith("_berserk_mcp.local") and not importer.startswith("_berserk_mcp.local"):
         return True
+    if importer in INVESTIGATION_IO:
+        return False
     pure = [name for name in ("_berserk_mcp.kql.", "_berserk_mcp.investigation.") if importer.startswith(name)]
     return bool(pure) and top == "_berserk_mcp" and not imported.startswith(pure[0])
 

@@ -9,7 +9,7 @@ from _berserk_mcp.core.context import Context, Services
 from _berserk_mcp.core.output import deliver
 from _berserk_mcp.core.runner import Runner
 from _berserk_mcp.core.settings import Source, read_settings
-from _berserk_mcp.diagnosis.incident.run import diagnose
+from _berserk_mcp.root_cause.run import diagnose
 from support.otlp import Telemetry
 
 END, ONSET = 1800, 1200

@@ -9,9 +9,9 @@ with its items two minutes apart.
 import json
 from pathlib import Path
 
-from _berserk_mcp.casebook.intake import parse_evidence, parse_incident
 from _berserk_mcp.investigation import CATEGORIES
 from _berserk_mcp.investigation.engine import assess
+from _berserk_mcp.investigation.intake import parse_evidence, parse_incident
 
 DATA = Path(__file__).resolve().parents[1] / "data" / "incidents"
 NOW = 1_800_000_000 * 10**9

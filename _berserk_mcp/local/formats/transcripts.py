@@ -28,7 +28,7 @@ def claims(entry: Json) -> bool:
 
 def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
     """A record for each call or result on the line, and one for what else it says. Bookkeeping gives none."""
-    from ...agents.model import UNNAMED_AGENT  # here, since most loads meet no transcript
+    from ...claude_code.model import UNNAMED_AGENT  # here, since most loads meet no transcript
 
     if entry.get("type") not in (*_TURNS, "system"):
         return
@@ -58,7 +58,7 @@ def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
 
 
 def _parts(content: Any) -> list[tuple[str, Json]]:
-    from ...agents.inputs import read_input
+    from ...claude_code.inputs import read_input
 
     calls: list[tuple[str, Json]] = []
     results: list[tuple[str, Json]] = []

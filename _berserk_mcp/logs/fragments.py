@@ -8,11 +8,11 @@ from itertools import chain, zip_longest
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, shown
+from ..core.fitting import ROOM, answer, as_many_as_fit, shortened, size
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, service_is, time_literal, time_range
 from ..core.results import Json, Result
 from ..core.windows import ALL_TIME, SECOND, Window, between
 from .event_ids import WHOLE_BODY, address_of, at_microsecond, event_id, fetch, record, record_columns
-from .fitting import ROOM, answer, as_many_as_fit, shortened, size
 from .patterns import CUT_SHORT, Pattern, described, find_patterns
 
 MOST_PATTERNS, LEAD_UP, NEIGHBOURS = 8, 3, 8

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ...core.context import Context
-from ...core.errors import ArgumentError
-from ...core.queries import BODY, DURATION_MS, IS_LOG, NO_SERVICE, SERVICE, SPAN_FAILED, literal, one_of
-from ...core.results import Json
-from ...core.windows import SECOND, Window, between, bucket_for, describe_length
-from ..event_ids import EVENT_KEY, event_id, message_of
+from ..core.context import Context
+from ..core.errors import ArgumentError
+from ..core.queries import BODY, DURATION_MS, IS_LOG, NO_SERVICE, SERVICE, SPAN_FAILED, literal, one_of
+from ..core.results import Json
+from ..core.windows import SECOND, Window, between, bucket_for, describe_length
+from ..logs.event_ids import EVENT_KEY, event_id, message_of
 from . import queries
 from .findings import Examples, Finding, Kind
 from .telemetry import Lifetime, Metric, Operation, Pattern, Trace

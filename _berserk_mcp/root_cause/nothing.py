@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...core.results import Json
-from ...core.windows import SECOND, Instant
+from ..core.results import Json
+from ..core.windows import SECOND, Instant
 from .evidence import instant
 from .locate import Located, is_sparse
 from .telemetry import ERROR

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from ...core.context import Context
-from ...core.queries import FATAL_WORDS, NO_SERVICE
-from ...core.replies import Row, Table
-from ...core.windows import SECOND, Window
-from ..event_ids import from_ticks
-from ..patterns import CUT_SHORT, Patterns, find_patterns
-from ..templates import assign
+from ..core.context import Context
+from ..core.queries import FATAL_WORDS, NO_SERVICE
+from ..core.replies import Row, Table
+from ..core.windows import SECOND, Window
+from ..logs.event_ids import from_ticks
+from ..logs.patterns import CUT_SHORT, Patterns, find_patterns
+from ..logs.templates import assign
 from . import queries
 from .calls import build_calls
 from .series import Key, RawSeries, Reading, comparable

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from ...core.windows import DAY, MINUTE, SECOND, Instant, between, bucket_for
-from ..incident.charts import Series
-from ..incident.wording import number
+from ..core.windows import DAY, MINUTE, SECOND, Instant, between, bucket_for
+from ..root_cause.charts import Series
+from ..root_cause.wording import number
 from .content import step_of
 from .markup import Html, tag
 

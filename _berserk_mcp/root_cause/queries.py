@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from ...core.queries import (
+from ..core.queries import (
     DURATION_MS,
     HOST,
     IS_ERROR,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...core.wording import clipped
+from ..core.wording import clipped
 
 
 def number(value: float) -> str:

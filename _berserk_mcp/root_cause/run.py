@@ -28,14 +28,14 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import NamedTuple
 
-from ...casebook import store
-from ...casebook.intake import parse_evidence
-from ...core.context import Context
-from ...core.errors import ArgumentError, nearest, shown
-from ...core.results import Json, Result
-from ...core.windows import MINUTE, SECOND, Instant, Window
-from ...investigation.engine import Assessment, assess
-from ...investigation.model import Incident
+from ..core.context import Context
+from ..core.errors import ArgumentError, nearest, shown
+from ..core.results import Json, Result
+from ..core.windows import MINUTE, SECOND, Instant, Window
+from ..investigation import store
+from ..investigation.engine import Assessment, assess
+from ..investigation.intake import parse_evidence
+from ..investigation.model import Incident
 from . import answer
 from .analysis import Verdict
 from .charts import Series, chart

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...core.context import Context
-from ...core.lanes import names_any
-from ...core.output import plain, printable
-from ...core.results import Json
-from ...core.windows import SECOND
-from ...investigation.causes import UNKNOWN
-from ..incident.charts import Series
-from ..incident.run import Diagnosis
-from ..incident.wording import number
+from ..core.context import Context
+from ..core.lanes import names_any
+from ..core.output import plain, printable
+from ..core.results import Json
+from ..core.windows import SECOND
+from ..investigation.causes import UNKNOWN
+from ..root_cause.charts import Series
+from ..root_cause.run import Diagnosis
+from ..root_cause.wording import number
 
 _ASSISTANTS_TOOLS = ("search", "submit_evidence")  # a note that names one is meant for an assistant
 _WORTH_LISTING = 5  # a hypothesis' confidence

@@ -7,14 +7,14 @@ import shutil
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ...core.context import Context
-from ...core.errors import ArgumentError, UsageError, shown
-from ...core.results import Json, Result, message
-from ...core.stores import write_atomically
-from ...core.tools import Tool
-from ..assisted import cases
-from ..incident import run
+from ..core.context import Context
+from ..core.errors import ArgumentError, UsageError, shown
+from ..core.results import Json, Result, message
+from ..core.stores import write_atomically
+from ..core.tools import Tool
+from ..root_cause import run
 from . import content, excerpts, markdown, page, terminal, viewer
+from .assisted import cases
 
 _RENDERERS = {".md": markdown.render, ".markdown": markdown.render, ".html": page.render, ".htm": page.render}
 _WIDEST = 120
@@ -43,7 +43,7 @@ def diagnose(ctx: Context, flags: Namespace, log_tools: Sequence[Tool]) -> Resul
     case: Json | None = None
     notes: list[str] = []
     if flags.llm:
-        from ..assisted import stages  # the HTTP client is slow to import
+        from .assisted import stages  # the HTTP client is slow to import
 
         case, notes = stages.read(ctx, log_tools, result.fields, question)
     report = content.build(ctx, diagnosis, question or "", case, notes)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ...core.windows import SECOND, Instant
+from ..core.windows import SECOND, Instant
 from .graph import Graph
 from .roles import Role, meaning
 from .telemetry import ERROR, LOGS, TRACES, Coverage, Metric, Telemetry

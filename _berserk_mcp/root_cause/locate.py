@@ -6,9 +6,9 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple
 
-from ...core.context import Context
-from ...core.errors import ArgumentError
-from ...core.windows import HOUR, MINUTE, SECOND, Instant, Window, between
+from ..core.context import Context
+from ..core.errors import ArgumentError
+from ..core.windows import HOUR, MINUTE, SECOND, Instant, Window, between
 from .analysis import FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, Analysis, Verdict
 from .collect import collect
 from .findings import Finding

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ...core.output import compact, plain
-from ...core.results import Json
-from ...core.windows import SECOND, Instant
-from ...investigation.causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
-from ...investigation.engine import Assessment
+from ..core.output import compact, plain
+from ..core.results import Json
+from ..core.windows import SECOND, Instant
+from ..investigation.causes import CAUSES, DEPLOY_CLEARED, UNKNOWN
+from ..investigation.engine import Assessment
 from .analysis import Verdict
 from .evidence import CAUSE, COINCIDENT, DIRECT, INDIRECT, SPECULATIVE, Exhibit, distinct_reasons, instant, rivals
 from .findings import CHANGES, Finding, Kind

@@ -11,8 +11,8 @@ from typing import Any
 
 from ..core.errors import ArgumentError, did_you_mean, shown
 from ..core.windows import parse_time
-from ..investigation import CATEGORIES
-from ..investigation.model import Evidence, Incident, Json
+from . import CATEGORIES
+from .model import Evidence, Incident, Json
 
 MOST_EVIDENCE = 10_000
 MOST_TEXT = 16_000  # characters of a summary, a question or a payload's JSON: room for a stack trace

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from ..core import queries
 from ..core.context import Context
 from ..core.errors import ArgumentError, nearest, shown
+from ..core.fitting import ROOM, answer, as_many_as_fit, shortened, size
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
 from ..core.replies import Table
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Instant, Window, between
 from . import codes, prescreen
 from .event_ids import record, record_columns
-from .fitting import ROOM, answer, as_many_as_fit, shortened, size
 from .fragments import fragment_id
 from .patterns import CUT_SHORT, LEVEL_KEYS, Pattern, Patterns, bucket_kql, described, find_patterns, level_of
 from .prescreen import Bucket, HotSpot, Tally

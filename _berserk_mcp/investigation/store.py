@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, shown
 from ..core.stores import JsonStore, StoreError
-from ..investigation import CATEGORIES
-from ..investigation.model import Evidence, Incident, Json, rfc3339
+from . import CATEGORIES
 from .intake import MOST_EVIDENCE, parse_evidence
+from .model import Evidence, Incident, Json, rfc3339
 
 FORMAT = 1
 

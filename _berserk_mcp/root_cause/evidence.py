@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...casebook.intake import MOST_NAME
-from ...core.results import Json
-from ...core.windows import Instant
+from ..core.results import Json
+from ..core.windows import Instant
+from ..investigation.intake import MOST_NAME
 from .analysis import SYMPTOMS, Verdict
 from .findings import CHANGES, NETWORK, Examples, Finding, Kind
 from .queries import nanoseconds

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from urllib.parse import quote
 
-from ...core.context import Context
-from ...core.errors import UsageError
-from ...core.results import Json
-from ...core.windows import MINUTE, SECOND, Instant, between
+from ..core.context import Context
+from ..core.errors import UsageError
+from ..core.results import Json
+from ..core.windows import MINUTE, SECOND, Instant, between
 
 _VARIABLE = "BERSERK_MCP_LOG_URL"
 _OF_THE_RECORD = ("service", "host", "trace_id", "log_event_id", "time")

@@ -7,8 +7,8 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 
-from ... import __version__
-from ...core.results import Json
+from .. import __version__
+from ..core.results import Json
 from . import call_graph, chart
 from .content import Report, citations, remarks
 from .excerpts import Excerpt, Line

@@ -7,12 +7,12 @@ from functools import partial
 
 from ..core.context import Context
 from ..core.errors import BackendError, nearest
+from ..core.fitting import ROOM, WIDTHS, answer, as_many_as_fit
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, NO_SERVICE, SERVICE
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Window, between
 from ..investigation.error_codes import lookup
 from . import codes
-from .fitting import ROOM, WIDTHS, answer, as_many_as_fit
 from .patterns import CUT_SHORT, Pattern, described, find_patterns
 from .prescreen import CONTEXT_SECONDS, bucket_width
 from .team_codes import key_of, read_team_codes

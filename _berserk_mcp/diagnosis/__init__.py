@@ -1,1 +1,0 @@
-"""Log templates, summaries, evidence collection, suspect ranking and reports."""

@@ -1,0 +1,1 @@
+"""The log tools: search, templates, event ids and error codes."""
