@@ -45,7 +45,20 @@ def explain_unknown_service(ctx: Context, window: Window, service: str) -> str |
     if not known:
         return explain_no_data(ctx, window) or "Nothing in this window has a service.name."
     missing = f"No service named {shown(service)} sent anything in this window."
+    if renamed := _services_of_log(ctx, window, service):
+        return (
+            f"{missing} The files of that name belong to {' and '.join(map(shown, renamed))}. "
+            "Ask for that service; resource['log.name'] tells its files apart."
+        )
     if guess := did_you_mean(service, known, spell=shown):
         return missing + guess
     busiest = ", ".join(map(shown, known[:8]))
     return f"{missing} It may be down, or named otherwise. The busiest of the {len(known)} that did: {busiest}."
+
+
+def _services_of_log(ctx: Context, window: Window, name: str) -> list[str]:
+    """In a folder, a file such as nginx/error.log is named after its program, and not `error`."""
+    if not ctx.settings.source.embedded:
+        return []
+    pipeline = f"| summarize by service = {SERVICE}, file = tostring(resource['log.name']) | where file != ''"
+    return sorted(row["service"] for row in ctx.query(pipeline, window, MOST_SERVICES).rows if row["file"] == name)

@@ -37,6 +37,7 @@ class Options(NamedTuple):
     zone: tzinfo | None  # None is local time
     encoding: str | None
     date_order: str | None
+    given: list[str]  # the paths as the user named them
 
     @classmethod
     def checked(cls, sources: Sources) -> Options:
@@ -54,7 +55,7 @@ class Options(NamedTuple):
             raise LoadError(f"Unknown encoding {sources.encoding!r} in --encoding. Try gbk or cp1252.") from None
         if sources.date_order not in (None, *DATE_ORDERS):
             raise LoadError(f"Unknown --date-order {sources.date_order!r}. Use one of {', '.join(DATE_ORDERS)}.")
-        return cls(zone, sources.encoding, sources.date_order)
+        return cls(zone, sources.encoding, sources.date_order, sources.paths)
 
 
 class Loader:

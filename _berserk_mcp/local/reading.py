@@ -67,9 +67,11 @@ class Reading:
         zone: tzinfo | None,
         encoding: str | None,
         date_order: str | None,
+        given: list[str],
     ) -> None:
         self._db, self._writer, self._progress = db, writer, progress
         self._zone, self._encoding, self._date_order = zone, encoding, date_order
+        self._given = given
         self._committed = time.monotonic()
 
     def read(self, source: Source, file: LogFile) -> None:
@@ -98,7 +100,7 @@ class Reading:
             self._writer.delete(source.id, source.provisional_id, source.last_id)
         source.finished, source.size, source.provisional = False, file.size, dict.fromkeys(source.settled, 0)
         calendar = Calendar(self._zone, self._date_order, file.path, file.modified, source.calendar, may_restart)
-        origin = Origin(resource_from_path(file.path), calendar, source.settled_notes)
+        origin = Origin(resource_from_path(file.path, self._given), calendar, source.settled_notes)
         decoder = LineDecoder(source.encoding, source.decoder)
         reader: Reader | None = None
         # Reading as much as is held keeps the cost of one long document linear.
