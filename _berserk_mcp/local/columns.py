@@ -8,8 +8,8 @@ from .schema import JSON_BODY, LOG, METRIC, NO_BODY, SPAN
 TIME = Value(f"{ROW}r.time", "datetime", filled=True)
 ARRIVAL = Value(f"{ROW}r.id", "long", filled=True)
 TRACE_ID = Value(f"{ROW}r.trace_id", "string")
-# These repeat other fields or are not part of the record, so they appear only when a query names them.
-UNSHOWN = ("source_file", "source_line", "ingest_time", "observed_time", "metric_hash", "$raw")
+# These repeat other fields or are not in Berserk's table, so they appear only when a query names them.
+UNSHOWN = ("source_file", "source_line", "ingest_time", "observed_time", "metric_hash", "is_monotonic", "$raw")
 
 
 def _of_stream(sql: str) -> str:
@@ -56,6 +56,7 @@ def fields() -> dict[str, Value]:
         "events": Value(f"CAST({_extra('events')} AS BLOB)", "dynamic"),
         **{name: _stream_text(name) for name in ("metric_name", "metric_type", "metric_unit")},
         "aggregation_temporality": _stream_text("aggregation_temporality"),
+        "is_monotonic": Value(_of_stream("s.is_monotonic"), "bool"),
         "value": Value(f"{ROW}r.value", "real"),
         "count": Value(_extra("count"), "long"),
         **{name: Value(f"({_extra(name)} + 0.0)", "real") for name in ("sum", "min", "max")},

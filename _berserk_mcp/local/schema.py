@@ -6,7 +6,7 @@ Times are Unix nanoseconds. JSON is compact and written with ensure_ascii=False.
 """
 
 # Part of the store's file name: a store is a cache, so a new layout starts a new one.
-VERSION = 2
+VERSION = 3
 
 LOG, SPAN, METRIC = 0, 1, 2
 NO_BODY, TEXT_BODY, JSON_BODY = 0, 1, 2
@@ -27,6 +27,7 @@ CREATE TABLE streams (
     metric_type TEXT,              -- gauge, sum, histogram, exponential_histogram, summary
     metric_unit TEXT,
     aggregation_temporality TEXT,  -- DELTA, CUMULATIVE
+    is_monotonic INTEGER,          -- of a sum: 1 for a counter, 0 for one that may fall
     span_name TEXT,
     span_kind TEXT,                -- INTERNAL, SERVER, CLIENT, PRODUCER, CONSUMER
     status_code TEXT               -- OK, ERROR, UNSET

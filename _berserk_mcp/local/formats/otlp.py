@@ -115,6 +115,8 @@ def _metrics(items: list[Json], base: Stream, line: int) -> Iterator[Record]:
                 metric_type=_METRIC_TYPES[field],
                 metric_unit=_text(metric.get("unit")),
                 aggregation_temporality=_TEMPORALITIES.get(metric[field].get("aggregationTemporality")),
+                # Protobuf's JSON leaves out a field that is false.
+                is_monotonic=metric[field].get("isMonotonic") in (True, "true") if field == "sum" else None,
             )
             labels = attributes = None
             for point in metric[field].get("dataPoints") or ():

@@ -42,6 +42,7 @@ class Stream(NamedTuple):
     metric_type: str | None = None
     metric_unit: str | None = None
     aggregation_temporality: str | None = None
+    is_monotonic: bool | None = None
     span_name: str | None = None
     span_kind: str | None = None
     status_code: str | None = None
