@@ -1,4 +1,4 @@
-"""The 32 kinds of cause: what each claims, where it shows, what it leads to, and what to do about it."""
+"""The kinds of cause: what each claims, where it shows, what it leads to, and what to do about it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ DEPLOY = "deployment-caused"
 DEPLOY_CLEARED = "deployment-unrelated"
 CONFIG = "configuration-change"
 FLAG = "feature-flag-failure"
+PROCESS_DOWN = "process-down"
+CODE_FAULT = "code-fault"
 UNKNOWN = "unknown"
 
 
@@ -290,6 +292,20 @@ CAUSES = {
         now="Block the source, isolate what it reached and revoke exposed credentials. | Preserve evidence and "
         "call the security team.",
         later="Close the way in and reduce privileges. | Add detection and rate limits for this pattern.",
+    ),
+    PROCESS_DOWN: _cause(
+        "A process was stopped, killed or frozen, or it crashes.",
+        shows="infrastructure_events application_logs metrics",
+        check="See whether the process is running, then read its last lines, its exit status and its supervisor's log.",
+        now="Start or resume the process, and keep its last lines and any core dump. | Find out who or what ended it.",
+        later="Run it under a supervisor that restarts it, with a second instance. | Alert when it stops answering.",
+    ),
+    CODE_FAULT: _cause(
+        "The code throws or takes a wrong turn, with no release in sight.",
+        shows="application_logs trace_events",
+        check="Read the stack trace to the first frame of your own code, and find what the failing requests share.",
+        now="Fix the failing path, or keep the input that triggers it away until then.",
+        later="Add a test with the input that triggered it. | Alert on exceptions that were never seen before.",
     ),
     UNKNOWN: _cause(
         "The evidence does not point to a cause yet.",

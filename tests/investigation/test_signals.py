@@ -212,7 +212,7 @@ def test_the_tables_refer_only_to_what_exists():
     named = {code.cause for code in all_codes()} - {None}
     named |= {topic.cause for topic in TOPICS.values()}
     named |= {effect for cause in CAUSES.values() for effect in cause.produces}
-    assert named <= CAUSES.keys() and len(CAUSES) == 32
+    assert named <= CAUSES.keys()
     related = {name for topic in TOPICS.values() for name in (*topic.strained_by, *topic.unless, topic.needs) if name}
     assert related | JARGON.keys() <= TOPICS.keys()
     assert all(re.fullmatch(r"\w+", code.code) and code.meaning and all(code.triggers) for code in all_codes())
