@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+from .exceptions import ErrorKeys, add_exception, error_keys
 from .levels import FIELD_ONLY, level_of_status, level_on_scale, severity_number
 from .records import Json, Origin, Record, compact
 from .wording import clean_id, compiled, implied_level, without_colours
@@ -65,6 +66,7 @@ class _Plan(NamedTuple):
     resource: list[tuple[str, list[str]]]
     named: dict[str, str]  # a normalised name -> its key
     split_time: tuple[str, str] | None  # the keys of a date and of its time of day
+    error: ErrorKeys | None
 
 
 @lru_cache(maxsize=4096)
@@ -154,9 +156,13 @@ class Fields:
             level, number = inner_level if inner_level[0] else (level, number)
             message = _message(inner_fields, inner_plan) or message
             trace = trace or _first_id(inner_fields, inner_plan.roles["trace"])
+            if inner_plan.error:
+                add_exception(inner_fields, inner_plan.error)
             fields = {**inner_fields, **fields}
         if level is None:
             level = _unstated_level(fields, plan, message) or self._unknown_level(fields, plan)
+        if plan.error:
+            add_exception(fields, plan.error)
         if untyped:
             fields = {key: typed(value) if isinstance(value, str) else value for key, value in fields.items()}
         body = message if message is not None else whole if isinstance(whole, str) else compact(whole)
@@ -208,7 +214,7 @@ def _plan(keys: tuple[str, ...]) -> _Plan:
     split = next(
         ((named[a], named[b]) for a, b in (("date", "time"), ("日期", "时间")) if {a, b} <= named.keys()), None
     )
-    return _Plan(roles, [(role, roles[role]) for role in _RESOURCE if roles[role]], named, split)
+    return _Plan(roles, [(role, roles[role]) for role in _RESOURCE if roles[role]], named, split, error_keys(named))
 
 
 def _level(fields: Json, plan: _Plan) -> tuple[str | None, int | None]:

@@ -42,6 +42,15 @@ FORMS = {
         rf'(?: (?P<bytes>\d+|-))?(?: "(?P<referer>{_QUOTED})" "(?P<user_agent>{_QUOTED})")? ?(?P<rest>.*)',
         one_line=True,
     ),
+    "haproxy": Form(
+        r"\S+:\d+ \[\d\d/\w{3}/\d{4}\S+\] \S+ \S+/\S+ -?\d+/",
+        "day-name",
+        r"(?P<client>\S+):(?P<port>\d+) \[STAMP\] (?P<message>\S+ \S+ (?:-?\d+/){4}\+?\d+ (?P<status>\d{3}) .*)",
+        one_line=True,
+    ),
+    "haproxy-stderr": Form(
+        r"\[[A-Z]+\] +\(\d+\) : ", None, r"\[(?P<level>NOTICE|WARNING|ALERT)\] +\((?P<pid>\d+)\) : (?P<message>.*)"
+    ),
     "gin": Form(
         r"\[GIN\] ",
         "iso",
@@ -77,6 +86,11 @@ FORMS = {
         r"[VDIWEFA]/", None, r"(?P<level>[VDIWEFA])/(?P<logger>[^(]{0,100}?) {0,40}\( *(?P<pid>\d+)\): ?(?P<message>.*)"
     ),
     "redis": Form(r"\d+:[MCSX] ", "day-name", r"(?P<pid>\d+):(?P<role>[MCSX]) STAMP (?P<mark>[-.*#]) (?P<message>.*)"),
+    "redis-signal": Form(r"\d+:signal-handler ", "epoch", r"(?P<pid>\d+):signal-handler \(STAMP\) (?P<message>.*)"),
+    # MariaDB's crash handler still writes the time as MySQL 5.5 did.
+    "mysql-old": Form(
+        r"\d{6} [ \d]\d:\d\d:\d\d \[", "packed", r"STAMP \[(?P<level>Note|Warning|ERROR)\] (?P<message>.*)"
+    ),
     "postgres": Form(
         r"\d{4}-.{15,200}?[A-Z\d]:  ",
         "iso",

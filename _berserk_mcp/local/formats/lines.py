@@ -11,13 +11,14 @@ from .forms import FORMS, FormParser, fits
 from .headers import HeaderParser, Shape, learn_level_first, learn_shape
 from .levels import ERROR, WARN, severity_number
 from .records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
-from .wording import LEVEL, as_displayed, compiled, ids_in, implied_level
+from .wording import LEVEL, as_displayed, compiled, http_status, ids_in, implied_level
 
 Parser = Callable[[str, int], "Record | None"]
 
 SAMPLE_ROWS = 200
 _RUN_ROWS = 10
 _MAX_BANNER_LINES = 100
+_METHODS = ("GET /", "POST /", "PUT /", "PATCH /", "DELETE /", "HEAD /", "OPTIONS /")
 _LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |(?:\W|npm |)' + LEVEL
 _INDENTED_HEADER = r" {1,8}(?:\[?\d[\d/.-]{5,9}[T ]\d\d:\d\d:\d\d|\d+:\d{8}:\d{6})"
 # Lines of a stack trace, in the languages that do not indent all of theirs.
@@ -148,6 +149,7 @@ class Lines:
                 _continue(records, more)
             records.append(record)
         _continue(records, more)
+        _add_statuses(records)
         return records
 
     def _other(self, row: str, line: int, last: Record | None, more: list[str], apart: bool) -> Record | None:
@@ -235,6 +237,17 @@ def _continue(records: list[Record], more: list[str]) -> None:
         text = "\n".join(more)
         last.body = (f"{last.body}\n{text}" if last.body else text.lstrip()).rstrip()
     more.clear()
+
+
+def _add_statuses(records: Iterable[Record]) -> None:
+    """An access line under a header of another kind, such as syslog's, gets the attribute of one that stands alone."""
+    for record in records:
+        body, attributes = record.body or "", record.attributes or ""
+        if not (" HTTP/" in body or body.startswith(_METHODS)) or '"status":' in attributes:
+            continue
+        if attributes is not UNCLASSIFIED and (status := http_status(body.partition("\n")[0])):
+            # Spliced in, because decoding and encoding them would double the time that such a file takes.
+            record.attributes = (attributes[:-1] + "," if attributes else "{") + f'"status":{status}}}'
 
 
 def fold_banner(records: list[Record]) -> None:

@@ -92,8 +92,13 @@ def implied_level(message: str) -> str | None:
         return "error"
     if "%" in start and (match := compiled(r"(?:\S{0,20}|.{0,60}:) ?%[A-Z0-9_]+-([0-7])-\w+:").match(start)):
         return SYSLOG[int(match[1])]  # network devices put the number in the message's code
+    return level_of_status(status) if (status := http_status(message)) else None
+
+
+def http_status(message: str) -> int | None:
+    """The status that an access line states."""
     match = compiled("|".join(_STATUSES)).search(message, 0, 4000) if "/" in message else None
-    return level_of_status(match[match.lastindex or 0]) if match else None
+    return int(match[match.lastindex or 0]) if match else None
 
 
 def without_colours(text: str) -> str:
