@@ -15,8 +15,9 @@ from .. import __version__
 from ..kql.errors import KqlError
 from ..kql.runtime.convert import totimespan
 from ..kql.runtime.times import DAY, SECOND, datetime_text, read_datetime, timespan_text
+from .listing import LoadError, Sources
 from .query import DEFAULT_TIMEOUT, EARLIEST, LATEST, answer
-from .store import LoadError, Sources, discard_store, open_store
+from .store import discard_store, open_store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

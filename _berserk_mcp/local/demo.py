@@ -9,6 +9,7 @@ import os
 import time
 
 from . import store
+from .listing import Sources, cache_folder
 
 # Older data would no longer look like "now"; newer data is kept, so that two commands in a row see the same records.
 MAX_AGE_SECONDS = 600
@@ -16,7 +17,7 @@ MAX_AGE_SECONDS = 600
 
 def demo_files(started: float) -> list[str]:
     """The demo's OTLP/JSON files, for a server that started at this Unix time."""
-    path = os.path.join(store.cache_folder("demo"), "shop.jsonl")
+    path = os.path.join(cache_folder("demo"), "shop.jsonl")
     if not _is_current(path, started):
         _regenerate(path, started)
     return [path]
@@ -47,7 +48,7 @@ def _regenerate(path: str, started: float) -> None:
             file.writelines(record_shop(end).lines())
         os.utime(draft, (end, end))
         # The old store goes in the same step, or the loader would warn that its records were lost.
-        old_store = store.store_path(store.Sources([path], None, None))
+        old_store = store.store_path(Sources([path], None, None))
         with upkeep.exclusive(old_store):
             upkeep.remove(old_store)
             os.replace(draft, path)

@@ -20,10 +20,10 @@ from . import schema
 from .formats.names import base_name
 from .formats.records import Unreadable
 from .formats.times import DATE_ORDERS, find_zone
+from .listing import Listing, LoadError, Sources
 from .logfile import LogFile
 from .reading import Reading, Source
 from .report import Progress, name_files, warnings_for
-from .store import Listing, LoadError, Sources
 from .writer import Writer
 
 BOOKKEEPING = """

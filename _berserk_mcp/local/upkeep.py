@@ -12,9 +12,9 @@ from contextlib import closing, contextmanager, suppress
 
 from ..core.locks import locked
 from . import schema
+from .listing import Listing, LoadError, Sources
 from .loader import BOOKKEEPING, Loader, Options
 from .report import Progress
-from .store import Listing, LoadError, Sources
 
 UNUSED_SECONDS = 14 * 86_400
 MAX_STORES = 20  # beyond these, the least recently used go sooner

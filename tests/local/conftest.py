@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from _berserk_mcp.local.store import Sources, open_store
+from _berserk_mcp.local.listing import Sources
+from _berserk_mcp.local.store import open_store
 
 QUERY = """
 SELECT r.*, s.*, bag, path FROM records r JOIN streams s ON s.id = stream JOIN resources x ON x.id = resource

@@ -3,8 +3,9 @@
 import json
 from contextlib import closing
 
+from _berserk_mcp.local.listing import Sources
 from _berserk_mcp.local.query import answer
-from _berserk_mcp.local.store import Sources, open_store
+from _berserk_mcp.local.store import open_store
 
 
 def test_a_sum_says_whether_it_is_a_counter(tmp_path, monkeypatch):

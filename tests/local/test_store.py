@@ -14,16 +14,18 @@ from pathlib import Path
 
 import pytest
 
-from _berserk_mcp.local import logfile, reading, store, upkeep
+from _berserk_mcp.local import logfile, reading, upkeep
 from _berserk_mcp.local.formats import documents
 from _berserk_mcp.local.formats.records import MIB
-from _berserk_mcp.local.store import LoadError, Sources, discard_store, open_store, store_path
+from _berserk_mcp.local.listing import LoadError, Sources
+from _berserk_mcp.local.store import discard_store, open_store, store_path
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions, links or limits")
 COUNT = """
 import sys
 sys.path.insert(0, {root!r})
-from _berserk_mcp.local.store import LoadError, Sources, open_store
+from _berserk_mcp.local.listing import LoadError, Sources
+from _berserk_mcp.local.store import open_store
 {prepare}
 try:
     db, warnings = open_store(Sources([sys.argv[1]], "UTC", None), False)
@@ -412,6 +414,6 @@ def test_paths_that_lead_to_nothing(load, log, monkeypatch):
     log.write_bytes(bytes(100))
     with pytest.raises(LoadError, match=r"Nothing could be read: app\.log \(binary\)"):
         load(log)
-    monkeypatch.setattr(store, "MAX_FILES", 0)
+    monkeypatch.setattr("_berserk_mcp.local.listing.MAX_FILES", 0)
     with pytest.raises(LoadError, match="more than 0 files"):
         load(log)
