@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from ..telemetry.levels import ERROR, FATAL, WARN, words_from
 from .errors import ArgumentError, shown
 from .windows import Instant
 
@@ -14,10 +15,7 @@ IS_SPAN = "isnotnull(end_time)"
 IS_METRIC = "isnotnull(metric_name)"
 SIGNALS = {"logs": IS_LOG, "spans": IS_SPAN, "metrics": IS_METRIC}
 
-# severity_text is whatever the sender wrote, and a sender may give the text or the number alone.
-FATAL_WORDS = ("fatal", "critical", "crit", "alert", "emerg", "emergency", "panic")
-ERROR_WORDS = ("error", "err", "severe", *FATAL_WORDS)
-WARNING_WORDS = ("warn", "warning", *ERROR_WORDS)
+FATAL_WORDS = words_from(FATAL)
 
 NO_LEVEL = f"({IS_LOG} and isempty(severity_text) and isnull(severity_number))"
 
@@ -33,15 +31,16 @@ BODY_CHARACTERS = 2000
 BODY = f"substring(tostring(body), 0, {BODY_CHARACTERS})"
 
 
-def at_least(number: int, words: Iterable[str]) -> str:
+def at_least(number: int) -> str:
     """True of logs at a severity or worse. It can be null, so do not negate it."""
-    listed = ", ".join(f"'{word}'" for word in words)
+    # severity_text is whatever the sender wrote, and a sender may give the text or the number alone.
+    listed = ", ".join(f"'{word}'" for word in words_from(number))
     return f"(toint(severity_number) >= {number} or tolower(tostring(severity_text)) in ({listed}))"
 
 
-IS_FATAL = at_least(21, FATAL_WORDS)
-IS_ERROR = at_least(17, ERROR_WORDS)
-IS_WARNING_OR_WORSE = at_least(13, WARNING_WORDS)
+IS_FATAL = at_least(FATAL)
+IS_ERROR = at_least(ERROR)
+IS_WARNING_OR_WORSE = at_least(WARN)
 SPAN_FAILED = "(tostring(status_code) == 'ERROR' or tolower(tostring(attributes['error'])) == 'true')"
 
 
@@ -81,10 +80,3 @@ def time_literal(moment: int) -> str:
 def time_range(since: int, until: int) -> str:
     """True from `since` up to but not including `until`, for spans finer than a window's whole seconds."""
     return f"timestamp >= {time_literal(since)} and timestamp < {time_literal(until)}"
-
-
-def level_name(text: object, number: object) -> str:
-    """What to show as a log's level: the sender's word, or else the name of its number's band."""
-    if not text and isinstance(number, int) and 1 <= number <= 24:
-        return ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL")[(number - 1) // 4]
-    return str(text or "")

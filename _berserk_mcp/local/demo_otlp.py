@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Union
 
+from ..telemetry.levels import severity_number
+
 Attributes = Mapping[str, Union[str, int]]
 Json = dict[str, Any]
 
 INTERNAL, SERVER, CLIENT, PRODUCER, CONSUMER = 1, 2, 3, 4, 5
 _CUMULATIVE = 2
 _OK, _ERROR = 1, 2
-_SEVERITY_NUMBERS = {"DEBUG": 5, "INFO": 9, "WARN": 13, "ERROR": 17, "FATAL": 21}
 _NESTING = {
     "logs": ("resourceLogs", "scopeLogs", "logRecords"),
     "metrics": ("resourceMetrics", "scopeMetrics", "metrics"),
@@ -53,7 +54,7 @@ class Recorder:
         record = {
             "timeUnixNano": self._nanos(at),
             "observedTimeUnixNano": self._nanos(at),
-            "severityNumber": _SEVERITY_NUMBERS[level],
+            "severityNumber": severity_number(level),
             "severityText": level,
             "body": {"stringValue": body},
             **_attributes(attributes),

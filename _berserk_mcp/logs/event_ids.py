@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, shown
-from ..core.queries import IS_LOG, NO_SERVICE, SERVICE, level_name, time_range
+from ..core.queries import IS_LOG, NO_SERVICE, SERVICE, time_range
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import ALL_TIME, Instant, between
+from ..telemetry.levels import level_name
 
 # One string, so that take_any() returns all of it from the same record.
 EVENT_KEY = (

@@ -14,6 +14,7 @@ from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
 from ..core.replies import Table
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Instant, Window, between
+from ..telemetry.levels import INFO
 from . import codes, prescreen
 from .event_ids import record, record_columns
 from .fragments import fragment_id
@@ -35,7 +36,7 @@ _TROUBLE = ("error", "warn")
 _CHANGED = ("new", "surging")
 _AT_LEAST = {
     "debug": None,
-    "info": queries.at_least(9, ("info", "information", "notice", *queries.WARNING_WORDS)),
+    "info": queries.at_least(INFO),
     **dict.fromkeys(("warn", "warning"), IS_WARNING_OR_WORSE),
     **dict.fromkeys(("error", "err"), queries.IS_ERROR),
     **dict.fromkeys(("fatal", "critical"), queries.IS_FATAL),

@@ -13,11 +13,12 @@ from string import digits
 from typing import Literal, NamedTuple
 
 from ..core.context import Context
-from ..core.queries import BODY, ERROR_WORDS, IS_LOG, NO_SERVICE, SERVICE, WARNING_WORDS, level_name
+from ..core.queries import BODY, IS_LOG, NO_SERVICE, SERVICE
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import DAY, SECOND, Instant, Window
 from ..core.wording import clipped
+from ..telemetry.levels import ERROR, INFO, WARN, level_name, severity
 from . import codes
 from .event_ids import EVENT_KEY, event_id, from_ticks, message_of
 from .shapes import LIKELY_CODE, SLOT, headline, is_likely_code
@@ -106,14 +107,14 @@ def find_patterns(
 
 def level_of(row: Row) -> str:
     """The class of a row's LEVEL_KEYS, by the same rule as the KQL in core.queries."""
-    word, number = (row["level_text"] or "").lower(), row["level_number"] or 0
-    if number >= 17 or word in ERROR_WORDS:
+    number = severity(row["level_text"], row["level_number"])
+    if number >= ERROR:
         return "error"
-    if number >= 13 or word in WARNING_WORDS:
+    if number >= WARN:
         return "warn"
-    if 0 < number < 9 or word in ("debug", "trace"):
+    if 0 < number < INFO:
         return "debug"
-    return "info" if level_name(word, number) else "none"
+    return "info" if level_name(row["level_text"], number) else "none"
 
 
 def bucket_kql(seconds: int) -> str:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from ..core.context import Context
 from ..core.keys import BAGS, KEY_SAMPLE, LIST_KEYS, count_keys
-from ..core.queries import BODY, SIGNALS, level_name
+from ..core.queries import BODY, SIGNALS
 from ..core.replies import Row
 from ..core.results import Json
 from ..core.settings import PII_TYPES, Settings
 from ..core.stores import JsonStore
 from ..core.windows import Window
+from ..telemetry.levels import level_name
 from .records import records_problem, stamp
 from .subjects import SIGNAL_COUNTS, Subject
 

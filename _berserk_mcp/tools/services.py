@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ..core.context import Context
-from ..core.queries import BODY, IS_ERROR, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, level_name, service_is
+from ..core.queries import BODY, IS_ERROR, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, service_is
 from ..core.replies import Row
 from ..core.results import Result
 from ..core.tools import SERVICE_PARAM, tool
 from ..core.windows import Window
+from ..telemetry.levels import level_name
 from .errors import why_no_errors
 from .fixed import listing, pick, why_not_from
 

@@ -6,12 +6,13 @@ import re
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, shown
-from ..core.queries import BODY, DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, level_name, literal
+from ..core.queries import BODY, DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, literal
 from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.sources import UNFINISHED, explain_no_data
 from ..core.tools import Param, tool
 from ..core.windows import Window
+from ..telemetry.levels import level_name
 from .fixed import WhyEmpty, fixed_query
 
 _MOST_SPANS = 2000

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from _berserk_mcp.local import reading
-from _berserk_mcp.local.formats.levels import severity_number
 from _berserk_mcp.local.formats.names import resource_from_path
 from _berserk_mcp.local.schema import JSON_BODY, METRIC, NO_BODY, SPAN
+from _berserk_mcp.telemetry.levels import severity_number
 
 TRACE, SPAN_ID = "7c1e44a09b3d4f62a85d10c3e97b2f08", "85d10c3e97b2f081"
 START = 1_773_482_400 * 10**9

@@ -10,10 +10,11 @@ from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+from ...telemetry.levels import HIGHEST, severity_number
 from .exceptions import ErrorKeys, add_exception, error_keys
-from .levels import FIELD_ONLY, level_of_status, level_on_scale, severity_number
 from .records import Json, Origin, Record, compact
-from .wording import clean_id, compiled, implied_level, without_colours
+from .scales import level_of_status, level_on_scale
+from .wording import FIELD_ONLY, clean_id, compiled, implied_level, without_colours
 
 # What loggers and exporters call each thing, best first. Names are compared in lower case, without punctuation.
 _NAMES = {
@@ -240,7 +241,7 @@ def _level(fields: Json, plan: _Plan) -> tuple[str | None, int | None]:
 
 def _scale(name: str, number: int, plan: _Plan) -> str | None:
     if name == "severitynumber":
-        return "otel" if 0 < number <= 24 else None
+        return "otel" if 0 < number <= HIGHEST else None
     if name == "priority" and not any("syslog" in other or "realtime" in other for other in plan.named):
         return None  # a job's priority, more likely than a log's
     if name == "severitylevel" and not _AZURE.isdisjoint(plan.named):

@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from .fields import typed
-from .levels import SYSLOG, level_of_status
 from .records import Json, Origin, Record, compact
+from .scales import SYSLOG, level_of_status
 from .times import from_epoch, stamp_pattern, within_minute
 from .wording import LEVEL, compiled, implied_level
 

@@ -12,8 +12,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .fields import typed
-from .levels import SYSLOG
 from .records import Json, Origin, Record, Stream, compact
+from .scales import SYSLOG
 from .times import KINDS, stamp_pattern, within_minute
 from .wording import (
     BRACKETED,

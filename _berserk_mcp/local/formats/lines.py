@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from functools import cached_property, partial
 
+from ...telemetry.levels import ERROR, WARN, severity_number
 from .fields import Fields, leading_fields, parse_logfmt, parse_object
 from .forms import FORMS, FormParser, fits
 from .headers import HeaderParser, Shape, learn_level_first, learn_shape
-from .levels import ERROR, WARN, severity_number
 from .records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
 from .wording import LEVEL, as_displayed, compiled, http_status, ids_in, implied_level
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ...telemetry.levels import HIGHEST, severity_number
 from ..schema import JSON_BODY, LOG, METRIC, NO_BODY, SPAN, TEXT_BODY
-from .levels import severity_number
 from .records import Json, Origin, Record, Stream, compact
 
 _MAX_TIME = 2**63
@@ -176,7 +176,7 @@ def _value(value: Json | None) -> Any:
 def _severity(value: object) -> int | None:
     text = str(value)
     if text.isdigit():
-        return int(text) if 0 < int(text) <= 24 else None
+        return int(text) if 0 < int(text) <= HIGHEST else None
     return severity_number(text.removeprefix("SEVERITY_NUMBER_"))
 
 

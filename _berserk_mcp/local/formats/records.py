@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from ...telemetry.levels import severity_number
 from ..schema import JSON_BODY, LOG, NO_BODY, TEXT_BODY
-from .levels import severity_number
 
 if TYPE_CHECKING:
     from .times import Calendar

@@ -5,8 +5,13 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from .levels import FIELD_ONLY, SYSLOG, WORDS, level_of_status, level_on_scale
+from ...telemetry.levels import WORDS
+from .scales import SYSLOG, level_of_status, level_on_scale
 
+# Levels in a header of their own format, but ordinary words anywhere else.
+FIELD_ONLY = frozenset(
+    {"log", "note", "system", "success", "http", "stats", "config", "exception", "assert", "verb", "fault"}
+)
 _PROSE = sorted(WORDS.keys() - FIELD_ONLY, key=lambda word: (word not in ("info", "debug"), word))  # commonest first
 CAPITAL_LEVEL = "|".join(word.upper() for word in (*_PROSE, "log", "success", "config"))
 # A level word, standing by itself: not part of a name (`error_log`, `app.error.Handler`), a path or a pair (`err=nil`).

@@ -1,0 +1,1 @@
+"""The one vocabulary of telemetry, and the queries that read it as typed values."""
