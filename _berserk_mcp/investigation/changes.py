@@ -11,7 +11,7 @@ from typing import NamedTuple
 from . import CHANGE_CATEGORIES
 from .causes import CONFIG, DEPLOY, DEPLOY_CLEARED, FLAG
 from .chronology import Chronology, Observation, outcome_of
-from .findings import Finding, name_parts
+from .findings import CHANGE_CAUSES, Finding, name_parts
 from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from .model import Evidence, Incident
 from .remedies import ACTION, REVERT
@@ -64,7 +64,7 @@ def late_changes(changes: Sequence[Change], onset: datetime | None) -> list[Chan
     """Those after the onset, except the later steps of a rollout that began before it."""
     if onset is None:
         return []
-    dated = [change for change in changes if change.item.dated]
+    dated = [change for change in changes if change.item.dated and not change.item.diagnosed]
     under_way = {(each.cause, each.item.entity) for each in dated if onset - _ONE_ROLLOUT <= each.time <= onset}
     return [each for each in dated if each.time > onset and (each.cause, each.item.entity) not in under_way]
 
@@ -77,12 +77,14 @@ def weigh_changes(
     troubled = [item for item, reading in chronology.observations if reading.trouble]
     for item in troubled:
         if item.category not in CHANGE_CATEGORIES:
-            involved |= name_parts(f"{item.entity} {item.summary}")
+            involved |= name_parts(f"{item.entity} {item.prose}")
     suspected = {finding.topic for finding in others if finding.weight >= ENOUGH} - set(_TOPIC_OF.values())
     fresh_release = False
     has_symptoms = bool(troubled or chronology.onset)
 
     for change in changes:
+        if change.item.diagnosed:
+            continue  # it has its weight already, and is listed so that a rollback can undo it
         topic = _TOPIC_OF[change.cause]
         relation, where = _relation(change, incident, involved, suspected)
         if change.item.id in late:
@@ -99,13 +101,15 @@ def weigh_changes(
         yield from (each._replace(weight=_BUG_AFTER_RELEASE) for each in others if each[:2] == (DEPLOY, HINT))
 
     for item, reading in chronology.observations:
-        if item.category in CHANGE_CATEGORIES and not _kind(item, reading) and not reading.trouble:
+        if item.category in CHANGE_CATEGORIES and not (_kind(item, reading) or reading.trouble or item.diagnosed):
             cause = DEPLOY if item.category == "deployment_events" else CONFIG
             yield Finding(cause, HEALTHY, item, "nothing was changed", _TOPIC_OF[cause])
     yield from _rollbacks(chronology, changes)
 
 
 def _kind(item: Evidence, reading: Reading) -> str | None:
+    if verdict := item.diagnosed:
+        return verdict.cause if verdict.cause in CHANGE_CAUSES else None
     named = reading.named
     if item.category not in CHANGE_CATEGORIES:
         return None
@@ -134,9 +138,9 @@ def _is_undoing(observation: Observation, chronology: Chronology) -> bool:
 
 
 def _time_of(item: Evidence) -> datetime:
-    age = _AGE.search(item.summary)
+    age = _AGE.search(item.prose)
     if not age:
-        return item.time - timedelta(days=2 if _LAST_ONE.search(item.summary) else 0)
+        return item.time - timedelta(days=2 if _LAST_ONE.search(item.prose) else 0)
     count = int(stem(age[1])) if stem(age[1]).isdigit() else 1 if age[1] in ("a", "an") else 3
     return item.time - timedelta(hours=count * _HOURS[age[2]])
 
@@ -180,6 +184,8 @@ def _rollbacks(chronology: Chronology, changes: Sequence[Change]) -> Iterator[Fi
         if chronology.onset and timedelta(0) <= chronology.onset - each.time <= _TIMING[1][0]
     }
     for position, (item, reading) in enumerate(chronology.observations):
+        if item.diagnosed:
+            continue
         if REVERT not in reading.remedies or not _is_undoing(Observation(item, reading), chronology):
             is_later = item.dated and chronology.onset and item.time > chronology.onset + _SETTLES
             cause = changed_before.get((item.category, item.entity))
@@ -208,7 +214,7 @@ def _undone(item: Evidence, reading: Reading, earlier: Sequence[Change]) -> str:
     alike = [each for each in earlier if each.item.category == item.category]
     candidates = alike if item.category in CHANGE_CATEGORIES else list(earlier)
     words = name_parts(f"{item.entity} {item.summary}")
-    shared = {each.cause: len(words & name_parts(f"{each.item.entity} {each.item.summary}")) for each in candidates}
+    shared = {each.cause: len(words & name_parts(f"{each.item.entity} {each.item.prose}")) for each in candidates}
     if shared:
         return max(reversed(shared), key=shared.__getitem__)
     return CONFIG if item.category == "configuration_changes" else DEPLOY

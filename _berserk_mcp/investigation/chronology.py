@@ -58,7 +58,7 @@ def arrange(incident: Incident, evidence: Sequence[Evidence]) -> Chronology:
 
 def began(item: Evidence) -> datetime:
     """When what it reports began: "failing since 09:40" may be noted at 10:05."""
-    stated = _SINCE.search(item.summary)
+    stated = _SINCE.search(item.prose)
     if stated and int(stated[1]) < 24:
         moment = item.time.replace(hour=int(stated[1]), minute=int(stated[2]), second=0, microsecond=0)
         if timedelta(0) < item.time - moment <= timedelta(hours=3):  # further off, it may be in another zone
@@ -84,7 +84,7 @@ def outcome_of(remedy: str, position: int, chronology: Chronology) -> tuple[bool
             return False, later
         # What is measured after a remedy is there to show its outcome. A healthy neighbour shows nothing.
         is_outcome = later.category in ("metrics", "alert_events") and (not later.entity or later.entity in suffering)
-        if seen.recovered or (is_outcome and not seen.trouble):
+        if seen.recovered or (is_outcome and not seen.trouble and not later.diagnosed):
             return (False, ongoing) if ongoing else (True, later)
         if seen.trouble and is_symptom and later.time - item.time > _TAKES_EFFECT:
             ongoing = ongoing or later
@@ -122,8 +122,8 @@ def recovery(chronology: Chronology) -> Evidence | None:
 
 def _repeats_a_symptom(item: Evidence, chronology: Chronology) -> bool:
     """A figure that is about where it stood when the alert fired shows no recovery, whatever it measures."""
-    alert, now = chronology.first_alert, _PERCENT.findall(item.summary)
-    if not (alert and item.category == "metrics" and len(now) == 1 and (then := _PERCENT.search(alert.summary))):
+    alert, now = chronology.first_alert, _PERCENT.findall(item.prose)
+    if not (alert and item.category == "metrics" and len(now) == 1 and (then := _PERCENT.search(alert.prose))):
         return False
     before, after = float(then[1]), float(now[0])
     is_same_measure = set(stems_of(alert.summary[: then.start()])) & set(stems_of(item.summary))
@@ -134,7 +134,8 @@ def _content(item: Evidence) -> tuple[object, ...]:
     """All but the id and the source, so that order of arrival never decides anything."""
     when = item.time.timestamp() if item.dated else 0
     words = " ".join(item.summary.split())
-    return not item.dated, when, item.category, item.entity.casefold(), words, json.dumps(item.payload, sort_keys=True)
+    payload = json.dumps(item.payload, sort_keys=True)
+    return not item.dated, when, item.category, item.entity.casefold(), words, payload, not item.diagnosed
 
 
 def _first_symptom(incident: Incident, observations: Sequence[Observation]) -> Evidence | None:

@@ -12,6 +12,7 @@ from .confidence import READY, Confidence, measure_confidence
 from .contradictions import Contradiction, find_contradictions
 from .findings import (
     amplified,
+    diagnosed,
     failed_calls,
     first_to_move,
     observed,
@@ -43,7 +44,7 @@ class Assessment(NamedTuple):
 def assess(incident: Incident, evidence: Sequence[Evidence]) -> Assessment:
     chronology = arrange(incident, evidence)
     changes = applied_changes(chronology)
-    findings = [*observed(chronology), *remedied(chronology), *first_to_move(chronology)]
+    findings = [*diagnosed(chronology), *observed(chronology), *remedied(chronology), *first_to_move(chronology)]
     findings += [*troubled_callees(incident, chronology), *failed_calls(incident, chronology), *amplified(findings)]
     findings += list(weigh_changes(incident, chronology, changes, findings))
     hypotheses = rank(findings, len(chronology.observations))

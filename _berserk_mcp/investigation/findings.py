@@ -31,6 +31,7 @@ _CALLED = re.compile(
 )
 _NAME = re.compile(r"[a-z][\w-]+")
 _AMPLIFIED = 1.2
+_FULL_SUPPORT = 4.0  # a sure diagnosis outweighs one decisive line from a client, and yields to two
 _FIRST = 0.9
 _A_STORY = 3  # odd things; among fewer, coming first means nothing
 _TOO_EARLY = timedelta(hours=2)
@@ -54,6 +55,17 @@ def name_parts(text: str) -> frozenset[str]:
     """What tells one name from another: checkout-api and checkout are the same service."""
     parts = frozenset(re.findall(r"[a-z0-9]+|[^\W_]", text.casefold()))
     return parts - _GENERIC_NAME_PARTS or parts
+
+
+def diagnosed(chronology: Chronology) -> Iterator[Finding]:
+    """What a diagnosis concluded. Any support at all puts its cause ahead of `unknown`."""
+    for item, _ in chronology.observations:
+        if (verdict := item.diagnosed) and verdict.cause:
+            weight = ENOUGH + verdict.support * (_FULL_SUPPORT - ENOUGH)
+            # A diagnosis does not say which resource ran out, so healthy memory is no argument against it.
+            topics = [name for name, topic in TOPICS.items() if topic.cause == verdict.cause]
+            topic = topics[0] if len(topics) == 1 or verdict.cause in CHANGE_CAUSES else ""
+            yield Finding(verdict.cause, weight, item, f"diagnose found it in {item.entity or 'the telemetry'}", topic)
 
 
 def observed(chronology: Chronology) -> Iterator[Finding]:
@@ -114,7 +126,7 @@ def remedied(chronology: Chronology) -> Iterator[Finding]:
 def troubled_callees(incident: Incident, chronology: Chronology) -> Iterator[Finding]:
     """The investigated service names another in its complaints, and evidence about that one is not reassuring."""
     own = name_parts(incident.service)
-    worrying = [(item, read) for item, read in chronology.observations if read.trouble or not read.calm]
+    worrying = [(i, read) for i, read in chronology.observations if (read.trouble or not read.calm) and not i.diagnosed]
     monitored = {name_parts(item.entity) for item, _ in chronology.observations if item.category not in _HEARSAY}
     complaints: set[str] = set()
     for item, _ in worrying:
@@ -141,6 +153,8 @@ def failed_calls(incident: Incident, chronology: Chronology) -> Iterator[Finding
         if item.category in _ABOUT_A_SERVICE and not (reading.calm or reading.place)
     }
     for item, reading in chronology.observations:
+        if item.diagnosed:
+            continue
         if item.category in _HEARSAY and not reading.calm and owners & name_parts(f"{item.entity} {item.summary}"):
             yield Finding("external-outage", STRONG, item, "news of a provider whose calls fail", "vendor")
         # An error that says what went wrong, such as a failed look-up, is not the callee's.

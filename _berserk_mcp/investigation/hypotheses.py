@@ -11,6 +11,7 @@ from .causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN, USUAL_SYMPT
 from .changes import ROLLBACK_FAILED, ROLLBACK_HELPED
 from .findings import CHANGE_CAUSES, REMEDY_WORKED, Finding
 from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
+from .model import DIAGNOSE
 from .signals import RULED_OUT
 
 MOST_SHOWN = 5
@@ -60,6 +61,16 @@ class _Case(NamedTuple):
     refuted: bool
     proven: bool  # undoing it ended the trouble
 
+    @property
+    def diagnosed_support(self) -> float:
+        return sum(verdict.support for each in self.support if (verdict := each.item.diagnosed))
+
+    @property
+    def rests_on_diagnosis(self) -> bool:
+        """Beside a diagnosis, there are at most hints for it."""
+        telling = [each for each in self.support if each.weight >= ENOUGH]
+        return bool(telling) and all(each.item.diagnosed for each in telling)
+
 
 def rank(findings: Iterable[Finding], evidence_count: int) -> list[Hypothesis]:
     by_cause: dict[str, list[Finding]] = {}
@@ -69,7 +80,8 @@ def rank(findings: Iterable[Finding], evidence_count: int) -> list[Hypothesis]:
     scores, explained_by = _scores(cases)
 
     refuted = [cause for cause, case in cases.items() if case.refuted and case.support][:2]
-    live = sorted((cause for cause in cases if cases[cause].support and cause not in refuted), key=lambda c: -scores[c])
+    live = [cause for cause in cases if cases[cause].support and cause not in refuted]
+    live.sort(key=lambda cause: (-scores[cause], -cases[cause].diagnosed_support))
     live = live[:2] + [cause for cause in live[2:] if scores[cause] >= _FAINT * scores[live[0]]]
     shown = [*live[: MOST_SHOWN - 1 - len(refuted)], *refuted]
     shown += [cause for cause in _USUAL_SUSPECTS if cause not in shown][: max(0, 2 - len(shown))]
@@ -136,6 +148,10 @@ def _total(findings: Sequence[Finding]) -> float:
     """Strongest first in. A line that repeats with other numbers counts once, and another category counts most."""
     categories: dict[str, dict[str, float]] = {}
     for finding in findings:
+        if finding.item.diagnosed:
+            # A diagnosis has added its evidence up already, so it counts once, as a category of its own.
+            categories.setdefault(DIAGNOSE, {"": finding.weight})
+            continue
         weights = categories.setdefault(finding.item.category, {})
         if len(weights) < len(_WITHIN_A_CATEGORY):
             weights.setdefault(re.sub(r"\d+", "", finding.item.summary), finding.weight)
@@ -147,8 +163,13 @@ def _scores(cases: dict[str, _Case]) -> tuple[dict[str, float], dict[str, str]]:
     gains = dict.fromkeys(cases, 0.0)
     kept = dict.fromkeys(cases, 1.0)
     explained_by = {}
+    # A diagnosis has already told its causes from their effects.
+    diagnosed = {name for name, case in cases.items() if case.rests_on_diagnosis}
     for effect in cases.values():
-        force, cause = max((_explains(case, effect), case.cause) for case in cases.values())
+        force, cause = max(
+            (0 if {case.cause, effect.cause} <= diagnosed else _explains(case, effect), case.cause)
+            for case in cases.values()
+        )
         if force > 0 and effect.strength:
             kept[effect.cause] = 1 - _SYMPTOM_LOSES * force
             gains[cause] += _CAUSE_GAINS * force * effect.strength

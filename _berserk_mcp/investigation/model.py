@@ -6,7 +6,11 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
+from .causes import CAUSES, UNKNOWN
+
 Json = dict[str, Any]
+
+DIAGNOSE = "diagnose"  # the source of the evidence that a diagnosis stores
 
 
 class Incident(NamedTuple):
@@ -15,6 +19,14 @@ class Incident(NamedTuple):
     start: datetime | None = None
     end: datetime | None = None
     goal: str = ""
+
+
+class Diagnosed(NamedTuple):
+    """What a diagnosis made of one piece of evidence. `_asdict()` gives the payload that carries it."""
+
+    cause: str  # empty for a symptom, which supports no cause
+    support: float  # from 0 to 1
+    trouble: bool  # it shows harm, so it can mark the onset and adds to the blast radius
 
 
 class Evidence(NamedTuple):
@@ -27,6 +39,24 @@ class Evidence(NamedTuple):
     payload: Mapping[str, Any] = {}
     # False when `time` is only the moment of submission, which says nothing about what came first.
     dated: bool = True
+
+    @property
+    def diagnosed(self) -> Diagnosed | None:
+        """The typed verdict that it carries, if any. Its words are then for people, and no rule may read them."""
+        if self.source != DIAGNOSE:
+            return None
+        cause, support, trouble = (self.payload.get(name) for name in Diagnosed._fields)
+        if not (isinstance(cause, str) and isinstance(support, (int, float)) and isinstance(trouble, bool)):
+            return None
+        # A later version may have stored a cause that this one does not know.
+        if cause not in CAUSES or cause == UNKNOWN or support <= 0:
+            return Diagnosed("", 0.0, trouble)
+        return Diagnosed(cause, float(min(support, 1)), trouble)
+
+    @property
+    def prose(self) -> str:
+        """The words that rules may read."""
+        return "" if self.diagnosed else self.summary
 
 
 def rfc3339(moment: datetime) -> str:

@@ -66,12 +66,17 @@ class Reading(NamedTuple):
     odd: bool  # a number in it is far from where it was or should be
 
 
+_WORDLESS = Reading((), {}, frozenset(), frozenset(), frozenset(), frozenset(), False, False, False, False, False)
+
+
 def read_text(text: str) -> list[Signal]:
     """The signals in a log line or a sentence, strongest first."""
     return list(_read(text, "custom", "", "{}", None).signals)
 
 
 def read_evidence(item: Evidence, service: str = "") -> Reading:
+    if diagnosed := item.diagnosed:
+        return _WORDLESS._replace(trouble=diagnosed.trouble, calm=not diagnosed.trouble)
     summary, entity = item.summary, item.entity
     # A service called auth-api or image-cdn is no sign of a fault in authentication or images.
     if re.search(r".[-_ ].", service) and not _subjects_of(service) & _INVESTIGATED_ITSELF:
