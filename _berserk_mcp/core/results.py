@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .windows import Window
+from .replies import Ticks
+from .windows import Instant, Window
+from .wording import clipped
 
 Json = dict[str, Any]
 
@@ -15,8 +19,8 @@ class Result(NamedTuple):
 
     As text, `fields["message"]` comes first, each list of dicts (the main one is `rows`) is a table that is cut to
     fit, and any other field is a `name: value` line. With `as_json` the text is the fields as JSON, and the tool
-    keeps them near 10 KB itself. Give times as Instants. Leave text whole and name its limit in `widths`, which
-    applies after redaction.
+    keeps them near 10 KB with `fitting.py`. Give times as Instants. Leave text whole and name its limit in `widths`,
+    which applies after redaction.
     """
 
     fields: Json
@@ -37,3 +41,23 @@ def message(text: str, **fields: Any) -> Result:
 
 def rounded(value: float | None, digits: int = 2) -> float | None:
     return None if value is None else round(value, digits)
+
+
+def plain(value: Any, widths: Mapping[str, int] | None = None, width: int | None = None) -> Any:
+    """Data as strict JSON can hold it: times in RFC 3339, no NaN, and text cut to the width given for its name."""
+    if isinstance(value, (Instant, Ticks)):
+        return str(value)
+    if isinstance(value, str):
+        return value if width is None else clipped(value, width)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if isinstance(value, dict):
+        return {key: plain(each, widths, (widths or {}).get(key)) for key, each in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(each, widths, width) for each in value]
+    return value
+
+
+def compact(value: object) -> str:
+    """JSON as a model gets it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

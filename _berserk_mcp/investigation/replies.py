@@ -1,11 +1,11 @@
-"""The four tools' answers. Each is built in less and less detail until it fits, and says what it left out."""
+"""The four tools' answers. Each is built in as much detail as fits, and says what it left out."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
+from ..core.fitting import TEXT_BYTES, fit, size
 from . import report, views
 from .engine import Assessment
 from .hypotheses import Hypothesis
@@ -13,7 +13,7 @@ from .model import Evidence, Incident, Json, rfc3339
 
 T = TypeVar("T")
 
-MOST_BYTES = 9_900  # some clients cut a result at 10 KiB, and the server adds its notes
+MOST_BYTES = TEXT_BYTES - 100  # the server adds its notes
 # A small investigation comes back whole. Its report holds each item four times, which the contract asks for.
 FEW_ITEMS = 15
 MOST_BYTES_FOR_FEW = 26_000
@@ -144,19 +144,14 @@ def _standing(case: Case) -> Json:
 
 
 def _fitted(case: Case, build: Callable[[_Draft], Json]) -> Json:
-    most = MOST_BYTES_FOR_FEW if len(case.evidence) <= FEW_ITEMS else MOST_BYTES
-    for detail in _DETAILS:
-        draft = _Draft(detail)
+    def reply_at(level: int) -> Json:
+        draft = _Draft(_DETAILS[-level])
         reply = build(draft)
         if draft.omitted:
             reply["omitted"] = {name: len(what) for name, what in draft.omitted.items()}
-        if _size(reply) <= most:
-            break
-    return reply
+        return reply
 
-
-def _size(value: Any) -> int:
-    return len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace"))
+    return fit(reply_at, len(_DETAILS), MOST_BYTES_FOR_FEW if len(case.evidence) <= FEW_ITEMS else MOST_BYTES)
 
 
 class _Draft:
@@ -214,7 +209,7 @@ class _Draft:
         if item.entity:
             shown["entity"] = item.entity
         shown["summary"] = self.text(item.summary)
-        if item.payload and _size(item.payload) > self.detail.width:
+        if item.payload and size(item.payload) > self.detail.width:
             self._omit("payloads", item.id)
         elif item.payload:
             shown["payload"] = item.payload

@@ -7,12 +7,13 @@ from functools import partial
 
 from ..core.context import Context
 from ..core.errors import BackendError, nearest
-from ..core.fitting import ROOM, WIDTHS, answer, as_many_as_fit
+from ..core.fitting import ROOM, leading
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, NO_SERVICE, SERVICE
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Window, between
 from ..investigation.error_codes import lookup
 from . import codes
+from .answers import WIDTHS, answer
 from .patterns import CUT_SHORT, Pattern, described, find_patterns
 from .prescreen import CONTEXT_SECONDS, bucket_width
 from .team_codes import key_of, read_team_codes
@@ -27,7 +28,7 @@ def resolve(ctx: Context, typed: str, since: str | None, until: str | None, defa
     fields: Json = {
         "error_code": spellings[0],
         "known": bool(meanings),
-        "meanings": as_many_as_fit(meanings, ROOM // 3),
+        "meanings": leading(meanings, ROOM // 3),
     }
     try:
         return _with_history(ctx, ctx.window(since, until, default), where, spellings, fields, notes)

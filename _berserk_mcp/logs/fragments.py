@@ -8,10 +8,10 @@ from itertools import chain, zip_longest
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, shown
-from ..core.fitting import ROOM, answer, as_many_as_fit, shortened, size
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, service_is, time_literal, time_range
 from ..core.results import Json, Result
 from ..core.windows import ALL_TIME, SECOND, Window, between
+from .answers import answer, shortened, trimmed
 from .event_ids import WHOLE_BODY, address_of, at_microsecond, event_id, fetch, record, record_columns
 from .patterns import CUT_SHORT, Pattern, described, find_patterns
 
@@ -57,14 +57,14 @@ def fragment(ctx: Context, fragment_id: str, before: int, after: int, service: s
             if candidates
             else "Nothing at all was logged in or around it."
         )
-    records = as_many_as_fit(candidates, ROOM - size(fields) - len(found.kql))
+    fields = trimmed({"fragment_id": fragment_id, **fields, "records": candidates, "query": found.kql}, "records")
     notes = [note]
-    if truncated := fields["count"] > (len(records) if onset else 0):
+    if truncated := fields["count"] > (len(fields["records"]) if onset else 0):
         notes.append(
             f"There are {fields['count']} warnings and errors, in {len(ranked)} patterns. "
             "For more of them, use search_logs with this window and response_mode=detail."
         )
-    fields = {"fragment_id": fragment_id, **fields, "records": _in_order(records), "query": found.kql}
+    fields["records"].sort(key=_position)
     return answer(fields, window, notes, [CUT_SHORT] * found.truncated, truncated or found.truncated)
 
 
@@ -93,12 +93,12 @@ def event(ctx: Context, log_event_id: str, before: int, after: int, service: str
     patterns = sorted(found.patterns[:4], key=lambda pattern: pattern.first_seen)
     fields: Json = {"log_event_id": log_event_id, "patterns": [_brief(ctx, each) for each in patterns]}
     candidates = _sized(ctx, [target, *near], log_event_id, _ROOM_FOR_TARGET)
-    records = as_many_as_fit(candidates, ROOM - size(fields) - len(fetched.kql))
+    fields = trimmed({**fields, "records": candidates, "query": fetched.kql}, "records")
     earlier = sum(_position(each) < _position(target) for each in near)
-    truncated = len(records) < len(candidates) or max(earlier, len(near) - earlier) >= NEIGHBOURS - 1
+    truncated = fields["truncated"] or max(earlier, len(near) - earlier) >= NEIGHBOURS - 1
     notes = ["Records are the target and its nearest lines in one service. Patterns sum up the warnings and errors."]
     notes += ["For the lines further away, use search_logs with this window and response_mode=detail."] * truncated
-    fields.update(records=_in_order(records), query=fetched.kql)
+    fields["records"].sort(key=_position)
     return answer(fields, window, notes, [CUT_SHORT] * found.truncated, truncated)
 
 
@@ -178,7 +178,3 @@ def _brief(ctx: Context, pattern: Pattern) -> Json:
 
 def _position(each: Json) -> tuple[int, int]:
     return each["time"], each.get("line", 0)
-
-
-def _in_order(records: list[Json]) -> list[Json]:
-    return sorted(records, key=_position)

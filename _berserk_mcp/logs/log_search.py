@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ..core import queries
 from ..core.context import Context
 from ..core.errors import ArgumentError, nearest, shown
-from ..core.fitting import ROOM, answer, as_many_as_fit, shortened, size
+from ..core.fitting import ROOM
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
 from ..core.replies import Table
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Instant, Window, between
 from ..telemetry.levels import INFO
 from . import codes, prescreen
+from .answers import answer, shortened, size, trimmed
 from .event_ids import record, record_columns
 from .fragments import fragment_id
 from .patterns import CUT_SHORT, LEVEL_KEYS, Pattern, Patterns, bucket_kql, described, find_patterns, level_of
@@ -117,9 +118,12 @@ def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -
         **anomalies,
         "pattern_count": len(found.patterns),
         "unclassified": sum(pattern.lines for pattern in exact if pattern.template == UNCLASSIFIED),
+        "patterns": top,
+        "query": counts.table.kql,
+        "pattern_query": found.kql,
     }
-    sources = {"query": counts.table.kql, "pattern_query": found.kql}
-    patterns = as_many_as_fit(top, ROOM - size(fields) - size(sources))
+    fields = trimmed(fields, "patterns")
+    patterns = fields["patterns"]
     if sampling:
         notes.append("Patterns below warn come from a sample: rare ones and their error codes may be missing.")
     if len(patterns) < len(found.patterns):
@@ -130,7 +134,7 @@ def summary(ctx: Context, window: Window, filters: Filters, limit: int | None) -
     notes += counts.level_notes()
     warnings = counts.warnings() + [CUT_SHORT] * found.truncated
     truncated = bool(warnings) or len(patterns) < len(found.patterns)
-    return answer({**fields, "patterns": patterns, **sources}, window, notes, warnings, truncated)
+    return answer(fields, window, notes, warnings, truncated)
 
 
 def trend(ctx: Context, window: Window, filters: Filters) -> Result:
@@ -169,12 +173,13 @@ def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) ->
     if size(lines) > room and (shared := _shared(lines)):
         head["in_every_record"] = shared
         lines = [{name: value for name, value in line.items() if name not in shared} for line in lines]
-    records = as_many_as_fit(lines, room - size(head))
+    fields = trimmed({**head, "records": lines, "query": table.kql}, "records", room)
+    records = fields["records"]
     notes = ["Newest first. get_log_detail gives a line's whole record and its neighbours."]
     if truncated := len(records) < head["hits"]:
         notes.insert(0, f"These are the newest {len(records)} of {head['hits']} hits. {_how_to_narrow(filters)}")
     notes += counts.level_notes() if filters.level else []
-    return answer({**head, "records": records, "query": table.kql}, window, notes, counts.warnings(), truncated)
+    return answer(fields, window, notes, counts.warnings(), truncated)
 
 
 def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:

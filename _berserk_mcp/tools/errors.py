@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..core.context import Context
+from ..core.fitting import ROOM
 from ..core.queries import IS_ERROR, IS_FATAL, IS_LOG, IS_SPAN, NO_LEVEL, NO_SERVICE, SERVICE, SPAN_FAILED, one_of
 from ..core.replies import Row
 from ..core.results import Result
@@ -20,7 +21,7 @@ RATE_RULE = f"Over {INVESTIGATE_PER_MINUTE} errors in a minute is 'investigate',
 
 _MOST_MESSAGES = 40
 _MOST_RATE_ROWS = 180  # three services for an hour, by the minute
-_RATE_BYTES = 8400  # what a model's result has room for, beside the notes
+_RATE_BYTES = ROOM - 700  # its notes are longer than most
 _MOST_RATED, _MOST_CHARTED = 20, 6
 _BY_MINUTE = f"| summarize n = count(), newest = max(timestamp) by service = {SERVICE}, minute = bin(timestamp, 1m)"
 

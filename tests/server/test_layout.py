@@ -31,6 +31,8 @@ def breaks_a_rule(importer, imported):
         return True
     if importer in INVESTIGATION_IO:
         return False
+    if importer.startswith("_berserk_mcp.investigation.") and imported.startswith("_berserk_mcp.core.fitting."):
+        return False  # it does no I/O
     pure = [name for name in ("_berserk_mcp.kql.", "_berserk_mcp.investigation.") if importer.startswith(name)]
     return bool(pure) and top == "_berserk_mcp" and not imported.startswith(pure[0])
 
