@@ -42,14 +42,17 @@ FORMS = {
         rf'(?: (?P<bytes>\d+|-))?(?: "(?P<referer>{_QUOTED})" "(?P<user_agent>{_QUOTED})")? ?(?P<rest>.*)',
         one_line=True,
     ),
+    # An HTTP request, whose status is -1 if it was never answered; a TCP session; or a connection that failed.
     "haproxy": Form(
-        r"\S+:\d+ \[\d\d/\w{3}/\d{4}\S+\] \S+ \S+/\S+ -?\d+/",
+        r"\S+:\d+ \[\d\d/\w{3}/\d{4}\S+\] (?:\S+ \S+/\S+ -?\d+/|\S+/\S+: )",
         "day-name",
-        r"(?P<client>\S+):(?P<port>\d+) \[STAMP\] (?P<message>\S+ \S+ (?:-?\d+/){4}\+?\d+ (?P<status>\d{3}) .*)",
+        r"(?P<client>\S+):(?P<port>\d+) \[STAMP\] (?P<message>(?:\S+ \S+ (?:-?\d+/){4}\+?\d+ (?P<status>\d{3}) |).*)",
         one_line=True,
     ),
     "haproxy-stderr": Form(
-        r"\[[A-Z]+\] +\(\d+\) : ", None, r"\[(?P<level>NOTICE|WARNING|ALERT)\] +\((?P<pid>\d+)\) : (?P<message>.*)"
+        r"\[[A-Z]+\] +(?:\d{3}/\d{6} )?\(\d+\) : ",
+        None,
+        r"\[(?P<level>NOTICE|WARNING|ALERT)\] +(?:\d{3}/\d{6} )?\((?P<pid>\d+)\) : (?P<message>.*)",
     ),
     "gin": Form(
         r"\[GIN\] ",
@@ -87,10 +90,13 @@ FORMS = {
     ),
     "redis": Form(r"\d+:[MCSX] ", "day-name", r"(?P<pid>\d+):(?P<role>[MCSX]) STAMP (?P<mark>[-.*#]) (?P<message>.*)"),
     "redis-signal": Form(r"\d+:signal-handler ", "epoch", r"(?P<pid>\d+):signal-handler \(STAMP\) (?P<message>.*)"),
-    # MariaDB's crash handler still writes the time as MySQL 5.5 did.
+    # MariaDB's crash handler, its wrapper and its slow log still write the time as MySQL 5.5 did.
     "mysql-old": Form(
-        r"\d{6} [ \d]\d:\d\d:\d\d \[", "packed", r"STAMP \[(?P<level>Note|Warning|ERROR)\] (?P<message>.*)"
+        r"\d{6} [ \d]\d:\d\d:\d\d [\[m]",
+        "packed",
+        r"STAMP (?:\[(?P<level>Note|Warning|ERROR)\] |(?=mysqld_safe ))(?P<message>.*)",
     ),
+    "mysql-old-slow": Form(r"# Time: \d{6} ", "packed", r"# Time: STAMP(?P<message>.*)"),
     "postgres": Form(
         r"\d{4}-.{15,200}?[A-Z\d]:  ",
         "iso",

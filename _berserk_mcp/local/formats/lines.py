@@ -7,11 +7,12 @@ from collections.abc import Callable, Container, Iterable
 from functools import cached_property, partial
 
 from ...telemetry.levels import ERROR, WARN, severity_number
+from . import slow_log
 from .fields import Fields, leading_fields, parse_logfmt, parse_object
 from .forms import FORMS, FormParser, fits
 from .headers import HeaderParser, Shape, learn_level_first, learn_shape
 from .records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
-from .wording import LEVEL, as_displayed, compiled, http_status, ids_in, implied_level
+from .wording import LEVEL, NODE_CRASH, UNCAUGHT, as_displayed, compiled, http_status, ids_in, implied_level
 
 Parser = Callable[[str, int], "Record | None"]
 
@@ -21,6 +22,7 @@ _MAX_BANNER_LINES = 100
 _METHODS = ("GET /", "POST /", "PUT /", "PATCH /", "DELETE /", "HEAD /", "OPTIONS /")
 _LOGGED = r'.{0,200}?(?:\d:\d\d|\d{10}|\d{6} \d{6})|\{"|[\w.]+=\S* |(?:\W|npm |)' + LEVEL
 _INDENTED_HEADER = r" {1,8}(?:\[?\d[\d/.-]{5,9}[T ]\d\d:\d\d:\d\d|\d+:\d{8}:\d{6})"
+_THROWN = r"Traceback \(most|[\w.$\\:]+(?:Error|Exception)\b(?: \(\w+\)| \[\w+\])?(?::|$)"
 # Lines of a stack trace, in the languages that do not indent all of theirs.
 _TRACE = (
     r"\s|Traceback \(most|Caused by\b|During handling of|The above exception|at \S+[ (]|\.\.\. \d+ (?:more|common)"
@@ -28,7 +30,7 @@ _TRACE = (
     r"|(?:[a-z_]\w*\.){1,20}[A-Z][\w$]*(?::|$)|goroutine \d+ \[|created by \S"
     r"|(?=.*\)$)[\w./-]{1,200}\.[\w(*).\[\]]{1,80}\("
     r"|panic\(|\[signal |exit status \d|#\d+ |\[stacktrace\]"
-    r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d"
+    r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d|\^+$"
 )
 
 
@@ -150,6 +152,7 @@ class Lines:
             records.append(record)
         _continue(records, more)
         _add_statuses(records)
+        slow_log.add_statements(records)
         return records
 
     def _other(self, row: str, line: int, last: Record | None, more: list[str], apart: bool) -> Record | None:
@@ -161,6 +164,8 @@ class Lines:
             return None
         if self._parsers and (record := self._unexpected(row, line)):
             return record
+        if record := self._headless(row, line, last, more):
+            return record
         if last and _continues(row, last, more, self._layout["continued"] and not apart):
             return None
         if row[0] == "{" and (salvaged := self._fields.from_json(leading_fields(row), line, row)).time:
@@ -169,6 +174,18 @@ class Lines:
         if level := implied_level(row):
             return Record(None, self._origin.stream(level), line, row)
         return self._origin.unclassified(row, line)
+
+    def _headless(self, row: str, line: int, last: Record | None, more: list[str]) -> Record | None:
+        """A record for a row that starts one without any header, and would be lost at the end of a routine line."""
+        if row.startswith(slow_log.ENTRY) and (last is None or last.body or more):
+            return Record(None, self._origin.stream(None), line, row)
+        severity = (last and last.stream.severity_number) or 0
+        if severity < ERROR and compiled(UNCAUGHT).match(row[:1000]):
+            return Record(None, self._origin.stream(implied_level(row)), line, row)
+        # A logger of fields keeps a stack trace in one of them, so a trace between its lines is not from it.
+        if severity < WARN and not self._layout["continued"] and compiled(_THROWN).match(row[:1000]):
+            return Record(None, self._origin.stream("error"), line, row)
+        return None
 
     def _second_line(self, record: Record, row: str) -> str:
         """java.util.logging puts the time and the caller on one line, and the level and the message on the next."""
@@ -225,10 +242,12 @@ def _past_indent(parse: Parser, row: str, line: int) -> Record | None:
 def _continues(row: str, last: Record, more: list[str], by_default: bool) -> bool:
     if (by_default and last.attributes is not UNCLASSIFIED) or compiled(_TRACE).match(row[:1000]):
         return True
+    if not more and compiled(NODE_CRASH).match(last.body or ""):
+        return True  # the line of source that threw
     # The line that names an exception: after Python's frames, or after the error that a script logged.
     if more and more[-1][:2] == "  " and compiled(r"[\w.]+(?::|$)").match(row):
         return (last.body or "").startswith("Traceback") or any(text.startswith("Traceback") for text in more)
-    return row.startswith("Error: ") and (last.stream.severity_number or 0) >= ERROR
+    return row.startswith(("Error: ", "Error [")) and (last.stream.severity_number or 0) >= ERROR
 
 
 def _continue(records: list[Record], more: list[str]) -> None:

@@ -31,6 +31,17 @@ _NOT_CAPITALS_ALONE = frozenset({"LOG", "SUCCESS", "CONFIG", "FAIL", "FINE", "VE
 _LEVEL_WORDS = frozenset({*WORDS, *"diwefctn", *(f"trace{depth}" for depth in range(1, 9))})
 _words_of = re.compile(r"\w+").findall
 _own_header = re.compile(r'([IWEF])\d{4} \d\d:|(?:\w+=(?:"[^"]*"|[^"\s]*) )*?(?:level|lvl|at)="?(\w+)').match
+NODE_CRASH = r"(?:node:\S+|(?:file://|[A-Z]:)?[/\\]\S+\.[cm]?[jt]s):\d+$"  # the place, above the source and the error
+# How a runtime opens its report of what nothing caught: Java and Python, .NET, Go, Rust and Node.js.
+UNCAUGHT = (
+    r"Exception in thread \S|Unhandled exception\. |panic: |fatal error: |thread '[^']*'(?: \(\d+\))? panicked at "
+    rf"|FATAL ERROR: |{NODE_CRASH}"
+)
+# Trouble that its program writes with no level: those reports, and that of PHP, Go's server, MySQL and HAProxy.
+_UNMARKED_ERROR = (
+    rf"{UNCAUGHT}|PHP (?:Parse|Recoverable fatal) error:|http: panic serving |(?:UTC - )?mysqld got signal "
+    r"|(?:Backup )?Server \S+/\S+ is DOWN|(?:backend|proxy) \S+ has no server available"
+)
 _STATUSES = (
     r'"[A-Z]{3,7} \S+(?: HTTP/[\d.]+)?" (?:- )?(\d{3})\b',  # the request line, in most servers
     r" -?\d+/-?\d+/-?\d+/-?\d+/\+?\d+ (\d{3}) ",  # HAProxy, after its timers
@@ -93,7 +104,7 @@ def implied_level(message: str) -> str | None:
     match = None if _LEVEL_WORDS.isdisjoint(_words_of(start.lower())) else compiled(level_pattern(14)).match(start)
     if match and opens_message(match["gap"], match["level"], start[match.end() :]):
         return match["level"]
-    if start.startswith(("PHP Parse error:", "PHP Recoverable fatal error:")):
+    if compiled(_UNMARKED_ERROR).match(start):
         return "error"
     if "%" in start and (match := compiled(r"(?:\S{0,20}|.{0,60}:) ?%[A-Z0-9_]+-([0-7])-\w+:").match(start)):
         return SYSLOG[int(match[1])]  # network devices put the number in the message's code
