@@ -22,6 +22,7 @@ from .formats.records import Unreadable
 from .formats.times import DATE_ORDERS, find_zone
 from .listing import Listing, LoadError, Sources
 from .logfile import LogFile
+from .overlap import also_sent_by_otlp
 from .reading import Reading, Source
 from .report import Progress, name_files, warnings_for
 from .writer import Writer
@@ -173,6 +174,7 @@ class Loader:
         for statement in schema.INDEXES.split(";"):
             self._db.execute(statement)
         self._writer.drop_unused_streams()
+        notes["LogsDoubled"] = dict.fromkeys(also_sent_by_otlp(self._db, self._placed.values()), "")
         state = (listing.fingerprint(), json.dumps(followed), json.dumps(warnings_for(notes)))
         self._db.execute("UPDATE state SET fingerprint = ?, followed = ?, warnings = ?", state)
         self._db.commit()

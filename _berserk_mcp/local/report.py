@@ -17,6 +17,8 @@ WARNINGS = {
     "FilesDamaged": "Loaded only up to the damage: {files}.",
     "RecordsRefused": "Records are missing from {files}.",
     "RecordsGone": "Truncated, replaced or removed since the last call, so the earlier records are gone: {files}.",
+    "LogsDoubled": "Lines of {files} also arrived by OTLP. Except in a diagnosis, they count twice. "
+    "For true counts, load only one of the two.",
     "NoRecords": "No records in {files}.",
     "NoTimes": "No times found in {files}, so the records carry the file's modification time. "
     "Have the logger write a time on each line, or export with one (docker logs -t, kubectl logs --timestamps).",
