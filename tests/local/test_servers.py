@@ -139,6 +139,7 @@ CRASHES = {
     "java": 'Exception in thread "main" java.lang.OutOfMemoryError: Java heap space\n\tat a.B.c(B.java:1)',
     "go": "panic: nil map\n\ngoroutine 1 [running]:\nmain.main()\n\t/srv/main.go:12 +0x1d\nexit status 2",
     "node": f"/srv/a.js:10\nx();\n^\n\n{NODE}\n\nNode.js v20.11.1",
+    "node, padded": f"/srv/a.js:10 \nx(); \n^ \n\n{NODE}",
     "node event": "node:events:497\n      throw er;\n      ^\n\nError [ERR_X]: no\n    at a (node:net:1:1) {\n}",
     "node heap": "FATAL ERROR: Reached heap limit\n 1: 0xc9e850 node::Abort() [node]",
 }

@@ -30,7 +30,7 @@ _TRACE = (
     r"|(?:[a-z_]\w*\.){1,20}[A-Z][\w$]*(?::|$)|goroutine \d+ \[|created by \S"
     r"|(?=.*\)$)[\w./-]{1,200}\.[\w(*).\[\]]{1,80}\("
     r"|panic\(|\[signal |exit status \d|#\d+ |\[stacktrace\]"
-    r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d|\^+$"
+    r"|(?i:stack ?(?:back)?trace:)|note: run with|[}\])\"]+[,;]?$|-{2,} |Node\.js v\d|\^+\s*$"
 )
 
 

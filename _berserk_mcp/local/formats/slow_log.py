@@ -11,7 +11,7 @@ from .wording import compiled
 ENTRY = "# User@Host: "
 _MEASURES = r"\b(Query_time|Lock_time|Rows_sent|Rows_examined): (\d{1,15}(?:\.\d+)?)"
 # A restart writes the file's banner again.
-_STATEMENT = r"(?s)\nSET [^\n]*timestamp=[\d.]+;\n(.+?);?(?:\n[^\n]*, Version: [^\n]* started with:\n.*)?$"
+_STATEMENT = r"(?s)\nSET [^\n]*timestamp=[\d.]+; *\n(.+?)(?:; *)?(?:\n[^\n]*, Version: [^\n]* started with:.*)?$"
 
 
 def add_statements(records: Iterable[Record]) -> None:

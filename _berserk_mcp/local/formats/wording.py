@@ -31,7 +31,8 @@ _NOT_CAPITALS_ALONE = frozenset({"LOG", "SUCCESS", "CONFIG", "FAIL", "FINE", "VE
 _LEVEL_WORDS = frozenset({*WORDS, *"diwefctn", *(f"trace{depth}" for depth in range(1, 9))})
 _words_of = re.compile(r"\w+").findall
 _own_header = re.compile(r'([IWEF])\d{4} \d\d:|(?:\w+=(?:"[^"]*"|[^"\s]*) )*?(?:level|lvl|at)="?(\w+)').match
-NODE_CRASH = r"(?:node:\S+|(?:file://|[A-Z]:)?[/\\]\S+\.[cm]?[jt]s):\d+$"  # the place, above the source and the error
+# The place that threw. Its source and the error follow.
+NODE_CRASH = r"(?:node:\S+|(?:file://|[A-Z]:)?[/\\]\S+\.[cm]?[jt]s):\d+\s*$"
 # How a runtime opens its report of what nothing caught: Java and Python, .NET, Go, Rust and Node.js.
 UNCAUGHT = (
     r"Exception in thread \S|Unhandled exception\. |panic: |fatal error: |thread '[^']*'(?: \(\d+\))? panicked at "
