@@ -14,7 +14,7 @@ from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
 from ..core.replies import Table
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Instant, Window, between
-from ..telemetry.levels import INFO
+from ..telemetry.levels import INFO, severity
 from . import codes, prescreen
 from .answers import answer, shortened, size, trimmed
 from .event_ids import record, record_columns
@@ -35,13 +35,6 @@ _MOST_TALLIES = 100_000
 _ROOM_WITH_A_LIMIT, _ROOM_FOR_A_LINE = 16_000, 500
 _TROUBLE = ("error", "warn")
 _CHANGED = ("new", "surging")
-_AT_LEAST = {
-    "debug": None,
-    "info": queries.at_least(INFO),
-    **dict.fromkeys(("warn", "warning"), IS_WARNING_OR_WORSE),
-    **dict.fromkeys(("error", "err"), queries.IS_ERROR),
-    **dict.fromkeys(("fatal", "critical"), queries.IS_FATAL),
-}
 
 
 class Filters(NamedTuple):
@@ -54,12 +47,12 @@ class Filters(NamedTuple):
         return f"{IS_LOG} and {queries.service_is(self.service)}" if self.service else IS_LOG
 
     def conditions(self) -> list[str]:
-        level = (self.level or "debug").strip().lower()
-        if level not in _AT_LEAST:
+        level = severity((self.level or "debug").strip(), None)
+        if not level:
             raise ArgumentError(f"'level' cannot be {shown(self.level)}. Use one of: debug, info, warn, error, fatal.")
         tests = [
             self.service and queries.service_is(self.service),
-            _AT_LEAST[level],
+            queries.at_least(level) if level >= INFO else None,  # the lowest take in lines with no level too
             self.keyword and codes.has_text(self.keyword),
             self.error_code and codes.has_code(codes.spellings(self.error_code)),
         ]
