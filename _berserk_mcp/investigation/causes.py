@@ -30,7 +30,7 @@ def _steps(text: str) -> tuple[str, ...]:
     return tuple(text.split(" | "))
 
 
-_CALLERS = "dependency-failure load-balancer-failure kubernetes-failure messaging-failure "
+_CALLERS = "dependency-failure load-balancer-failure kubernetes-failure messaging-failure process-down code-fault "
 _STRAIN = _CALLERS + "resource-exhaustion database-saturation "
 USUAL_SYMPTOMS = frozenset((_STRAIN + "capacity-planning").split())  # more often the result of something else
 _OUTAGE = _CALLERS + "cache-failure database-saturation network-failure "
@@ -164,7 +164,7 @@ CAUSES = {
     "kubernetes-failure": _cause(
         "Kubernetes cannot place the pods or keep them running.",
         shows="infrastructure_events application_logs",
-        produces="dependency-failure load-balancer-failure capacity-planning",
+        produces="dependency-failure load-balancer-failure capacity-planning process-down",
         check="Read the pods' events and last state: probes, scheduling and evictions.",
         now="Correct the probe, requests or placement rule, or add nodes that fit.",
         later="Use start-up probes and disruption budgets. | Alert on pending and restarting pods.",
@@ -296,6 +296,7 @@ CAUSES = {
     PROCESS_DOWN: _cause(
         "A process was stopped, killed or frozen, or it crashes.",
         shows="infrastructure_events application_logs metrics",
+        produces=_OUTAGE,
         check="See whether the process is running, then read its last lines, its exit status and its supervisor's log.",
         now="Start or resume the process, and keep its last lines and any core dump. | Find out who or what ended it.",
         later="Run it under a supervisor that restarts it, with a second instance. | Alert when it stops answering.",
@@ -303,6 +304,7 @@ CAUSES = {
     CODE_FAULT: _cause(
         "The code throws or takes a wrong turn, with no release in sight.",
         shows="application_logs trace_events",
+        produces=_CALLERS,
         check="Read the stack trace to the first frame of your own code, and find what the failing requests share.",
         now="Fix the failing path, or keep the input that triggers it away until then.",
         later="Add a test with the input that triggered it. | Alert on exceptions that were never seen before.",

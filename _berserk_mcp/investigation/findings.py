@@ -14,7 +14,7 @@ from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from .model import Evidence, Incident
 from .remedies import ACTION, REVERT
 from .signals import HEALTHY, Reading
-from .vocabulary import TOPICS
+from .vocabulary import TOPICS, topic_of
 
 CHANGE_CAUSES = (DEPLOY, CONFIG, FLAG)
 REMEDY_WORKED = "a remedy aimed at it worked"
@@ -63,8 +63,7 @@ def diagnosed(chronology: Chronology) -> Iterator[Finding]:
         if (verdict := item.diagnosed) and verdict.cause:
             weight = ENOUGH + verdict.support * (_FULL_SUPPORT - ENOUGH)
             # A diagnosis does not say which resource ran out, so healthy memory is no argument against it.
-            topics = [name for name, topic in TOPICS.items() if topic.cause == verdict.cause]
-            topic = topics[0] if len(topics) == 1 or verdict.cause in CHANGE_CAUSES else ""
+            topic = topic_of(verdict.cause)
             yield Finding(verdict.cause, weight, item, f"diagnose found it in {item.entity or 'the telemetry'}", topic)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from .causes import CAUSES, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN, USUAL_SYMPTOMS
+from .causes import CAUSES, CODE_FAULT, CONFIG, DEPLOY, DEPLOY_CLEARED, UNKNOWN, USUAL_SYMPTOMS
 from .changes import ROLLBACK_FAILED, ROLLBACK_HELPED
 from .findings import CHANGE_CAUSES, REMEDY_WORKED, Finding
 from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
@@ -28,6 +28,7 @@ _SYMPTOM_LOSES = 0.75
 _CAUSE_GAINS = 0.35
 _SAME_MOMENT = timedelta(minutes=2)
 _CONVINCING_IF_FIRST = 2.2
+_A_CHANGE_IN_SIGHT = 1.5  # what a release of the failing service weighs up to two hours before the onset
 _TREATED_WITH_SUCCESS = 0.6  # if treating it ended the trouble, it is less likely a mere symptom
 _FOUND_LATER = 0.75  # a cause is often noticed after its symptoms
 
@@ -64,6 +65,11 @@ class _Case(NamedTuple):
     @property
     def diagnosed_support(self) -> float:
         return sum(verdict.support for each in self.support if (verdict := each.item.diagnosed))
+
+    @property
+    def is_a_bug(self) -> bool:
+        """An exception, or a query for a table or a column that is not there."""
+        return self.cause == CODE_FAULT or (bool(self.support) and self.support[0].topic == "schema")
 
     @property
     def rests_on_diagnosis(self) -> bool:
@@ -193,7 +199,10 @@ def _explains(cause: _Case, effect: _Case) -> float:
         refines = is_attested and change.cause in CAUSES[other.cause].produces
         if not (cause.proven and effect.proven):
             return float(refines if effect.proven else not refines)
-    if cause is effect or not forward:
+    # A bug is the cause only with no change in sight. Otherwise the change brought it.
+    if cause.cause in CHANGE_CAUSES and effect.is_a_bug:
+        return min(1.0, max(0.0, (cause.strength - ENOUGH) / (_A_CHANGE_IN_SIGHT - ENOUGH)))
+    if cause is effect or not forward or (effect.cause in CHANGE_CAUSES and cause.is_a_bug):
         return 0
     if forward and backward:  # either may produce the other, so the earlier one did; at a tie, the stronger
         ahead = lead > _SAME_MOMENT or (lead >= -_SAME_MOMENT and cause.strength > effect.strength)

@@ -10,8 +10,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from . import CHANGE_CATEGORIES, gauges
+from .causes import CODE_FAULT, PROCESS_DOWN
 from .knowledge.topic import DECISIVE, ENOUGH, HINT, STRONG
 from .measures import flatten
+from .messages import find_messages
 from .model import Evidence
 from .passage import Passage
 from .phrases import SOON, Found, Rule, Span, gap, matches
@@ -29,6 +31,8 @@ _IN_CONTEXT = 0.2  # for jargon: the entity or category fits, or the text compla
 _JARGON_AT_MOST = 1.8
 _DISCOUNTS = {"routine": 0.25, "brief": 0.5}
 _INVESTIGATED_ITSELF = frozenset(("database", "cache", "broker", "dns"))  # orders-db is what its name says
+_QUOTE_NO_ERRORS = ("metrics", *CHANGE_CATEGORIES)  # "HTTP 429 rate 0.1%" and "fixes a KeyError" report none
+_LAST_RESORTS = (CODE_FAULT, PROCESS_DOWN)  # a program throws or dies of many things, and its text may say of which
 _CUES = ("routine", "brief", "elsewhere", "cosmetic", "widespread", "unchanged", "exposure")
 # Payload fields that say where or what, and nothing about its state.
 _LABELS = re.compile(
@@ -106,6 +110,8 @@ def _read(summary: str, category: str, entity: str, payload: str, today: date | 
     signals = _signals(passage, found, list(_by_subject(stated, named)), implied, complains)
     if today and ("certificate" in implied or passage.spans("$certificate") or "notafter" in source.lower()):
         _apply_expiry_date(signals, source, today)
+    if category not in _QUOTE_NO_ERRORS:
+        _apply_messages(signals, source)
     cues = _cues(passage)
     discount = min((share for cue, share in _DISCOUNTS.items() if cue in cues), default=1)
     signals = {key: each._replace(weight=min(each.weight * discount, each.weight)) for key, each in signals.items()}
@@ -302,6 +308,23 @@ def _strongest(signals: Iterable[Signal]) -> dict[str, Signal]:
         return size, len(signal.phrase), signal.phrase
 
     return {signal.topic or signal.cause: signal for signal in sorted(signals, key=rank)}
+
+
+def _apply_messages(signals: dict[str, Signal], source: str) -> None:
+    """The words of a known message settle its topic and no other: "disk quota exceeded" is no news of demand."""
+    quotes, rest = find_messages(source)
+    if rest != source and any(signal.weight >= DECISIVE and key not in quotes for key, signal in signals.items()):
+        passage = Passage(rest)
+        stated = [*_phrase_signals(passage, passage.found), *_gauge_signals(list(gauges.in_words(passage)))]
+        left = _signals(passage, passage.found, stated, frozenset(), complains=True)
+        for key, signal in signals.items():
+            if signal.weight >= DECISIVE:
+                signals[key] = left.get(key, signal._replace(weight=HINT))
+    signals.update({name: Signal(TOPICS[name].cause, DECISIVE, quote, name) for name, quote in quotes.items()})
+    if any(signal.weight >= DECISIVE and signal.cause not in _LAST_RESORTS for signal in signals.values()):
+        for key, signal in signals.items():
+            if signal.cause in _LAST_RESORTS:
+                signals[key] = signal._replace(weight=min(signal.weight, ENOUGH))
 
 
 def _apply_expiry_date(signals: dict[str, Signal], source: str, today: date) -> None:

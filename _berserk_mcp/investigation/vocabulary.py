@@ -69,6 +69,12 @@ def vocabulary() -> Vocabulary:
     return Vocabulary(lexicon, entries, gauges, owners, jargon, frozenset(statements))
 
 
+def topic_of(cause: str) -> str:
+    """Empty if the cause has several with phrases of their own, such as memory and disk."""
+    topics = [name for name, topic in TOPICS.items() if topic.cause == cause and (topic.subjects or topic.strong)]
+    return topics[0] if len(topics) == 1 else ""
+
+
 def _phrase_entries() -> Iterator[Entry]:
     for topic in TOPICS.values():
         for source, weight in ((topic.decisive, DECISIVE), (topic.strong, STRONG), (topic.hints, HINT)):
@@ -87,6 +93,4 @@ def _code_entries() -> Iterator[Entry]:
             # 137 and UNAVAILABLE are codes only where the text says so.
             ordinary = name.isdigit() or (code.family in ("grpc", "kubernetes") and len(stems_of(name)) == 1)
             names.append(prefix + name if ordinary else name)
-        topics = [topic.name for topic in TOPICS.values() if topic.cause == code.cause]
-        topic = topics[0] if len(topics) == 1 else ""
-        yield Entry(Rule(("|".join(names),), ()), code.cause, topic, DECISIVE if code.telling else HINT)
+        yield Entry(Rule(("|".join(names),), ()), code.cause, topic_of(code.cause), DECISIVE if code.telling else HINT)

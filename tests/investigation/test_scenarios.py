@@ -21,8 +21,7 @@ def test_the_right_cause_leads(name):
 
 
 def test_every_kind_has_plain_cases():
-    read_from_prose = {"hypothesis-" + cause for cause in CAUSES.keys() - {"process-down", "code-fault"}}
-    assert {case["accept"][0] for case in scenarios.plain().values()} == read_from_prose
+    assert {case["accept"][0] for case in scenarios.plain().values()} == {"hypothesis-" + cause for cause in CAUSES}
 
 
 def test_order_and_duplicates_change_no_verdict():

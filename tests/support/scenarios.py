@@ -3,7 +3,7 @@
 A JSON file holds `start`, `evidence` and `accept` (the hypothesis ids that are right in first place).
 In hard.txt, `# service | accepted causes | question` opens a scenario, and each line is one piece of evidence:
 `HH:MM category entity | summary | payload`. In plain.txt a line is a whole case, `cause | category summary | ...`,
-with its items two minutes apart.
+with its items two minutes apart. In errors.txt, `# cause` or `# none` opens a list of error texts, one a line.
 """
 
 import json
@@ -62,3 +62,8 @@ def plain(path=DATA / "plain.txt"):
         lines = [f"10:{2 * n:02} {part.replace(' ', ' shop | ', 1)}" for n, part in enumerate(parts)]
         cases[f"{number}-{cause}"] = _case("shop", cause, "What went wrong?", evidence("\n".join(lines)))
     return cases
+
+
+def errors(path=DATA / "errors.txt"):
+    blocks = (block.strip().splitlines() for block in ("\n" + path.read_text(encoding="utf-8")).split("\n# ")[1:])
+    return {cause: texts for cause, *texts in blocks}

@@ -1,4 +1,4 @@
-"""Causes that somebody set in motion: releases, settings, flags, slips and attacks."""
+"""Causes that somebody set in motion: releases, settings, flags, bugs, slips and attacks."""
 
 from .topic import HINT, RARELY_NAMED, Gauge, Topic
 
@@ -115,6 +115,24 @@ TOPICS = (
         gauges=(Gauge("{query|call|span|cpu|allocation} per {request|page|call|trace}", "growth", 2, 1.2, 3.0),),
     ),
     Topic(
+        "exception",  # messages.py holds the exceptions themselves
+        "code-fault",
+        subjects="",
+        decisive="""
+            {latent|dormant|old|logic} bug, bug in {code|handler|function|parser}, off by one, logic error
+            {code|handler|function|parser} ~ {not|never} handle ~ case|input|empty|null|value
+            代码 {缺陷|bug}, 逻辑 错误
+        """,
+        strong="""
+            {unhandled|uncaught} {exception|error|rejection|promise rejection}, {edge|corner} case, race condition
+            {code|handler|function|method|parser} ~ throw|panic, {throw|raise} exception, null pointer, nil pointer
+            {take|go down|follow} wrong {branch|path|turn}, {code|handler|function} ~ skip ~ step, return early
+            missing {null|nil|bounds} check, 空指针, 数组 越界, 未 捕获 异常, 抛出 异常
+        """,
+        hints="stack trace, traceback, panic, bug, ValueError, AssertionError, Illegal {State|Argument} Exception",
+        fixes="fix|patch ~ bug|handler|function, add ~ {null|nil|bounds} check",
+    ),
+    Topic(
         "contract",
         "api-contract-failure",
         subjects="""
@@ -156,6 +174,8 @@ TOPICS = (
         hints="unexpected token, bad request, unprocessable entity, JSONDecodeError, {old|older} {client|app}",
         fixes="restore ~ field, compatibility {shim|layer}, accept both",
     ),
+    # The code and its database disagree on a table or a column. messages.py holds how each database says so.
+    Topic("schema", "api-contract-failure", subjects=""),
     Topic(
         "slip",
         "human-error",

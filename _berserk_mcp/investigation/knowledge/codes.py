@@ -18,6 +18,7 @@ EEXIST 17 | - | File exists | stale lock or pid file | file system
 EINVAL 22 | - | Invalid argument | bad setting; unsupported option | application
 ENFILE 23 | resource-exhaustion! | Too many open files in the system | descriptor leak; fs.file-max too low | host
 EMFILE 24 | resource-exhaustion! | Too many open files in the process | descriptor leak; ulimit too low | host
+EFBIG 27 | resource-exhaustion! | File too large | file size limit (ulimit -f); limit of the file system | disk
 ENOSPC 28 | resource-exhaustion! | No space left on device | full disk; no inodes left; inotify limit | disk
 EROFS 30 | storage-failure! | Read-only file system | remounted after disk errors; read-only mount | disk
 EPIPE 32 | network-failure | Broken pipe | peer closed the connection; idle timeout | peer; proxy

@@ -90,6 +90,26 @@ TOPICS = (
         gauges=(Gauge("thread, worker", "share", 0.9, 0.7, 1.3),),
     ),
     Topic(
+        "process",
+        "process-down",
+        subjects="daemon, systemd, systemctl, supervisord, {main|master|server|worker} process, 进程",
+        faulty=HINT,
+        decisive="""
+            {process|daemon} {not running|no longer running|gone|dead|die|killed|crash|freeze|suspended|not exist}
+            {process|daemon} {stopped|exit|terminated} {unexpectedly|abnormally|and never|and not}, kill {9|stop} ~ pid
+            sigstop, inactive dead, {nothing|no process} listen, 进程 ~ 挂|退出|被杀|不存在|崩溃|假死|没有 运行|停止
+        """,
+        strong="""
+            {process|daemon} {stopped|exit|terminated|hang}, {kill|stopped|freeze|suspended} {process|daemon}
+            {service|server|app|worker|unit} {not running|stopped and|shut down}, {systemctl|docker} {stop|kill|pause}
+            keep {crash|die|exit}, crash {repeatedly|again and again|over and over|every|on start}, kill 9, pkill
+            {process|daemon|service} ~ crash loop|restart loop, {no|not} {longer|} listen on, {zombie|defunct} process
+            {never|not} {started|restarted} again, {state|status} t stopped, 反复 崩溃, 服务 {停止|没有 启动|未 启动}
+        """,
+        hints="connection refused, crash, sigterm, sigkill, sigsegv, sigabrt, segfault",
+        fixes="start ~ process|daemon|service, start ~ again, systemctl start, sigcont, resume ~ process, 拉起",
+    ),
+    Topic(
         "pod",
         "kubernetes-failure",
         subjects="""
