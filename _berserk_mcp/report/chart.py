@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from ..core.windows import DAY, MINUTE, SECOND, Instant, between, bucket_for
-from ..root_cause.charts import Series
-from ..root_cause.wording import number
 from .content import step_of
+from .figures import number
 from .markup import Html, tag
+from .series import Series
 
 _TOP, _HEIGHT, _BOTTOM = 20, 112, 22  # pixels
 _MOST_TICKS = 6

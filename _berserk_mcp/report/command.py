@@ -14,6 +14,7 @@ from ..core.stores import write_atomically
 from ..core.tools import Tool
 from ..root_cause import run
 from . import content, excerpts, markdown, page, terminal, viewer
+from .answer import answer
 from .assisted import cases
 
 _RENDERERS = {".md": markdown.render, ".markdown": markdown.render, ".html": page.render, ".htm": page.render}
@@ -38,15 +39,15 @@ def check_report(ctx: Context, path: str) -> None:
 
 def diagnose(ctx: Context, flags: Namespace, log_tools: Sequence[Tool]) -> Result:
     question = flags.diagnose.strip() or None
-    diagnosis = run.diagnose(ctx, flags.since, flags.until, flags.at, flags.service, question)
-    result = diagnosis.result
+    diagnosis = run.diagnose(ctx, flags.since, flags.until, flags.at, flags.service)
+    result = answer(ctx, diagnosis, question)
     case: Json | None = None
     notes: list[str] = []
     if flags.llm:
         from .assisted import stages  # the HTTP client is slow to import
 
         case, notes = stages.read(ctx, log_tools, result.fields, question)
-    report = content.build(ctx, diagnosis, question or "", case, notes)
+    report = content.build(ctx, diagnosis, result, question or "", case, notes)
     failures = []
     if flags.report:
         cited = excerpts.gather(ctx, result.fields, case, viewer.read_template(ctx))

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ..core.context import Context
 from ..core.lanes import names_any
 from ..core.output import plain, printable
-from ..core.results import Json
+from ..core.results import Json, Result
 from ..core.windows import SECOND
 from ..investigation.causes import UNKNOWN
-from ..root_cause.charts import Series
 from ..root_cause.run import Diagnosis
-from ..root_cause.wording import number
+from .figures import number
+from .series import Series, series_of
 
 _ASSISTANTS_TOOLS = ("search", "submit_evidence")  # a note that names one is meant for an assistant
 _WORTH_LISTING = 5  # a hypothesis' confidence
@@ -101,8 +101,9 @@ class Report(NamedTuple):
         return time[11:19] if len(days) == 1 else f"{time[:10]} {time[11:19]}"
 
 
-def build(ctx: Context, diagnosis: Diagnosis, question: str, case: Json | None, remarks: Sequence[str]) -> Report:
-    result = diagnosis.result
+def build(
+    ctx: Context, diagnosis: Diagnosis, result: Result, question: str, case: Json | None, remarks: Sequence[str]
+) -> Report:
     notes = [note for note in result.notes if not names_any(note, _ASSISTANTS_TOOLS)]
     if result.fields.get("truncated"):
         notes.append("The least important evidence was left out.")
@@ -111,8 +112,8 @@ def build(ctx: Context, diagnosis: Diagnosis, question: str, case: Json | None, 
         source=ctx.redact(ctx.services.runner.label),
         question=ctx.redact(question),
         onset=result.fields["onset"],
-        series=[each._replace(name=ctx.redact(each.name), unit=ctx.redact(each.unit)) for each in diagnosis.series],
-        edges=[(ctx.redact(caller), ctx.redact(callee)) for caller, callee in diagnosis.edges],
+        series=[each._replace(name=ctx.redact(each.name), unit=ctx.redact(each.unit)) for each in series_of(diagnosis)],
+        edges=[(ctx.redact(caller), ctx.redact(callee)) for caller, callee in diagnosis.system.graph.edges],
         case=case,
         notes=ctx.redact([*notes, *remarks]),
         warnings=ctx.redact(list(dict.fromkeys([*result.warnings, *ctx.warnings]))),

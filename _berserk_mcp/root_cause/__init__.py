@@ -1,6 +1,6 @@
-"""From "something is wrong" to a ranked root cause. Start at `run.diagnose`.
+"""From changes to a cause: whose trouble each change is, what explains what, and when it began.
 
-collect.py runs queries.py and fills a Telemetry. From there to the Verdict all is pure: the detectors (*_findings.py
-and presence.py) compare after with before, ranking.py weighs their findings along the call graph, and analysis.py
-searches for the onset. evidence.py, citations.py and answer.py turn the verdict into the answer.
+    changes -> blame.py -> Clue -> ranking.py -> Candidate -> run.py -> Diagnosis
+
+rules.py says what each kind of change means. No sentence of an answer is made here: report/ makes them all.
 """

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from ..changes.model import Change
+from ..changes.statistics import sides
 from ..core.context import Context
 from ..core.errors import ArgumentError
 from ..core.windows import HOUR, MINUTE, SECOND, Instant, Window, between
-from .analysis import FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, Analysis, Verdict
-from .collect import collect
-from .findings import Finding
-from .queries import nanoseconds
-from .shifts import split
-from .telemetry import METRICS, Point, Telemetry
+from ..telemetry.collect import collect
+from ..telemetry.model import METRICS, Point, Telemetry
+from ..telemetry.system import system_of
+from .onset import FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, Analysis, Verdict
 
 _AFTER_ONSET, _BASELINE = 5 * MINUTE, HOUR
 # With an onset given, more than this would only make the buckets too wide to show it.
@@ -22,7 +23,11 @@ _MOST_BEFORE, _MOST_AFTER = 8 * HOUR, 2 * HOUR
 _LOOK_BACK = 7  # times the window's length
 _MOST_ZOOMS = 4  # each is about ten times finer, which takes a year down to an hour
 _STRAYS = 0.05  # of the records, at each end
-_FINE_ENOUGH = 60  # seconds a bucket of logs or spans; metrics are sampled more rarely
+_FINE_ENOUGH = MINUTE  # for a bucket of logs or spans
+_FINE_FOR_METRICS = 10 * MINUTE  # they are sampled more rarely
+_CLOSER_LOOK = (-7, 3)  # buckets around the onset
+_AS_CLEAR = 0.8  # of the wider view's score, for the closer one to replace it
+_FEWEST_BEFORE, _FEWEST_AFTER = 6, 3  # samples that can show a change
 
 
 class Located(NamedTuple):
@@ -52,8 +57,8 @@ def resolve_window(ctx: Context, since: str | None, until: str | None, at: Insta
 
 def at_known_onset(ctx: Context, window: Window, at: Instant, focus: str) -> Located:
     window = between(max(window.since, at - _MOST_BEFORE), min(window.until, at + _MOST_AFTER))
-    onset = nanoseconds(at / SECOND) / SECOND
-    analysis = Analysis(collect(ctx, window, onset), focus)
+    onset = at - at % 1000  # as fine as a query can give a time
+    analysis = Analysis(system_of(collect(ctx, window, onset)), focus)
     verdict = analysis.near(onset)
     if verdict.score < FOUND_AT_KNOWN_ONSET and (standing := analysis.from_the_start()).score:
         return Located(analysis, standing, True, window, has_onset=False)
@@ -63,8 +68,9 @@ def at_known_onset(ctx: Context, window: Window, at: Instant, focus: str) -> Loc
 def is_sparse(located: Located, at: Instant) -> bool:
     """Whether there are only metrics, and too few samples of them on one side to show a change."""
     telemetry = located.analysis.telemetry
-    sides = [split(metric.points, at / SECOND) for metric in telemetry.metrics]
-    return set(telemetry.coverage) == {METRICS} and all(len(before) < 6 or len(after) < 3 for before, after in sides)
+    samples = [sides(metric.points, at) for metric in telemetry.metrics]
+    are_few = all(len(before) < _FEWEST_BEFORE or len(after) < _FEWEST_AFTER for before, after in samples)
+    return set(telemetry.coverage) == {METRICS} and are_few
 
 
 def room_for_samples(ctx: Context, at: Instant) -> Window:
@@ -78,39 +84,45 @@ def by_search(ctx: Context, window: Window, focus: str) -> Located:
     if not window.all_data:
         ctx.progress("The errors began before the window, so looking further back")
         further = _close_in(ctx, between(window.since - _LOOK_BACK * window.length, window.until), focus)
-        if further.found and further.verdict.suspects[0].service in {each.service for each in standing.suspects}:
+        suspected = {each.component for each in standing.candidates}
+        if further.found and further.verdict.candidates[0].component in suspected:
             return further
     return Located(located.analysis, standing, True, window, has_onset=False)
 
 
 def _close_in(ctx: Context, window: Window, focus: str) -> Located:
-    def examine(part: Window, onset: int | None = None, lasting: list[Finding] | None = None) -> Located:
-        telemetry = collect(ctx, part, (part.since + part.length // 2) // SECOND if onset is None else onset)
+    def examine(part: Window, onset: int | None = None, lasting: Sequence[Change] | None = None) -> Located:
+        telemetry = collect(ctx, part, _whole_second(part.since + part.length // 2 if onset is None else onset))
         if part.until < window.until:  # records go on after this part, so a lull at its end is no silence
             telemetry.until = max((each.last for each in telemetry.coverage.values()), default=telemetry.until)
         ctx.progress("Looking for the onset")
-        analysis = Analysis(telemetry, focus, lasting)
+        analysis = Analysis(system_of(telemetry), focus, lasting)
         verdict = analysis.search()
         return Located(analysis, verdict, analysis.is_incident(verdict), part)
 
     best = latest = examine(window)
     for _ in range(_MOST_ZOOMS):
         coverage = latest.analysis.telemetry.coverage
-        step = max((each.step for signal, each in coverage.items() if signal != METRICS or each.step > 600), default=0)
+        steps = (each.step for signal, each in coverage.items() if signal != METRICS or each.step > _FINE_FOR_METRICS)
+        step = max(steps, default=0)
         if not best.found and (bulk := _bulk(latest.analysis.telemetry)):
             best = latest = examine(between(max(window.since, bulk.since), min(window.until, bulk.until)))
         elif step > _FINE_ENOUGH and latest.verdict.score >= FOUND_BY_SEARCH / 2:
-            onset = int(latest.verdict.onset)
-            ctx.progress(f"Looking closer at {Instant(onset * SECOND)}")
-            since, until = (int(onset + buckets * step) * SECOND for buckets in (-7, 3))
+            onset = _whole_second(latest.verdict.onset)
+            ctx.progress(f"Looking closer at {Instant(onset)}")
+            since, until = (onset + buckets * step for buckets in _CLOSER_LOOK)
             closer = between(max(window.since, min(since, until - HOUR)), min(window.until, until))
             latest = examine(closer, onset, latest.analysis.lasting)
             # What is plain over months can be too sparse to see in an hour, and then the wider view stands.
-            if latest.found and latest.verdict.score >= 0.8 * best.verdict.score:
+            if latest.found and latest.verdict.score >= _AS_CLEAR * best.verdict.score:
                 best = latest
         else:
             break
     return best
+
+
+def _whole_second(time: int) -> int:
+    return time - time % SECOND
 
 
 def _bulk(telemetry: Telemetry) -> Window | None:
@@ -124,4 +136,4 @@ def _bulk(telemetry: Telemetry) -> Window | None:
     first, last = (buckets[bisect_left(totals, share * totals[-1])].time for share in (_STRAYS, 1 - _STRAYS))
     last += max(each.step for signal, each in telemetry.coverage.items() if signal != METRICS)
     is_stretched = last - first < (buckets[-1].time - buckets[0].time) / 8
-    return between(int(first) * SECOND, int(last + 1) * SECOND) if is_stretched else None
+    return between(first, last + SECOND) if is_stretched else None

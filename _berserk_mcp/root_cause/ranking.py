@@ -1,185 +1,242 @@
-"""Findings in, suspects out. Pure: the same findings and call graph give the same order.
+"""Clues in, candidates out: the place and the cause are one decision. The same clues give the same order.
 
-1. A finding counts by its strength and its kind. Signs of a fault in the service itself count most.
-2. A symptom is discounted as far as trouble further down the call graph explains it.
-3. Trouble that reaches callers counts for more, and trouble in a service that hardly anyone uses for less.
-4. Changes and load are no trouble in themselves: they add only to a service that has, or causes, some.
+1. A clue counts by its strength and by its kind's weight in rules.py.
+2. It is discounted as far as trouble further down the calls explains it.
+3. An absence or a circumstance counts as far as the component has trouble that fits it.
+4. Trouble that reaches callers counts for more, and trouble in a service that hardly anyone uses for less.
+5. A candidate's cause is the one that its own weighed clues support most.
 """
 
 from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .findings import CHANGES, ONE_MOMENT, Finding, Kind
-from .graph import Graph, is_refusal, is_relayed
-from .shifts import degree
-from .telemetry import Pattern
+from ..changes.model import Change, Kind
+from ..changes.statistics import degree
+from ..core.windows import SECOND
+from ..investigation.causes import UNKNOWN
+from ..telemetry.graph import Graph
+from ..telemetry.meaning import Role
+from ..telemetry.model import Metric
+from .blame import CLEAR, Clue
+from .echoes import adds_up, explains, may_lie_behind
+from .rules import BROKEN, EXHAUSTION, GONE, LEADS_TO, NO_CAUSE, RULES, SLOW, STATES, UNREACHABLE, Part
 
-_WEIGHTS = {
-    Kind.BLACKOUT: 1.0,
-    Kind.SATURATION: 1.0,
-    Kind.WAIT: 1.0,
-    Kind.GROWTH: 0.9,
-    Kind.PATH: 0.9,
-    Kind.OWN_TIME: 0.85,
-    Kind.FAILURES: 0.8,
-    Kind.ERROR_LOG: 0.75,
-    Kind.LATENCY: 0.7,
-    Kind.RESTART: 0.7,
-    Kind.SILENCE: 0.65,
-    Kind.WARNING_LOG: 0.5,
-    Kind.DEPLOY: 0.8,
-    Kind.CONFIGURATION: 0.8,
-    Kind.LOAD: 0.4,
-}
-CIRCUMSTANCES = CHANGES | {Kind.LOAD}
-
-_SLOW = frozenset({Kind.LATENCY, Kind.WAIT, Kind.OWN_TIME})
-_BROKEN = frozenset({Kind.FAILURES, Kind.ERROR_LOG})
-_ANY_FAULT = _SLOW | _BROKEN | {Kind.PATH, Kind.SATURATION, Kind.RESTART}
-# A finding of the first kind may be only the echo of one of these in a service that it depends on.
-_ECHO_OF = {
-    Kind.LATENCY: _SLOW | {Kind.SATURATION},
-    Kind.FAILURES: _ANY_FAULT,
-    Kind.ERROR_LOG: _ANY_FAULT,
-    Kind.WARNING_LOG: _ANY_FAULT | {Kind.WARNING_LOG},
-    Kind.PATH: _BROKEN,
-    Kind.OWN_TIME: frozenset({Kind.WAIT}),  # spans of asynchronous code do not nest, so a wait can look like work
-    Kind.SATURATION: _SLOW,  # pools and queues only
-}
-_SAME_NEWS = {Kind.ERROR_LOG: Kind.FAILURES}  # a request that fails shows in both
-_BACKS_UP = ("connection pool", "queue")
-_TIMEOUT = 0.3  # seconds of added delay at which callers start to give up
-_AS_ONE = 120.0  # seconds by which a callee's trouble may come before its caller notices
-NOTABLE = 0.15
+NOTABLE = 0.15  # the weight from which a reason is worth telling
+_EXPLAINED = 0.8  # the most that an explanation takes away, since it may be wrong
+_FURTHER_NEWS = 0.4  # what each further kind of clue adds, of what the one before it did
+_REACH = 0.35  # added for trouble that is felt upstream
+_SCALE = 0.78  # one certain clue of full weight scores about two thirds
+_HEARSAY = 0.9  # a caller's word counts a little less than a component's own
+_LITTLE_USED, _SLIVER = 0.3, 0.12  # what counts of an idle service's symptoms; the traffic at which half the rest does
+_PASSED = 0.3  # what counts of a shortage that passed with nothing suffering
+_COLLECTED = 0.1  # and of a leak that was freed with nothing dying
+_LATER = 0.3  # with no call graph, the most that an error loses for not being the first
+_SAME_ERRORS = 3 * SECOND
+_OUT_OF_REACH, _PERHAPS_IN_REACH = 0.5, 0.8  # of the service asked about, with its callees known and unknown
+_ACCOUNTS_FOR = 1 / 3  # of a cause's support, which another needs to take it as its own effect
+_LEFT_OVER = 0.25  # of a cause's support, once another accounts for it
 
 
-class Weighed(NamedTuple):
-    finding: Finding
+class Reason(NamedTuple):
+    clue: Clue
     weight: float
-    echo_of: str  # the service whose trouble accounts for most of it, or ''
+    echo_of: str = ""  # the component whose trouble accounts for most of it
+
+    @property
+    def change(self) -> Change:
+        return self.clue.change
+
+    @property
+    def part(self) -> Part:
+        return RULES[self.clue.kind].part
 
 
-class Suspect(NamedTuple):
-    service: str
+class Hypothesis(NamedTuple):
+    cause: str
+    share: float  # of the support for all the candidate's causes
+    is_stated: bool  # some clue says so outright
+
+
+class Candidate(NamedTuple):
+    component: str
     score: float  # 0 to 1
-    reasons: list[Weighed]  # the weightiest first
+    reasons: list[Reason]  # the weightiest first
     victims: list[str]
 
+    @property
+    def hypotheses(self) -> list[Hypothesis]:
+        """The best supported first."""
+        return _hypotheses(self.reasons)
 
-def rank(findings: Sequence[Finding], graph: Graph, focus: str = "") -> list[Suspect]:
-    """`focus` is the service that the user asks about: what cannot reach it matters less."""
-    by_service: dict[str, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        if finding.strength > 0.02:
-            by_service[finding.service].append(finding)
-    first_error = min((f.began for f in findings if f.kind is Kind.ERROR_LOG and f.strength > 0.5), default=math.inf)
-    connected = [finding for name, own in by_service.items() if graph.callers(name) for finding in own]
-    silent = {f.service for f in findings if f.kind is Kind.SILENCE and f.strength > 0.3}
-    reasons: dict[str, list[Weighed]] = defaultdict(list)
-    victims: dict[str, dict[str, float]] = defaultdict(dict)
-    for service, own in by_service.items():
-        downstream = [other for name in graph.downstream(service) for other in by_service.get(name, ())]
-        for finding in own:
-            below = downstream if graph.callees(service) else _unnamed_callees(finding, findings, graph)
-            shares = [(_explains(other, finding), other.service) for other in below]
-            share, origin = max(shares, default=(0.0, ""))
-            if finding.kind is Kind.LATENCY and graph.edges and not (graph.callers(service) or graph.callees(service)):
-                # Nothing says whom it calls, so any slow service in the call graph might be why.
-                share = max((_explains(other, finding) for other in connected), default=0.0) / 2
-            for other, (part, name) in zip(below, shares):
-                harm = part * finding.strength * _adds_up(other, finding, graph)
-                victims[name][service] = max(victims[name].get(service, 0.0), harm)
-            weight = _WEIGHTS[finding.kind] * finding.strength * (1 - 0.8 * share)
-            if finding.kind in (Kind.LATENCY, Kind.FAILURES):
-                weight *= graph.importance(service) * (0.9 if finding.seen_by else 1.0)  # prefer its own word
-            if finding.kind is Kind.SATURATION and finding.ended:
-                # A resource that was full for a while and then was not matters only if anything suffered.
-                weight *= max([0.3, *(other.strength for other in own if other.kind in _SLOW | _BROKEN)])
-            if finding.kind is Kind.GROWTH and finding.ended:
-                # Garbage collection and log rotation free it too, and do no harm.
-                weight *= max([0.1, *(min(1.0, 2 * other.strength) for other in own if _ran_out(other, finding))])
-            if finding.kind is Kind.SILENCE and graph.callers(service) and silent.issuperset(graph.callers(service)):
-                weight *= 0.2  # nobody is left to call it
-            if finding.kind is Kind.ERROR_LOG and not graph.edges:
-                weight *= 1 - 0.3 * degree(finding.began - first_error, 3)  # with no call graph, go by who was first
-            reasons[service].append(Weighed(finding, weight, origin if share > 0.5 else ""))
+    @property
+    def cause(self) -> str:
+        return self.hypotheses[0].cause
+
+    @property
+    def leading(self) -> list[Reason]:
+        """Its main troubles."""
+        troubles = [reason for reason in self.reasons if reason.part is not Part.CIRCUMSTANCE]
+        return [reason for reason in troubles if reason.weight >= troubles[0].weight / 2]
+
+
+def rank(clues: Sequence[Clue], graph: Graph, focus: str = "") -> list[Candidate]:
+    """`focus` is the component that the user asks about: what cannot reach it matters less."""
+    failed_calls = [clue.change for clue in clues if clue.change.seen_by and clue.kind in BROKEN]
+    graph = graph.with_edges((change.seen_by, change.component) for change in failed_calls)
+    scene = _Scene(clues, graph)
+    weighed = {component: scene.weigh(component) for component in scene.clues}
     relevant = {focus, *graph.downstream(focus)}
-    suspects = []
-    for service, weighed in reasons.items():
-        suspect = _suspect(service, weighed, victims[service])
-        if focus and service not in relevant and weighed[0].finding.kind is not Kind.BLACKOUT:
-            suspect = suspect._replace(score=suspect.score * (0.5 if graph.callees(focus) else 0.8))
-        suspects.append(suspect)
-    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.service))
+    candidates = []
+    for component, reasons in weighed.items():
+        victims = scene.victims[component]
+        score = _score(reasons, max(victims.values(), default=0.0))
+        if focus and component not in relevant and reasons[0].clue.kind is not Kind.BLACKOUT:
+            score *= _OUT_OF_REACH if graph.callees(focus) else _PERHAPS_IN_REACH
+        if score:
+            hurt = sorted(name for name, harm in victims.items() if harm > CLEAR)
+            candidates.append(Candidate(component, score, reasons, hurt))
+    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.component))
 
 
-def is_second_hand(finding: Finding) -> bool:
-    """Whether it is a log line that only passes on the failure of a call."""
-    return not finding.seen_by and (is_relayed(finding.message) or is_refusal(finding.message))
+class _Scene:
+    def __init__(self, clues: Sequence[Clue], graph: Graph) -> None:
+        self._graph = graph
+        self._troubles = [clue for clue in clues if RULES[clue.kind].part in (Part.SYMPTOM, Part.SIGN)]
+        self.clues: dict[str, list[Clue]] = defaultdict(list)
+        for clue in clues:
+            self.clues[clue.change.component].append(clue)
+        self.victims: dict[str, dict[str, float]] = defaultdict(dict)
+        errors = [clue.change for clue in clues if clue.kind in (Kind.ERROR, Kind.FAULT)]
+        self._first_error = min((change.began for change in errors if change.strength > CLEAR), default=0)
+
+    def weigh(self, component: str) -> list[Reason]:
+        own = self.clues[component]
+        below = [clue for name in self._graph.downstream(component) for clue in self.clues.get(name, ())]
+        parts = [(clue, RULES[clue.kind].part) for clue in own]
+        troubles = [self._trouble(clue, own, below) for clue, part in parts if part in (Part.SYMPTOM, Part.SIGN)]
+        absences = [self._absence(clue, troubles) for clue, part in parts if part is Part.ABSENCE]
+        circumstances = [_circumstance(clue, troubles) for clue, part in parts if part is Part.CIRCUMSTANCE]
+        return sorted([*troubles, *absences, *circumstances], key=lambda reason: (-reason.weight, reason.change.began))
+
+    def _trouble(self, clue: Clue, own: Sequence[Clue], below: Sequence[Clue]) -> Reason:
+        change, graph = clue.change, self._graph
+        if clue.is_unplaced:
+            below = [*below, *(other for other in self._troubles if may_lie_behind(other, clue, graph))]
+        explained, origin = 0.0, ""
+        for source in below:
+            if share := explains(source, clue):
+                name = source.change.component
+                explained, origin = max((explained, origin), (share, name))
+                harm = share * change.strength * adds_up(source.change, change, graph)
+                self.victims[name][change.component] = max(self.victims[name].get(change.component, 0.0), harm)
+        if clue.kind is Kind.LATENCY and graph.edges and not (below or graph.callers(change.component)):
+            # Nothing says whom it calls, so any slow service in the call graph might be why.
+            connected = (other for other in self._troubles if graph.callers(other.change.component))
+            if not graph.callees(change.component):
+                explained = max((explains(other, clue) for other in connected), default=0.0) / 2
+        if change.seen_by and clue.kind in SLOW | {Kind.TIMED_OUT}:
+            explained = max(explained, self._own_stall(change.seen_by))
+        weight = RULES[clue.kind].weight * change.strength * (1 - _EXPLAINED * explained) * self._relevance(clue, own)
+        return Reason(clue, weight, origin if explained > 0.5 else "")
+
+    def _own_stall(self, caller: str) -> float:
+        """To a caller that has no processor time left, every callee looks slow."""
+        stalls = (clue.change for clue in self.clues.get(caller, ()) if clue.change.resource is Role.CPU)
+        return max((change.strength for change in stalls), default=0.0)
+
+    def _relevance(self, clue: Clue, own: Sequence[Clue]) -> float:
+        change = clue.change
+        if clue.kind in (Kind.LATENCY, Kind.FAILURES) or (
+            clue.kind is Kind.PATH and isinstance(change.citation, Metric)
+        ):
+            traffic = self._graph.traffic.get(change.component)
+            # A service with a sliver of the traffic has noisy figures, and its trouble touches few users.
+            used = 1.0 if traffic is None else _LITTLE_USED + (1 - _LITTLE_USED) * degree(traffic**0.75, _SLIVER**0.75)
+            return used * (_HEARSAY if change.seen_by or clue.is_second_hand else 1.0)
+        if clue.kind is Kind.SATURATION and change.ended:
+            return max([_PASSED, *(other.change.strength for other in own if other.kind in SLOW | BROKEN)])
+        if clue.kind is Kind.GROWTH and change.ended:  # garbage collection and log rotation free it too
+            deaths = (
+                c for c in own if c.kind in (Kind.CRASH, Kind.RESTART) or (c.kind, c.cause) == (Kind.FAULT, EXHAUSTION)
+            )
+            return max([_COLLECTED, *(min(1.0, 2 * death.change.strength) for death in deaths)])
+        if clue.kind is Kind.ERROR and self._first_error and not self._graph.callers(change.component):
+            return 1 - _LATER * degree(change.began - self._first_error, _SAME_ERRORS)
+        return 1.0
+
+    def _absence(self, clue: Clue, troubles: Sequence[Reason]) -> Reason:
+        change, rule = clue.change, RULES[clue.kind]
+        failed_calls = [each for each in troubles if each.change.seen_by and each.clue.kind in BROKEN]
+        missed = max(
+            (each.weight for each in failed_calls if (each.change.ended or math.inf) >= change.began), default=0.0
+        )
+        alone = 0.0 if change.ended else rule.alone
+        callers = [clue for name in self._graph.callers(change.component) for clue in self.clues.get(name, ())]
+        if clue.kind in (Kind.QUIET, Kind.IDLE) and any(
+            each.change.strength > CLEAR for each in callers or self._troubles
+        ):
+            alone = 0.0  # trouble elsewhere has left it without work
+        elif any(each.kind in GONE and each.change.strength > CLEAR for each in callers):
+            alone *= 1 - _EXPLAINED
+        return Reason(clue, rule.weight * change.strength * max(alone, missed))
 
 
-def _unnamed_callees(finding: Finding, findings: Sequence[Finding], graph: Graph) -> list[Finding]:
-    """A failed call to nobody in particular may be the echo of any trouble that began just before it."""
-    if not is_second_hand(finding):
-        return []
-    others = [
-        other
-        for other in findings
-        if other.service != finding.service
-        and finding.service not in graph.downstream(other.service)
-        and -_AS_ONE <= other.began - finding.began <= finding.blur + ONE_MOMENT
-    ]
-    # What refuses a connection is gone. What answers with an error status is alive, and logs why.
-    if is_refusal(finding.message):
-        return list(filter(_is_gone, others))
-    return [
-        other for other in others if _is_gone(other) or (other.kind is Kind.ERROR_LOG and not is_second_hand(other))
-    ]
+def _circumstance(clue: Clue, troubles: Sequence[Reason]) -> Reason:
+    """It counts for the component's main trouble if that began after it, and the sooner the more."""
+    change, rule = clue.change, RULES[clue.kind]
+    # A restart refuses connections for a moment, and that says nothing of what it brought in.
+    lasting = [each for each in troubles if not (each.clue.kind in UNREACHABLE and each.change.ended)]
+    first_hand = [each for each in lasting if not each.change.seen_by and each.weight >= NOTABLE]
+    heaviest = max((each.weight for each in first_hand or lasting), default=0.0)
+    main = [each.change for each in first_hand or lasting if each.weight >= heaviest / 2]
+    # A leak is dated by its lowest sample, which says little.
+    dated = [each for each in main if each.kind is not Kind.GROWTH] or main
+    # Some logs have whole seconds only, and a load builds up over a few buckets.
+    slack = SECOND + (change.counts[1].length // 2 if change.counts else change.blur)
+    if not dated or min(each.began + each.blur for each in dated) + slack < change.began:
+        return Reason(clue, 0.0)
+    delay = min(abs(each.began - change.began) for each in main)
+    fades = RULES[Kind.RESTART].fades if all(each.kind is Kind.REFUSED for each in main) else rule.fades
+    trouble = max(each.weight for each in lasting)
+    if clue.kind is not Kind.LOAD:  # its clients do not all turn wrong at the moment that it is changed
+        trouble = max([trouble, *(each.strength for each in main if each.kind is Kind.REJECTIONS)])
+    return Reason(clue, rule.weight * change.strength * trouble * (1 - degree(delay, fades)))
 
 
-def _is_gone(finding: Finding) -> bool:
-    return finding.kind is Kind.SILENCE or (isinstance(finding.source, Pattern) and finding.source.is_fatal)
+def _added_up(weights: dict[Kind, float]) -> float:
+    return sum(weight * _FURTHER_NEWS**place for place, weight in enumerate(sorted(weights.values(), reverse=True)))
 
 
-def _ran_out(other: Finding, growth: Finding) -> bool:
-    return other.kind is Kind.RESTART or (other.kind is Kind.ERROR_LOG and growth.resource in other.message.lower())
+def _score(reasons: Sequence[Reason], reach: float) -> float:
+    news = {RULES[each.clue.kind].same_news_as or each.clue.kind: each.weight for each in reversed(reasons)}
+    return math.tanh(_SCALE * _added_up(news) * (1 + _REACH * reach))
 
 
-def _explains(deeper: Finding, finding: Finding) -> float:
-    """The share of a finding that a finding further down accounts for."""
-    # A callee also falls silent when its broken caller stops calling, so silence explains only a failed call.
-    if deeper.kind not in _ECHO_OF.get(finding.kind, ()) and not (_is_gone(deeper) and is_second_hand(finding)):
-        return 0.0
-    if finding.kind is Kind.SATURATION and finding.resource not in _BACKS_UP:
-        return 0.0
-    share = min(1.0, 1.5 * deeper.strength / max(finding.strength, 0.4))
-    if deeper.kind in _SLOW and deeper.size:
-        if finding.kind is Kind.OWN_TIME:
-            share *= 0.6 * min(1.0, deeper.size / finding.size)
-        elif finding.kind is not Kind.LATENCY:
-            share *= degree(deeper.size, _TIMEOUT)
-        elif finding.size:
-            share *= min(1.0, 4 * deeper.size / finding.size)  # one request may make several calls
-    return share
+def _hypotheses(reasons: Sequence[Reason]) -> list[Hypothesis]:
+    by_kind: dict[str, dict[Kind, float]] = defaultdict(dict)
+    for clue, weight, _ in reasons:
+        # What was over before the weightiest trouble began did not cause it.
+        is_past = RULES[clue.kind].part is Part.SIGN and (clue.change.ended or math.inf) < reasons[0].change.began
+        if clue.cause and weight and not is_past:
+            by_kind[clue.cause][clue.kind] = max(weight * clue.sureness, by_kind[clue.cause].get(clue.kind, 0.0))
+    own = {cause: _added_up(weights) for cause, weights in by_kind.items()}
+    support = dict(own)
+    for cause, effect in _chains(own):
+        support[cause] += support[effect] * (1 - _LEFT_OVER)
+        support[effect] *= _LEFT_OVER
+    support[UNKNOWN] = NO_CAUSE * reasons[0].weight
+    stated = {clue.cause for clue, weight, _ in reasons if clue.sureness == STATES and weight >= reasons[0].weight / 2}
+    ordered = sorted(support, key=lambda cause: (-support[cause], cause))
+    return [Hypothesis(cause, support[cause] / sum(support.values()), cause in stated) for cause in ordered]
 
 
-def _adds_up(deeper: Finding, finding: Finding, graph: Graph) -> float:
-    """Whether a callee fails or delays enough calls to be the one behind what its caller shows."""
-    callee, caller = (each.size * graph.traffic.get(each.service, 0.0) for each in (deeper, finding))
-    return min(1.0, 2 * callee / caller) if deeper.kind is finding.kind and callee > 0 and caller > 0 else 1.0
-
-
-def _suspect(service: str, weighed: list[Weighed], victims: dict[str, float]) -> Suspect:
-    trouble = max((w.weight for w in weighed if w.finding.kind not in CIRCUMSTANCES), default=0.0)
-    weighed = [w._replace(weight=w.weight * trouble) if w.finding.kind in CIRCUMSTANCES else w for w in weighed]
-    weighed.sort(key=lambda w: (-w.weight, w.finding.text))
-    # Findings of one kind are the same news, and each further kind adds less than the one before.
-    kinds = {_SAME_NEWS.get(w.finding.kind, w.finding.kind): w.weight for w in reversed(weighed)}
-    total = sum(weight * 0.4**place for place, weight in enumerate(sorted(kinds.values(), reverse=True)))
-    reach = max(victims.values(), default=0.0)
-    score = total * 0.6 * (1 + 0.35 * reach)
-    return Suspect(service, math.tanh(1.3 * score), weighed, sorted(n for n, part in victims.items() if part > 0.3))
+def _chains(support: dict[str, float]) -> Iterator[tuple[str, str]]:
+    """Each cause with an effect that it is strong enough to account for, the later links first."""
+    for cause, effects in reversed(LEADS_TO.items()):
+        for effect in sorted(effects & support.keys()):
+            if support.get(cause, 0.0) >= _ACCOUNTS_FOR * support[effect]:
+                yield cause, effect

@@ -24,9 +24,10 @@ from ..core.tools import WRITES, Param, Tool, tool, window_params
 def diagnose(
     ctx: Context, at: str | None, service: str | None, question: str | None, since: str | None, until: str | None
 ) -> Result:
+    from ..report.answer import answer
     from ..root_cause import run
 
-    return run.diagnose(ctx, since, until, at, service, question).result
+    return answer(ctx, run.diagnose(ctx, since, until, at, service), question)
 
 
 TOOLS: tuple[Tool, ...] = (diagnose,)

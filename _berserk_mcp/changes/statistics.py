@@ -1,4 +1,4 @@
-"""Did it change? Comparisons of after with before that a few odd samples cannot sway.
+"""Comparisons of after with before that a few odd samples cannot sway.
 
 Each gives degrees and not verdicts, so that no answer hangs on one threshold.
 """
@@ -8,14 +8,28 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from .telemetry import Coverage, Point
+from ..core.windows import SECOND
+from ..telemetry.model import Coverage, Point
+from .model import Count
+
+_PERCEPTIBLE, _ANNOYING = 0.006 * SECOND, 0.15 * SECOND  # delays of one call
+_RECENT_SAMPLES = 12  # the fewest that stand for the recent past
+_CLEAR_OF_NOISE = 1.5  # times the series' own straying, beyond which a level is more likely new than not
+_BEYOND_CHANCE = 5  # powers of ten at which a burst is half believed; high, since many patterns are tried
+_NEARLY_AS_LIKELY = 0.85
+_RAMP_PARTS = 6
 
 
 def degree(amount: float, half: float) -> float:
     """Squash an amount into 0..1: near 0 well below `half`, 0.5 at it, and near 1 well above it."""
     return 1 - 1 / (1 + min(amount / half, 1e6) ** 2) if amount > 0 else 0.0
+
+
+def doublings(before: float, after: float) -> float:
+    return math.log2(after / before) if 0 < before < after else 0.0
 
 
 def quantile(values: Sequence[float], share: float) -> float:
@@ -39,27 +53,31 @@ def _fit(hits: float, total: float) -> float:
     return sum(part * math.log(part / total) for part in (hits, total - hits) if part > 0)
 
 
-def felt(seconds: float) -> float:
+def felt(delay: float) -> float:
     """How much people mind a call taking this much longer."""
-    return degree(seconds, 0.006) * (0.6 + 0.4 * degree(seconds, 0.15))
+    return degree(delay, _PERCEPTIBLE) * (0.6 + 0.4 * degree(delay, _ANNOYING))
 
 
-def split(points: Sequence[Point], onset: float) -> tuple[Sequence[Point], Sequence[Point]]:
-    index = bisect_left(points, (onset, -math.inf))
+def sides(points: Sequence[Point], split: int) -> tuple[Sequence[Point], Sequence[Point]]:
+    index = bisect_left(points, (split, -math.inf))
     return points[:index], points[index:]
 
 
-class Rise(NamedTuple):
+def total(points: Sequence[Point], since: float = -math.inf, until: float = math.inf) -> float:
+    return sum(value for time, value in points if since <= time < until)
+
+
+class Shift(NamedTuple):
     usual: float
     peak: float
     certainty: float
-    began: float
-    ended: float | None = None
+    began: int
+    ended: int | None = None
 
 
-def rise(points: Sequence[Point], onset: float) -> Rise | None:
-    """The highest level held for two samples after the onset, against how far the series strayed before it."""
-    before, after = split(points, onset)
+def rise(points: Sequence[Point], split: int) -> Shift | None:
+    """The highest level held for two samples after the split, against how far the series strayed before it."""
+    before, after = sides(points, split)
     if len(before) < 2 or not after:
         return None
     earlier = [point.value for point in before]
@@ -69,17 +87,24 @@ def rise(points: Sequence[Point], onset: float) -> Rise | None:
     if held <= usual:
         return None
     # A spell long ago makes this one less remarkable, but does not make it normal.
-    strays = [_stray(part, usual, held) for part in (earlier, earlier[-max(12, len(earlier) // 2) :])]
-    certainty = sum(degree((held - usual) / stray - 1, 1.5) for stray in strays) / 2 * (1.0 if len(later) > 1 else 0.5)
-    peak = min(median([value for value in later if value >= (usual + held) / 2]), 2 * held - usual)
+    strays = [_stray(part, usual, held) for part in (earlier, earlier[-max(_RECENT_SAMPLES, len(earlier) // 2) :])]
+    certainty = sum(degree((held - usual) / stray - 1, _CLEAR_OF_NOISE) for stray in strays) / len(strays)
+    if len(later) == 1:
+        certainty /= 2
     high = [i for i, value in enumerate(later) if value >= (usual + held) / 2]
     if _may_be_periodic([after[i].time for i in high], before[0].time):
         return None
+    peak = min(median([later[i] for i in high]), 2 * held - usual)
     ended = after[high[-1] + 1].time if high[-1] + 2 < len(after) else None
-    return Rise(usual, peak, certainty, _began(points, after, usual, held, min(strays)), ended)
+    return Shift(usual, peak, certainty, _began(points, after, usual, held, min(strays)), ended)
 
 
-def _may_be_periodic(times: Sequence[float], first: float) -> bool:
+def fall(points: Sequence[Point], split: int) -> Shift | None:
+    mirrored = rise([Point(time, -value) for time, value in points], split)
+    return mirrored and mirrored._replace(usual=-mirrored.usual, peak=-mirrored.peak)
+
+
+def _may_be_periodic(times: Sequence[int], first: int) -> bool:
     """Whether it comes back after pauses longer than the calm before it, as a scheduled job does."""
     return sum(later - earlier > times[0] - first for earlier, later in zip(times, times[1:])) > 1
 
@@ -92,7 +117,7 @@ def _stray(values: Sequence[float], usual: float, held: float) -> float:
     )
 
 
-def _began(points: Sequence[Point], after: Sequence[Point], usual: float, held: float, stray: float) -> float:
+def _began(points: Sequence[Point], after: Sequence[Point], usual: float, held: float, stray: float) -> int:
     """The first sample of the unbroken run that leads up to the peak."""
     halfway = (usual + held) / 2
     pairs = zip(after, after[1:] or after)
@@ -102,51 +127,44 @@ def _began(points: Sequence[Point], after: Sequence[Point], usual: float, held: 
     return points[index].time
 
 
-def fall(points: Sequence[Point], onset: float) -> Rise | None:
-    mirrored = rise([Point(time, -value) for time, value in points], onset)
-    return mirrored and mirrored._replace(usual=-mirrored.usual, peak=-mirrored.peak)
-
-
 class Burst(NamedTuple):
-    events: int
-    seconds: float
-    earlier_events: int
-    earlier_seconds: float
-    surprise: float
-    began: float
-    ended: float | None
+    before: Count
+    during: Count
+    surprise: float  # in powers of ten
+    began: int
+    ended: int | None
+
+    @property
+    def certainty(self) -> float:
+        return degree(self.surprise, _BEYOND_CHANCE)
 
     @property
     def ratio(self) -> float:
         """How many times as often as before."""
-        return self.events / self.seconds / ((self.earlier_events + 0.5) / self.earlier_seconds)
+        return self.during.events / self.during.length / ((self.before.events + 0.5) / self.before.length)
 
 
-def burst(points: Sequence[Point], onset: float, coverage: Coverage) -> Burst | None:
-    """The stretch after the onset in which events came most unusually often."""
+def burst(points: Sequence[Point], split: int, coverage: Coverage) -> Burst | None:
+    """The stretch after the split in which events came most unusually often."""
     first, last, _, step = coverage
-    before, after = split(points, onset)
-    if not after or onset <= first or _may_be_periodic([point.time for point in after], first):
+    before, after = sides(points, split)
+    if not after or split <= first or _may_be_periodic([point.time for point in after], first):
         return None
-    earlier = sum(point.value for point in before)
-    exposure = onset - first
+    earlier, exposure = total(before), split - first
     # Events come in clumps, and a clump is one piece of evidence, so measure in the baseline's usual clumps.
     clump = max(1.0, sum(point.value**2 for point in before) / earlier - earlier * step / exposure) if earlier else 1.0
 
-    def weigh(events: float, seconds: float, calm_events: float = earlier, calm_seconds: float = exposure) -> float:
-        if events / seconds <= calm_events / calm_seconds:
+    def weigh(events: float, length: int, calm_events: float = earlier, calm_length: int = exposure) -> float:
+        if events / length <= calm_events / calm_length:
             return 0.0
-        pooled = (events + calm_events) / (seconds + calm_seconds)
-        parts = ((events, seconds), (calm_events, calm_seconds))
+        pooled = (events + calm_events) / (length + calm_length)
+        parts = ((events, length), (calm_events, calm_length))
         return sum(n * math.log(n / time / pooled) for n, time in parts if n) / clump / math.log(10)
 
-    # The likeliest end given a start at the onset, then the likeliest start given that end.
-    totals = [0.0]
-    for point in after:
-        totals.append(totals[-1] + point.value)
-    weights = [weigh(total, point.time + step - onset) for total, point in zip(totals[1:], after)]
-    # A lull near the end is more often chance than recovery.
-    enough = 0.85 * max(weights)
+    # The likeliest end given a start at the split, then the likeliest start given that end.
+    totals = [0.0, *accumulate(point.value for point in after)]
+    weights = [weigh(events, point.time + step - split) for events, point in zip(totals[1:], after)]
+    enough = _NEARLY_AS_LIKELY * max(weights)  # a lull near the end is more often chance than recovery
     end = max(i for i, weight in enumerate(weights) if weight >= enough)
     stop = after[end].time + step
     start = max(
@@ -156,16 +174,19 @@ def burst(points: Sequence[Point], onset: float, coverage: Coverage) -> Burst | 
         ),
     )
     # The bucket in which it began is only partly filled, so the likeliest start leaves it out.
-    if start and after[start].time - after[start - 1].time < 1.5 * step:
-        start -= after[start - 1].value > 3 * earlier * step / exposure
+    is_adjacent = start > 0 and after[start].time - after[start - 1].time < 1.5 * step
+    if is_adjacent and after[start - 1].value > 3 * earlier * step / exposure:
+        start -= 1
     events, began = totals[end + 1] - totals[start], after[start].time
     # Any stretch could have been picked, and the more there were to pick from, the less one of them means.
-    weight = weigh(events, stop - began) - math.log10(1 + (stop - onset) / (stop - began))
+    weight = weigh(events, stop - began) - math.log10(1 + (stop - split) / (stop - began))
+    if weight <= 0:
+        return None
     ended = stop if last - stop > max(2 * step, 5 * (stop - began) / events) else None
-    return Burst(int(events), stop - began, int(earlier), exposure, weight, began, ended) if weight > 0 else None
+    return Burst(Count(round(earlier), exposure), Count(round(events), stop - began), weight, began, ended)
 
 
-def climb(points: Sequence[Point]) -> Rise | None:
+def climb(points: Sequence[Point]) -> Shift | None:
     """Steady growth up to the series' peak, as of a leak. A step, or a level that wanders, is not one."""
     values = [point.value for point in points]
     low, high = min(values), max(values)
@@ -175,10 +196,10 @@ def climb(points: Sequence[Point]) -> Rise | None:
     top = max(range(near, freed), key=values.__getitem__)
     bottom = min(range(top + 1), key=lambda i: (values[i], -i))
     stretch = values[bottom : top + 1]
-    parts = 6
-    if len(stretch) < parts or len(stretch) < len(values) / 5:
+    if len(stretch) < max(_RAMP_PARTS, len(values) / 5):
         return None
-    levels = [median(stretch[len(stretch) * i // parts : len(stretch) * (i + 1) // parts]) for i in range(parts)]
+    ends = [len(stretch) * part // _RAMP_PARTS for part in range(_RAMP_PARTS + 1)]
+    levels = [median(stretch[start:end]) for start, end in zip(ends, ends[1:])]
     gains = sorted(later - earlier for earlier, later in zip(levels, levels[1:]))
     if gains[0] < 0 or gains[-1] == 0:
         return None
@@ -187,4 +208,4 @@ def climb(points: Sequence[Point]) -> Rise | None:
     if max(values[: bottom + 1]) > (values[bottom] + values[top]) / 2:
         evenness /= 4
     ended = points[freed].time if freed < len(points) else None
-    return Rise(values[bottom], values[top], degree(evenness, 0.35), points[bottom].time, ended)
+    return Shift(values[bottom], values[top], degree(evenness, 0.35), points[bottom].time, ended)

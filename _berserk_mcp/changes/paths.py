@@ -1,4 +1,4 @@
-"""Findings from the steps that operations take: their child calls and their log lines.
+"""The steps that operations take: their child calls and their log lines.
 
 A wrong return value or a swallowed exception need not be slow or log an error, but it changes the path through the
 code. So look for a step that used to go with another and no longer does. A mere change in the mix of requests makes a
@@ -8,54 +8,48 @@ step rarer; a fault makes it all but vanish.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .calls import Call
-from .findings import Examples, Finding, Kind
-from .shifts import degree, median, surprise
-from .telemetry import INFO
-from .wording import excerpt
+from ..telemetry.calls import Call
+from ..telemetry.levels import WARN
+from ..telemetry.system import System
+from .model import Change, Count, Kind, Step, Traces
+from .statistics import degree, surprise
 
 _MOST_STEPS = 24  # pairs of steps are compared, so the cost is the square of this
-
-
-class Step(NamedTuple):
-    name: str
-    is_log: bool = False
-    callee: str = ""
-    again: bool = False  # straight after itself, as in a loop or from a second line with the same wording
-
-    def __str__(self) -> str:
-        action = f'logs "{excerpt(self.name, 80)}"' if self.is_log else f"calls {self.name}"
-        return action + " twice in a row" * self.again
-
+_CONVINCING = 3  # powers of ten at which a skip is half believed
+_STILL_TAKEN = 0.2  # of its usual share; a step that is kept this often is half as likely a fault
+_VICTIM = 0.7  # the most that a skip deeper in the same traces takes from a caller's
+_AFTER_CALLEE = 0.6  # what is left to a caller whose paths break off after one callee's answer
+# How likely a skip is to be harmless, if the calls take a path known from before, or a release renamed the step.
+_KNOWN_PATH, _RENAMED = 0.4, 0.9
 
 _START = Step("")
 Path = tuple[Step, ...]
+CallsByPath = dict[Path, list[Call]]
 
 
 class _Skip(NamedTuple):
-    strength: float
-    began: float
-    text: str
+    change: Change
     calls: list[Call]  # those that skipped it
 
 
 class Paths:
-    def __init__(self, calls: Sequence[Call], released: Collection[str] = ()) -> None:
-        """`released` names the services that got a new version."""
-        self._released = released
-        self.operations: dict[tuple[str, str], dict[Path, list[Call]]] = defaultdict(lambda: defaultdict(list))
-        for call in calls:
-            if not call.callee:
-                self.operations[call.span.service, call.span.name][_path(call)].append(call)
+    def __init__(self, system: System) -> None:
+        versions = Counter(each.service for each in system.telemetry.lifetimes if each.version)
+        self._released = {service for service, count in versions.items() if count > 1}
+        self._operations: dict[tuple[str, str], CallsByPath] = defaultdict(lambda: defaultdict(list))
+        for call in system.calls:
+            # A call that failed, or whose child did, leaves out the rest because of that.
+            if not (call.callee or call.span.failed or any(child.span.failed for child in call.children)):
+                self._operations[call.span.service, call.span.name][_path(call)].append(call)
 
-    def findings(self, onset: float) -> Iterator[Finding]:
+    def at(self, split: int) -> Iterator[Change]:
         skips = {
             operation: skip
-            for operation, paths in self.operations.items()
-            if len(paths) > 1 and (skip := _clearest_skip(paths, onset, operation[0] in self._released))
+            for operation, paths in self._operations.items()
+            if len(paths) > 1 and (skip := _clearest_skip(paths, split, operation[0] in self._released))
         }
         # A caller that gives up because of what happened deeper in the same trace is a victim.
         deeper: dict[Call, float] = defaultdict(float)
@@ -63,24 +57,19 @@ class Paths:
             for call in skip.calls:
                 for ancestor in call.ancestors():
                     if ancestor.span.service != call.span.service:
-                        deeper[ancestor] = max(deeper[ancestor], min(1.0, 1.5 * skip.strength))
-        explained = {
-            operation: sum(deeper.get(call, 0.0) for call in skip.calls) / len(skip.calls)
-            for operation, skip in skips.items()
-        }
-        for (service, name), skip in skips.items():
-            strength = skip.strength * (1 - 0.7 * explained[service, name])
-            examples = Examples(tuple(dict.fromkeys(call.trace_id for call in skip.calls))[-2:])
-            if callee := _stops_after(self.operations[service, name], onset):
-                blame = f"{name} in {service} now stops right after calling it, on several of its paths"
-                yield Finding(Kind.PATH, callee, strength, skip.began, blame, examples, seen_by=service)
-                strength *= 0.6
-            yield Finding(Kind.PATH, service, strength, skip.began, f"{name} {skip.text}", examples)
+                        deeper[ancestor] = max(deeper[ancestor], min(1.0, 1.5 * skip.change.strength))
+        for (service, name), (change, calls) in skips.items():
+            explained = sum(deeper.get(call, 0.0) for call in calls) / len(calls)
+            change = change._replace(strength=change.strength * (1 - _VICTIM * explained))
+            if callee := _stops_after(self._operations[service, name], split):
+                yield change._replace(component=callee, seen_by=service)
+                change = change._replace(strength=change.strength * _AFTER_CALLEE)
+            yield change
 
 
 def _path(call: Call) -> Path:
     # A warning that stops is good news, so only ordinary lines are steps.
-    steps = [(log.time, Step(log.template, is_log=True)) for log in call.logs if log.level == INFO]
+    steps = [(log.time, Step(log.template, is_log=True)) for log in call.logs if log.severity < WARN]
     for child in call.children:
         span = child.span
         callee = child.callee or (span.service if span.service != call.span.service else "")
@@ -92,14 +81,14 @@ def _path(call: Call) -> Path:
     return (_START, *dict.fromkeys(marked))[:_MOST_STEPS]
 
 
-def _clearest_skip(paths: dict[Path, list[Call]], onset: float, released: bool) -> _Skip | None:
+def _clearest_skip(paths: CallsByPath, split: int, released: bool) -> _Skip | None:
     before: Counter[Path] = Counter()
-    after: dict[Path, list[Call]] = {}
+    after: CallsByPath = {}
     healthy: set[Step] = set()
     for path, calls in paths.items():
-        earlier = [call for call in calls if call.span.start < onset]
+        earlier = [call for call in calls if call.span.start < split]
         before[path] = len({call.trace_id for call in earlier})
-        after[path] = list({call.trace_id: call for call in calls if call.span.start >= onset}.values())
+        after[path] = list({call.trace_id: call for call in calls if call.span.start >= split}.values())
         if any(not call.went_wrong for call in earlier):
             healthy.update(path)  # a step that only failing calls took is no loss
     later = [call for calls in after.values() for call in calls]
@@ -116,24 +105,23 @@ def _clearest_skip(paths: dict[Path, list[Call]], onset: float, released: bool) 
     for (first, step), (had, has) in together.items():
         earlier_total, total = reached[first]
         if had and total and step in healthy and (kept := has / total / (had / earlier_total)) < 0.5:
-            strength = degree(surprise(had, earlier_total, has, total), 3) * (1 - degree(kept, 0.2))
+            strength = degree(surprise(had, earlier_total, has, total), _CONVINCING) * (1 - degree(kept, _STILL_TAKEN))
             if best is None or strength > best[0]:
                 best = strength, first, step
     if best is None:
         return None
     strength, first, step = best
-    had, has = together[first, step]
     skipped = [call for path, calls in after.items() if first in path and step not in path for call in calls]
     skipped.sort(key=lambda call: call.span.start)
-    strength *= 1 - _harmless(paths, onset, step, skipped, released)
-    condition = "" if first == _START else f" when it {first}"
-    counts_text = f"{has} of {reached[first][1]} times, against {had} of {reached[first][0]} before"
-    text = f"{'now seldom' if has else 'no longer'} {step}{condition}: {counts_text}"
+    strength *= 1 - _harmless(paths, split, step, skipped, released)
+    span, examples = skipped[0].span, tuple(dict.fromkeys(call.trace_id for call in skipped))[-2:]
+    citation = Traces(examples, span.name, step=step, given=None if first == _START else first)
+    then, now = (Count(taken, tries=tries) for taken, tries in zip(together[first, step], reached[first]))
     began = _first_miss(paths, first, step, skipped)
-    return _Skip(strength, began, text, skipped)
+    return _Skip(Change(Kind.PATH, span.service, strength, began, citation, counts=(then, now)), skipped)
 
 
-def _first_miss(paths: dict[Path, list[Call]], first: Step, step: Step, skipped: Sequence[Call]) -> float:
+def _first_miss(paths: CallsByPath, first: Step, step: Step, skipped: Sequence[Call]) -> int:
     """An optional step was skipped now and then all along, so date the fault from the last time it was taken."""
     starts = sorted((call.span.start, step in path) for path, calls in paths.items() if first in path for call in calls)
     last = max(start for start, taken in starts if taken)
@@ -141,32 +129,30 @@ def _first_miss(paths: dict[Path, list[Call]], first: Step, step: Step, skipped:
     return since[0] if 2 * len(since) >= len(skipped) else skipped[0].span.start
 
 
-def _long_known(paths: dict[Path, list[Call]], onset: float) -> dict[Path, list[Call]]:
+def _long_known(paths: CallsByPath, split: int) -> CallsByPath:
     """The calls from the baseline's first half, as a fault has often begun a little before anyone says it did."""
-    middle = median([call.span.start for calls in paths.values() for call in calls if call.span.start < onset])
+    starts = sorted(call.span.start for calls in paths.values() for call in calls if call.span.start < split)
+    middle = starts[(len(starts) - 1) // 2]
     early = {path: [call for call in calls if call.span.start <= middle] for path, calls in paths.items()}
     return {path: calls for path, calls in early.items() if calls}
 
 
-def _harmless(
-    paths: dict[Path, list[Call]], onset: float, step: Step, skipped: Sequence[Call], released: bool
-) -> float:
-    """How far a skip looks like other requests taking a well-trodden path, or like a step that a release renamed."""
-    trodden = {frozenset(p) for p, calls in _long_known(paths, onset).items() if not all(c.went_wrong for c in calls)}
-    known = {each for path, calls in paths.items() if any(c.span.start < onset for c in calls) for each in path}
+def _harmless(paths: CallsByPath, split: int, step: Step, skipped: Sequence[Call], released: bool) -> float:
+    usual = {frozenset(p) for p, calls in _long_known(paths, split).items() if not all(c.went_wrong for c in calls)}
+    known = {each for path, calls in paths.items() if any(c.span.start < split for c in calls) for each in path}
     doubt = 0.0
     for call in skipped:
         steps = frozenset(_path(call))
-        if steps in trodden:
-            doubt += 0.4
+        if steps in usual:
+            doubt += _KNOWN_PATH
         elif released and not call.went_wrong and any(new.is_log == step.is_log for new in steps - known):
-            doubt += 0.9
+            doubt += _RENAMED
     return doubt / len(skipped)
 
 
-def _stops_after(paths: dict[Path, list[Call]], onset: float) -> str:
+def _stops_after(paths: CallsByPath, split: int) -> str:
     """The service after whose answer several different paths now break off. One path alone could be its own fault."""
-    usual = _long_known(paths, onset)
+    usual = _long_known(paths, split)
     endings = Counter(
         path[-1].callee
         for path, calls in paths.items()

@@ -7,10 +7,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..core.windows import SECOND, Instant
-from .graph import Graph
-from .roles import Role, meaning
-from .telemetry import ERROR, LOGS, TRACES, Coverage, Metric, Telemetry
-from .wording import duration
+from ..root_cause.run import Diagnosis
+from ..telemetry.graph import Graph
+from ..telemetry.levels import ERROR
+from ..telemetry.meaning import Role
+from ..telemetry.model import LOGS, TRACES, Coverage, Metric, Telemetry
+from .figures import duration
+
+_MILLISECOND = SECOND // 1000
 
 
 class Series(NamedTuple):
@@ -20,8 +24,10 @@ class Series(NamedTuple):
     points: list[tuple[Instant, float]]  # in order of time
 
 
-def chart(telemetry: Telemetry, graph: Graph, suspect: str) -> list[Series]:
+def series_of(diagnosis: Diagnosis) -> list[Series]:
     """At most one series of each kind: from logs and spans where there are any, and else from the suspect's metrics."""
+    telemetry, graph = diagnosis.system.telemetry, diagnosis.system.graph
+    suspect = diagnosis.first.component if diagnosis.found else diagnosis.focus
     candidates = [*_from_records(telemetry, graph), *_from_metrics(telemetry.metrics, suspect)]
     candidates.sort(key=lambda series: not any(value for _, value in series.points))
     firsts = (next((series for series in candidates if series.kind == kind), None) for kind in ("errors", "latency"))
@@ -30,7 +36,7 @@ def chart(telemetry: Telemetry, graph: Graph, suspect: str) -> list[Series]:
 
 def _from_records(telemetry: Telemetry, graph: Graph) -> Iterator[Series]:
     if logs := telemetry.coverage.get(LOGS):
-        lines = (point for pattern in telemetry.patterns if pattern.level == ERROR for point in pattern.points)
+        lines = (point for pattern in telemetry.patterns if pattern.severity >= ERROR for point in pattern.points)
         yield Series("errors", "error log lines", f"lines per {duration(logs.step)}", _totals(lines, logs))
     if spans := telemetry.coverage.get(TRACES):
         failures = ((b.time, b.failed) for operation in telemetry.operations for b in operation.buckets)
@@ -40,28 +46,30 @@ def _from_records(telemetry: Telemetry, graph: Graph) -> Iterator[Series]:
         operations = operations or [each for each in telemetry.operations if not graph.callers(each.service)]
         buckets = [bucket for operation in operations for bucket in operation.buckets]
         calls = _totals(((bucket.time, bucket.total) for bucket in buckets), spans)
-        seconds = _totals(((bucket.time, bucket.total * bucket.mean) for bucket in buckets), spans)
-        means = [(time, 1000 * spent / count) for (time, count), (_, spent) in zip(calls, seconds) if count]
+        times = _totals(((bucket.time, bucket.total * bucket.mean) for bucket in buckets), spans)
+        means = [(time, spent / count / _MILLISECOND) for (time, count), (_, spent) in zip(calls, times) if count]
         yield Series("latency", "mean request latency", "ms", means)
 
 
-def _totals(amounts: Iterable[tuple[float, float]], coverage: Coverage) -> list[tuple[Instant, float]]:
+def _totals(amounts: Iterable[tuple[int, float]], coverage: Coverage) -> list[tuple[Instant, float]]:
     """Every bucket of the signal's coverage, the empty ones too."""
     totals: dict[int, float] = defaultdict(float)
     for time, amount in amounts:
-        totals[int(time // coverage.step)] += amount
-    buckets = range(int(coverage.first // coverage.step), int(coverage.last // coverage.step) + 1)
-    return [(Instant(int(bucket * coverage.step) * SECOND), totals[bucket]) for bucket in buckets]
+        totals[time // coverage.step] += amount
+    buckets = range(coverage.first // coverage.step, coverage.last // coverage.step + 1)
+    return [(Instant(bucket * coverage.step), totals[bucket]) for bucket in buckets]
 
 
 def _from_metrics(metrics: Iterable[Metric], suspect: str) -> Iterator[Series]:
     for metric in sorted(metrics, key=lambda metric: (bool(metric.peer), "client" in metric.name, metric.name)):
-        means = meaning(metric.name, metric.unit, metric.state)
-        if metric.service != suspect or means is None:
+        means = metric.meaning
+        if metric.service != suspect:
             continue
-        name, points = f"{metric.name} of {suspect}", [(Instant(int(t) * SECOND), value) for t, value in metric.points]
-        if means.role is Role.LATENCY and means.seconds:
-            yield Series("latency", name, "ms", [(time, value * means.seconds * 1000) for time, value in points])
+        name, points = f"{metric.name} of {suspect}", [(Instant(t - t % SECOND), value) for t, value in metric.points]
+        if means.role is Role.LATENCY and means.time_unit:
+            yield Series(
+                "latency", name, "ms", [(time, value * means.time_unit / _MILLISECOND) for time, value in points]
+            )
         elif means.role is Role.ERRORS:
             yield Series("errors", name, "a second" if metric.is_rate else metric.unit, points)
         elif means.role is Role.SUCCESS and metric.limit and any(value for _, value in points):

@@ -1,0 +1,172 @@
+"""Errors and warnings that are new or surging, in logs and on spans."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from ..telemetry.levels import ERROR, FATAL
+from ..telemetry.model import LOGS, TRACES, Coverage, LogPattern, Point, SpanError
+from ..telemetry.system import System
+from ..telemetry.wording import SLOW_STATEMENT
+from .model import FAINT, ONE_MOMENT, Change, Count, Kind
+from .statistics import Burst, burst, degree, total
+
+_MANY_TIMES = 4  # times as often as before, beyond the first, at which a surge counts half
+_CLEAN_RUN = 1000  # records for each earlier error, after which one never-seen error is as likely news as noise
+_RARE = 0.6  # the most that a few lines can show, however clean the log was
+_FEW_BUCKETS = 4  # a process says its last words once or twice
+_STANDING_SHARE = 0.3  # of a service's lines: so many errors are not background noise
+_FEWEST_STANDING = 5
+
+
+class _Source:
+    """One service's log lines or spans: all of them, and those that tell of trouble."""
+
+    def __init__(self, coverage: Coverage, everything: Sequence[Point], follows_work: bool = True) -> None:
+        self.coverage, self.everything = coverage, everything
+        self._follows_work = follows_work
+        self.complaints: list[Point] = []
+        self.errors: list[Point] = []
+
+    def surge(self, points: Sequence[Point], split: int) -> tuple[Burst, float] | None:
+        if not (spell := burst(points, split, self.coverage)):
+            return None
+        if spell.certainty < FAINT:
+            return spell, 0.0
+        return spell, spell.certainty * degree(spell.ratio / self._growth(split, spell) - 1, _MANY_TIMES)
+
+    def _growth(self, split: int, spell: Burst) -> float:
+        """How much busier the service is. Twice the work brings twice the usual complaints, which is no news."""
+        if not self._follows_work:
+            return 1.0
+        step, length = self.coverage.step, spell.during.length
+        before, during = (
+            max(0.0, total(self.everything, *period) - total(self.complaints, *period))
+            for period in ((self.coverage.first, split), (spell.began - step, spell.began + length))
+        )
+        if not before and spell.during.events > _STANDING_SHARE * (during + spell.during.events):
+            return 1.0  # a log of little but errors begins when they do
+        return max(1.0, during / (length + step) / ((before + 0.5) / spell.before.length))
+
+    def novelty(self, events: float, split: int) -> float:
+        """A never-seen error means little in a log that often has errors, and much after a long clean run."""
+        clean_run = total(self.everything, until=split) / (1 + total(self.errors, until=split))
+        return _RARE * degree(clean_run * events, _CLEAN_RUN)
+
+    def change(self, citation: LogPattern | SpanError, kind: Kind, split: int) -> Change | None:
+        points = citation.points
+        # A split taken from a caller's first error comes just after the callee's, which is no less new for that.
+        start = points[0].time if 0 < split - points[0].time <= ONE_MOMENT else split
+        found, change = self.surge(points, start), None
+        if found:
+            spell, strength = found
+            blur = 0 if spell.began == points[0].time else self.coverage.step
+            counts = spell.before, spell.during
+            change = Change(kind, citation.service, strength, spell.began, citation, counts=counts, blur=blur)
+            change = change._replace(ended=spell.ended)
+        if points[0].time < start or start <= self.coverage.first or kind is not Kind.ERROR:
+            return change
+        events, began = total(points), points[0].time
+        if found is None and len(points) > _FEW_BUCKETS:
+            return None  # it comes and goes like a scheduled job
+        is_fatal = isinstance(citation, LogPattern) and citation.severity >= FATAL
+        strength = _RARE if is_fatal else self.novelty(events, start)
+        if change and change.strength >= strength:
+            return change
+        length = points[-1].time - began + self.coverage.step
+        counts = Count(0, start - self.coverage.first), Count(round(events), length)
+        return Change(kind, citation.service, strength, began, citation, counts=counts)
+
+
+class LogErrors:
+    def __init__(self, system: System) -> None:
+        self._telemetry = telemetry = system.telemetry
+        self._patterns = [(pattern, _kind_of(pattern)) for pattern in telemetry.patterns]
+        self._sources: dict[str, _Source] = {}
+        for pattern in telemetry.patterns:
+            if pattern.service not in self._sources:
+                lines = telemetry.volumes.get(pattern.service, [])
+                follows_work = not system.components.is_server(pattern.service)  # a store logs no line for a request
+                self._sources[pattern.service] = _Source(telemetry.coverage[LOGS], lines, follows_work)
+            self._sources[pattern.service].complaints += pattern.points
+            if pattern.severity >= ERROR:
+                self._sources[pattern.service].errors += pattern.points
+        self._all_errors = {
+            service: _merged(source.errors, source.coverage.step) for service, source in self._sources.items()
+        }
+
+    def at(self, split: int) -> Iterator[Change]:
+        strongest: dict[str, float] = defaultdict(float)
+        for pattern, kind in self._patterns:
+            source = self._sources[pattern.service]
+            if change := source.change(pattern, kind, split):
+                if pattern.status and change.counts:
+                    during = change.counts[1]
+                    lines = total(source.everything, change.began - source.coverage.step, change.began + during.length)
+                    change = change._replace(share=during.events / max(lines, during.events, 1))
+                strongest[pattern.service] = max(strongest[pattern.service], change.strength)
+                yield change
+        # Errors that all read differently make no pattern surge, and yet there are more of them.
+        for service, points in self._all_errors.items():
+            if (found := self._sources[service].surge(points, split)) and found[1] > 2 * strongest[service] + FAINT:
+                spell, strength = found
+                own = [each for each, _ in self._patterns if each.service == service and each.severity >= ERROR]
+                commonest = max(own, key=lambda each: total(each.points, spell.began))
+                citation = commonest._replace(points=points, keys=())
+                change = Change(Kind.ERROR, service, strength, spell.began, citation, ended=spell.ended)
+                yield change._replace(counts=(spell.before, spell.during), blur=self._sources[service].coverage.step)
+
+    def standing(self) -> Iterator[Change]:
+        """Errors that fill the log from its start. They show no change, and yet the system is not healthy."""
+        for pattern, kind in self._patterns:
+            coverage, count = self._telemetry.coverage[LOGS], total(pattern.points)
+            since, until = pattern.points[0].time - coverage.step, pattern.points[-1].time + coverage.step
+            is_early = since <= coverage.first + (coverage.last - coverage.first) / 10
+            if pattern.severity < ERROR or count < _FEWEST_STANDING or not is_early:
+                continue
+            lines = {service: total(points, since, until) for service, points in self._telemetry.volumes.items()}
+            own = max(count, lines.get(pattern.service, 0))
+            if count >= _STANDING_SHARE * own and count >= _STANDING_SHARE / 3 * sum(lines.values()):
+                counts = Count(0), Count(round(count), until - since, round(own))
+                strength = _RARE + (1 - _RARE) * count / own
+                yield Change(kind, pattern.service, strength, pattern.points[0].time, pattern, counts=counts)
+
+
+class SpanErrors:
+    def __init__(self, system: System) -> None:
+        telemetry = system.telemetry
+        # A server span that fails without a word is counted with its operation.
+        self._errors = [error for error in telemetry.span_errors if error.error or error.is_client]
+        spans: dict[str, list[Point]] = defaultdict(list)
+        for operation in telemetry.operations:
+            spans[operation.service] += [Point(bucket.time, bucket.total) for bucket in operation.buckets]
+        self._sources = {
+            error.service: _Source(telemetry.coverage[TRACES], spans[error.service]) for error in telemetry.span_errors
+        }
+        for error in telemetry.span_errors:
+            self._sources[error.service].complaints += error.points
+            self._sources[error.service].errors += error.points
+
+    def at(self, split: int) -> Iterator[Change]:
+        for error in self._errors:
+            if change := self._sources[error.service].change(error, Kind.ERROR, split):
+                yield change
+
+
+def _kind_of(pattern: LogPattern) -> Kind:
+    if pattern.status:
+        return Kind.FAILURES if pattern.severity >= ERROR else Kind.REJECTIONS
+    if re.search(SLOW_STATEMENT, pattern.message.lower()):
+        return Kind.SLOW_STATEMENT
+    is_thrown = bool(pattern.error) and not pattern.severity
+    return Kind.ERROR if pattern.severity >= ERROR or is_thrown else Kind.WARNING
+
+
+def _merged(points: Sequence[Point], step: int) -> list[Point]:
+    counts: Counter[int] = Counter()
+    firsts: dict[int, int] = {}
+    for time, value in sorted(points):
+        counts[firsts.setdefault(time // step, time)] += int(value)
+    return [Point(time, count) for time, count in counts.items()]

@@ -1,0 +1,138 @@
+"""Where in a trace the added time is spent: in a span's own work, in a callee, or on the way between them."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..core.windows import SECOND
+from ..telemetry.system import System
+from .model import Change, Kind, Traces
+from .statistics import degree, median, quantile, surprise
+
+_BENEFIT_OF_DOUBT, _THIN_BASELINE = 40, 10  # calls
+_LEAST_NOTICEABLE = 0.005 * SECOND
+_CONVINCING = 2.5  # powers of ten at which a slowdown is half believed
+_MANY_CALLS = 0.3  # the share of calls newly slow at which it counts half
+_CALM_CALLS = 5  # slow ones that should have come, to call it over
+
+Link = tuple[str, str]
+
+
+class _Timing(NamedTuple):
+    start: int
+    time: int
+    trace_id: str
+
+
+class Timings:
+    """Each span's time outside its children, which is the only time that it can be blamed for."""
+
+    def __init__(self, system: System) -> None:
+        self._work: dict[tuple[str, str], list[_Timing]] = defaultdict(list)  # by service and operation
+        self._waits: dict[Link, list[_Timing]] = defaultdict(list)  # by caller and callee
+        self._roots = [call.span for call in system.calls if call.parent is None]
+        self._traced = {call.span.service for call in system.calls}
+        for call in sorted(system.calls, key=lambda call: call.span.start):
+            span, callee = call.span, call.callee
+            if callee in self._traced and not call.children:
+                continue  # with the callee's span missing, work cannot be told from waiting
+            if span.failed or any(child.span.failed for child in call.children):
+                continue  # the time that it takes to fail is the failure's
+            group = self._waits[span.service, callee] if callee else self._work[span.service, span.name]
+            group.append(_Timing(span.start, call.own_time(), call.trace_id))
+
+    def at(self, split: int) -> Iterator[Change]:
+        requests = [span.duration for span in self._roots if span.start < split]
+        if not requests:
+            return
+        # Added time matters in proportion to what a whole request takes.
+        noticeable = max(median(requests) / 2, _LEAST_NOTICEABLE)
+        for (service, name), timings in self._work.items():
+            if slow := _slowdown(timings, split, noticeable, Traces((), name)):
+                yield slow._replace(component=service)
+        yield from self._slow_waits(split, noticeable)
+
+    def _slow_waits(self, split: int, noticeable: float) -> Iterator[Change]:
+        """A slow link has two ends. Blame the end whose other links are slow too, and else the callee."""
+        hops = [
+            median(earlier)
+            for (_, callee), timings in self._waits.items()
+            if callee in self._traced and (earlier := [timing.time for timing in timings if timing.start < split])
+        ]
+        # One hop costs much the same as another, so the others stand in for a rarely used link's baseline.
+        links = {
+            (caller, callee): _slowdown(
+                timings, split, noticeable, Traces((), callee=callee), hops if callee in self._traced else ()
+            )
+            for (caller, callee), timings in self._waits.items()
+            if timings[0].start < split <= timings[-1].start
+        }
+        for (caller, callee), slow in links.items():
+            if slow is None:
+                continue
+            others = {link: other for link, other in links.items() if link != (caller, callee)}
+            if _votes(caller, slow, others) > max(_votes(callee, slow, others), 0):
+                yield slow._replace(kind=Kind.LINK, component=caller)
+            else:
+                kind = Kind.LINK if callee in self._traced else Kind.LATENCY
+                yield slow._replace(kind=kind, component=callee, seen_by=caller)
+
+
+def _votes(end: str, slow: Change, others: dict[Link, Change | None]) -> float:
+    """Each other link of this end votes for it if it is as slow, and against it if it is not."""
+    return sum(
+        (min(1.0, other.strength / slow.strength) if other else 0.0) - 0.5
+        for link, other in others.items()
+        if end in link
+    )
+
+
+def _slowdown(
+    timings: Sequence[_Timing], split: int, noticeable: float, subject: Traces, alike: Sequence[float] = ()
+) -> Change | None:
+    earlier: list[float] = [timing.time for timing in timings if timing.start < split]
+    after = timings[len(earlier) :]
+    if 0 < len(earlier) < _THIN_BASELINE and alike and max(earlier) < 2 * max(alike):
+        earlier += alike[: _THIN_BASELINE - len(earlier)]
+    if len(earlier) < 2 or len(after) < 2:
+        return None
+    usual = median(earlier)
+    limit = max(2 * quantile(earlier, 0.75), usual + noticeable / 4)
+    slow = [timing for timing in after if timing.time > limit]
+    if len(slow) < 2:
+        return None
+    # The trouble may start late or end early, so the calls around its stretch count for less than those in it.
+    within = sum(slow[0].start <= timing.start <= slow[-1].start for timing in after)
+    during = within + min(len(after) - within, _BENEFIT_OF_DOUBT) / 2
+    slow_before = sum(time > limit for time in earlier)
+    gain = len(slow) / during - slow_before / len(earlier)
+    if gain <= 0:
+        return None
+    # The calls of one trace share its fate, so count traces.
+    traces = len({timing.trace_id for timing in slow}) / len(slow)
+    evidence = surprise(len(slow), during, slow_before, len(earlier)) * traces
+    now = median([timing.time for timing in slow])
+    evidence *= 1 + math.log10(max(1.0, now / max(*earlier, limit)))  # far beyond anything seen, a few calls are enough
+    strength = degree(evidence, _CONVINCING) * degree(gain, _MANY_CALLS) * degree(now - usual, noticeable)
+    if not strength:
+        return None
+    began = _first_of_many(after, limit, (len(slow) / during + slow_before / len(earlier)) / 2)
+    examples = tuple(dict.fromkeys(timing.trace_id for timing in slow if timing.time >= now))[:2]
+    is_over = sum(timing.start > slow[-1].start for timing in after) > _CALM_CALLS / gain
+    change = Change(Kind.OWN_TIME, "", strength, began, subject._replace(trace_ids=examples), usual, now)
+    return change._replace(delay=now - usual, blur=round(now - usual), ended=slow[-1].start if is_over else None)
+
+
+def _first_of_many(timings: Sequence[_Timing], limit: float, share: float) -> int:
+    """The start of the stretch with the greatest excess of slow calls over `share`; a stray early one is ignored."""
+    best, excess, start, began = 0.0, 0.0, timings[0].start, timings[0].start
+    for timing in timings:
+        if excess <= 0:
+            excess, start = 0.0, timing.start
+        excess += (timing.time > limit) - share
+        if excess > best:
+            best, began = excess, start
+    return began

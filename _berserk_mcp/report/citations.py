@@ -1,0 +1,188 @@
+"""How to fetch a change's evidence again: its records' ids or its series, and a query for the compared window."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ..changes.model import Change, Kind, Traces
+from ..core.context import Context
+from ..core.errors import ArgumentError
+from ..core.queries import (
+    BODY,
+    DURATION_MS,
+    IS_ERROR,
+    IS_LOG,
+    NO_SERVICE,
+    SERVICE,
+    SPAN_FAILED,
+    literal,
+    one_of,
+    time_range,
+)
+from ..core.results import Json
+from ..core.windows import SECOND, Window, between, bucket_for, describe_length
+from ..logs.event_ids import EVENT_KEY, event_id
+from ..telemetry import fields, queries
+from ..telemetry.model import Announcement, Lifetime, LogPattern, Metric, Operation, SpanError, Trace
+from ..telemetry.patterns import Sample, read_sample
+
+_MOST_KEYS = 3  # of a pattern's groups, the largest first
+_MOST_TRACES = 2
+_MICROSECOND = 1000  # as fine as a query can give a time
+_LINE_KEY = f"tostring(log_template_hash({BODY}))"
+
+
+class Cited(NamedTuple):
+    fields: Json  # `query`, and one of `log_event_ids`, `trace_ids` and `metric`
+    line: Sample | None = None  # the cited log line, redacted
+
+
+def cite(ctx: Context, window: Window, changes: Sequence[Change], traces: Sequence[Trace]) -> list[Cited]:
+    """Each record is looked for at the moment when its change began, so these queries read next to nothing."""
+    bucket = f"timestamp = bin(timestamp, {describe_length(bucket_for(window, 60, SECOND))})"
+    jobs = {str(n): partial(_first_record, ctx, change, traces) for n, change in enumerate(changes)}
+    return [
+        found._replace(fields={**found.fields, "query": f"{ctx.settings.table} | {_query(change, bucket)} | take 200"})
+        for change, found in zip(changes, ctx.side_by_side(jobs).values())
+    ]
+
+
+def _first_record(ctx: Context, change: Change, traces: Sequence[Trace]) -> Cited:
+    citation = change.citation
+    if isinstance(citation, Metric):
+        peer = citation.peer.name or citation.peer.address
+        series = {"name": citation.name, "service": citation.service, "peer": peer, "state": citation.state}
+        return Cited({"metric": {name: value for name, value in series.items() if value}})
+    if isinstance(citation, (Traces, SpanError, Operation)):
+        trace_ids = list(dict.fromkeys(filter(None, _trace_ids(change, citation, traces))))[:_MOST_TRACES]
+        return Cited({"trace_ids": trace_ids} if trace_ids else {})
+    if isinstance(citation, (LogPattern, Announcement)):
+        return _first_line(ctx, change.began, citation)
+    return _edge_record(ctx, change)
+
+
+def _at(time: int) -> tuple[str, Window]:
+    return time_range(time, time + _MICROSECOND), between(time, time + 1)
+
+
+def _first_line(ctx: Context, began: int, citation: LogPattern | Announcement) -> Cited:
+    moment, window = _at(began)
+    pipeline = f"| where {moment} and {_is(SERVICE, citation.service)}"
+    if isinstance(citation, Announcement):
+        sample = f"strcat('{queries.SEPARATOR}', {BODY})"
+        pipeline += f" and {IS_LOG} and {one_of(_LINE_KEY, [citation.key])} | extend sample = {sample}"
+    else:
+        keys = one_of("line_key", citation.keys[:100]) if citation.keys else IS_ERROR
+        pipeline += f"{queries.NOTABLE_LOGS} | where {keys}"
+    pipeline += f" | project event_key = {EVENT_KEY}, sample | sort by event_key asc"
+    for row in ctx.query(pipeline, window, 1).rows:
+        return Cited({"log_event_ids": [event_id(row["event_key"])]}, read_sample(ctx.redact(row["sample"])))
+    return Cited({})
+
+
+def _edge_record(ctx: Context, change: Change) -> Cited:
+    """The first record of a new version, instance or surge, or the last before a silence."""
+    moment, window = _at(change.began)
+    conditions = [moment]
+    if isinstance(change.citation, Lifetime) and change.citation.version:
+        conditions.append(_is(fields.VERSION, change.citation.version))
+    if change.kind is not Kind.BLACKOUT:
+        conditions.append(f"({_is(SERVICE, change.component)} or {_is(fields.OWNER, change.component)})")
+    pipeline = f"""
+        | where {" and ".join(conditions)}
+        | project event_key = iff({IS_LOG}, {EVENT_KEY}, ''), trace = tostring(trace_id),
+          name = tostring(metric_name), service = {fields.OWNER}
+        | sort by event_key desc"""
+    for row in ctx.query(pipeline, window, 1).rows:
+        if row["event_key"]:
+            return Cited({"log_event_ids": [event_id(row["event_key"])]})
+        if row["name"]:
+            return Cited({"metric": {"name": row["name"], "service": row["service"]}})
+        if row["trace"]:
+            return Cited({"trace_ids": [row["trace"]]})
+    return Cited({})
+
+
+def _trace_ids(change: Change, citation: Traces | SpanError | Operation, traces: Sequence[Trace]) -> Sequence[str]:
+    if isinstance(citation, Traces):
+        return citation.trace_ids
+    if isinstance(citation, SpanError):
+        return [each for point, each in zip(citation.points, citation.trace_ids) if point.time >= change.began]
+    spans = [
+        (span.duration, trace.trace_id)
+        for trace in traces
+        for span in trace.spans
+        if (span.service, span.name) == (citation.service, citation.name)
+        and span.start + span.duration >= change.began
+        and (span.failed or change.kind is not Kind.FAILURES)
+    ]
+    return [trace_id for _, trace_id in sorted(spans, reverse=True)]
+
+
+def _query(change: Change, bucket: str) -> str:
+    citation = change.citation
+    in_order = "sort by timestamp asc"
+    if isinstance(citation, (LogPattern, Announcement)):
+        lines = f"{_is(SERVICE, citation.service)} and {_lines_of(citation)}"
+        return f"where {lines} | summarize lines = count() by {bucket} | {in_order}"
+    if isinstance(citation, Metric):
+        return _metric_query(citation, bucket)
+    if isinstance(citation, (Operation, SpanError)):
+        spans = f"{_is(SERVICE, citation.service)} and {_is('span_name', citation.name)}"
+        figure = f"ms = avg({DURATION_MS})"
+        if isinstance(citation, SpanError) or change.kind is Kind.FAILURES:
+            figure = f"failed = countif({SPAN_FAILED})"
+        elif citation.statement:
+            spans += f" and tostring(attributes) contains {literal(_fixed_words(citation.statement))}"
+        return f"where {spans} | summarize calls = count(), {figure} by {bucket} | {in_order}"
+    if isinstance(citation, Traces):
+        columns = f"service = {SERVICE}, span_name, ms = {DURATION_MS}, body"
+        return f"where {one_of('trace_id', citation.trace_ids[:1])} | {in_order} | project timestamp, {columns}"
+    seen = "summarize first_seen = min(timestamp), last_seen = max(timestamp)"
+    if isinstance(citation, Lifetime):
+        key = f"instance = {fields.INSTANCE}" if change.kind is Kind.RESTART else f"version = {fields.VERSION}"
+        return f"where {_is(SERVICE, citation.service)} | {seen} by {key}"
+    if change.kind is Kind.LOAD:
+        return f"where {_is(SERVICE, change.component)} | summarize lines = count() by {bucket} | {in_order}"
+    return f"{seen} by service = {fields.OWNER} | sort by last_seen asc"
+
+
+def _metric_query(metric: Metric, bucket: str) -> str:
+    points = (
+        f"{_is('metric_name', metric.name)} and {_is(SERVICE if metric.is_named else fields.OWNER, metric.service)}"
+    )
+    figures = "value = max(todouble(value))"
+    if metric.is_histogram:
+        figures = "total = max(todouble(sum)), calls = max(todouble(count))"
+    has_series = metric.state or metric.peer or metric.is_histogram or metric.is_rate
+    series = "series = tostring(attributes), " if has_series else ""
+    return f"where {points} | summarize {figures} by {series}{bucket} | sort by timestamp desc"
+
+
+def _is(field: str, text: str) -> str:
+    """A name that KQL cannot quote widens the query instead of failing the diagnosis."""
+    try:
+        return f"isempty({field})" if text == NO_SERVICE else f"{field} == {literal(text)}"
+    except ArgumentError:
+        return f"isnotempty({field})"
+
+
+def _lines_of(citation: LogPattern | Announcement) -> str:
+    if isinstance(citation, Announcement):
+        return one_of(_LINE_KEY, [citation.key])
+    if citation.status:
+        return f"{queries.ACCESS_STATUS} == '{citation.status}'"
+    if not citation.keys:
+        return IS_ERROR
+    if citation.error:
+        return f"strcat(tostring(body), tostring(attributes)) contains {literal(_fixed_words(citation.error))}"
+    return one_of(_LINE_KEY, citation.keys[:_MOST_KEYS])
+
+
+def _fixed_words(text: str) -> str:
+    """Its longest run of plain words, which the other records of its kind have too."""
+    runs = re.findall(r"[^\W\d]+(?: [^\W\d]+)*", re.sub(r"\[REDACTED[^\]]*\]", "0", text))
+    return max(runs, key=len, default="")[:60]

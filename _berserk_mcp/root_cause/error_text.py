@@ -1,0 +1,100 @@
+"""What an error's own words say. Only real error text is read here, with the names of things taken out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..changes.model import Kind
+from ..investigation.causes import CODE_FAULT
+from ..investigation.knowledge.topic import DECISIVE
+from ..investigation.signals import read_text
+from .rules import (
+    AUTH,
+    CACHE,
+    CERTIFICATE,
+    CORRUPTION,
+    DATABASE,
+    DEMAND,
+    DNS,
+    EXHAUSTION,
+    LOCK,
+    NETWORK,
+    SHOWS,
+    STATES,
+    STORAGE,
+    SUGGESTS,
+)
+
+# The causes that one error message can state. Others, such as a human error, take a person to tell.
+_STATED = (LOCK, CERTIFICATE, AUTH, DNS, DATABASE, CACHE, EXHAUSTION, DEMAND, NETWORK, STORAGE, CORRUPTION)
+_STATUS_CAUSES = {401: AUTH, 403: AUTH, 429: DEMAND}
+_SERVER_ERRORS, _GATEWAY_TIMEOUT, _CLIENT_ERRORS = 500, 504, 400
+
+# How a call failed. The first that matches decides, so a 504's "Gateway Timeout" is a timeout.
+_FAILED_CALLS = {
+    Kind.REFUSED: r"conn(?:ection)? ?(?:was |is )?(?:refused|reset|closed|lost|aborted|terminated)|actively refused"
+    r"|connection_lost|lost connection|hang up|reset by peer|gone away|closed the connection|other side closed"
+    r"|prematurely closed|remote ?(?:end closed|disconnected)|broken pipe|\bepipe\b|unexpected eof|\bis down\b"
+    r"|no (?:server available|live upstreams|healthy upstream)|is (?:shutting down|starting up)|shutdown in progress"
+    r"|due to administrator command|(?:could not|cannot|can't|failed to|unable to) connect|^unavailable\b"
+    r"|(?:\b14 |code ?= ?|statuscode\.)unavailable\b",
+    Kind.TIMED_OUT: r"timed[ -]?out|time-?out\b|timeout(?:error|exception)|etimedout|deadline.?exceeded",
+    Kind.FAILURES: r"(?:status|code|http\S*|returned|responded|answered|replied|with|got)\W{1,3}50[0-4]\b"
+    r"|\b50[0-4]\W{1,3}(?:server error|internal server)|bad gateway|service unavailable|circuit.*open",
+}
+_TIMEOUT_SETTING = re.compile(r"\w*time-?out\w* ?[=:] ?[0-9]\S*")
+# The request was wrong, or whoever sent it went away. Either way the server is not at fault.
+_CLIENTS_DOING = re.compile(
+    r"syntax error|error in your sql|unknown (?:column|database|table)|(?:does not|doesn't) exist"
+    r"|duplicate (?:key|entry)|violates .*constraint|aborted connection|(?:from|to) client"
+    r"|client (?:prematurely )?(?:closed|disconnect)"
+)
+# A process runs out of these by itself, whomever it was calling at the time.
+_OWN_SHORTAGE = re.compile(r"open files|[em][mn]file|heap|new thread|assign requested address|memory ?error")
+_OWN_POOL = re.compile(r"\bpool|pool\b|acquir|queue limit")
+_THROWN = re.compile(r"\b\w+(?:Error|Exception)\b|\b(?:Error|Exception): ")
+_NAMES = re.compile(r"\w+://\S+|(?<![\w)])/[\w./<>{}:%-]+|\b\w*Connection(?:Pool|Manager)\([^)]*\)")
+
+
+class Reading(NamedTuple):
+    cause: str = ""
+    sureness: float = 0.0
+    failed_call: Kind | None = None  # REFUSED, TIMED_OUT, or FAILURES for an answer of 5xx
+    is_callees: bool = False  # the cause lies with whoever was called, if anyone was
+    is_clients_doing: bool = False
+    is_backlog: bool = False  # what ran out also fills when a callee is slow
+
+
+def read_error(text: str, status: int = 0, names: Iterable[str] = ()) -> Reading:
+    """`status` is the HTTP status that came with it, and `names` are the components that it mentions."""
+    for name in names:
+        text = re.sub(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", "it", text)
+    return _read(_NAMES.sub("it", text), status)
+
+
+@lru_cache(maxsize=4096)
+def _read(text: str, status: int) -> Reading:
+    lowered = _TIMEOUT_SETTING.sub("", text.lower())
+    failed_call = next((kind for kind, words in _FAILED_CALLS.items() if re.search(words, lowered, re.MULTILINE)), None)
+    if failed_call is None and status >= _SERVER_ERRORS:
+        failed_call = Kind.TIMED_OUT if status == _GATEWAY_TIMEOUT else Kind.FAILURES
+    decisive = {signal.cause for signal in read_text(text) if signal.weight >= DECISIVE} if text else set()
+    cause = _STATUS_CAUSES.get(status) or next((cause for cause in _STATED if cause in decisive), "")
+    is_clients_doing = cause == AUTH or bool(_CLIENTS_DOING.search(lowered))
+    # A reset or a timeout is all that a caller sees of a dead process, so only words beyond those show a network fault.
+    if cause == NETWORK and failed_call and not re.search("route|unreach|packet|tcp retrans", lowered):
+        cause = ""
+    if cause:
+        is_backlog = cause in (DATABASE, EXHAUSTION) and bool(_OWN_POOL.search(lowered))
+        is_own = cause in (AUTH, DNS) or is_backlog or bool(_OWN_SHORTAGE.search(lowered))
+        return Reading(cause, STATES, None, not is_own, is_clients_doing, is_backlog)
+    if is_clients_doing or _CLIENT_ERRORS <= status < _SERVER_ERRORS:
+        return Reading(CODE_FAULT if _THROWN.search(text) else "", SUGGESTS, is_clients_doing=True)
+    if failed_call:
+        return Reading(failed_call=failed_call)
+    if CODE_FAULT in decisive:
+        return Reading(CODE_FAULT, SHOWS)
+    return Reading(CODE_FAULT, SUGGESTS) if _THROWN.search(text) else Reading()

@@ -1,0 +1,159 @@
+"""A verdict at one split of the window, and the search for the split where the trouble begins. No I/O and no clock."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..changes.compare import Comparison
+from ..changes.model import ONE_MOMENT, Change, Kind
+from ..changes.statistics import degree
+from ..core.windows import HOUR, MINUTE
+from ..telemetry.system import System
+from .blame import blame
+from .ranking import NOTABLE, Candidate, rank
+from .rules import BROKEN, INTERVENTIONS, RULES, Part
+
+# The score that makes an incident. Searching a whole window gives chance more tries, so it takes more, and most of
+# all when nothing fails and the baseline is too short to show how much the system wanders by itself.
+FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, FOUND_ON_LITTLE = 0.15, 0.25, 0.5
+_FAIR_BASELINE = HOUR
+_OVER = 0.7  # in a search, what counts of a slowdown or a shortage that has passed
+_OLD_NEWS = 0.5  # what counts of a symptom that was there before the split
+_TRIAL_SPLITS = (0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95)
+_MOST_STARTS = 8
+_MOST_REFINEMENTS = 3
+_NEARLY_AS_GOOD = 0.85
+_NOTICED_LATE = (MINUTE, 5 * MINUTE)
+_OVERRULES = 2  # times the score at the user's onset, for another suspect at an earlier one
+_HARM = BROKEN | {Kind.BLACKOUT, Kind.CRASH}
+_LASTING = INTERVENTIONS | {Kind.GROWTH}  # these matter long after they began
+
+
+class Verdict(NamedTuple):
+    split: int  # where before ends and after begins
+    candidates: list[Candidate]
+    interventions: list[Change]  # deploys, reloads and restarts that are not held against the first candidate
+
+    @property
+    def score(self) -> float:
+        return self.candidates[0].score if self.candidates else 0.0
+
+    @property
+    def leading(self) -> list[Change]:
+        return [reason.change for reason in self.candidates[0].leading]
+
+    @property
+    def began(self) -> int:
+        """The first sign of trouble. A leak has no such moment, so it counts only if there is nothing else."""
+        dated = [change for change in self.leading if change.kind is not Kind.GROWTH]
+        return min(change.began for change in dated or self.leading)
+
+    @property
+    def onset(self) -> int:
+        """When users would have noticed: the first symptom, which may come some time after its cause."""
+        symptoms = [(c.began + c.blur, c.began) for c in self.leading if RULES[c.kind].part is Part.SYMPTOM]
+        if not symptoms:
+            return self.began
+        # A symptom is dated by its bucket's start, which must not put it before the change that is blamed for it.
+        reasons = self.candidates[0].reasons
+        blamed = [each.change.began for each in reasons if each.clue.kind in INTERVENTIONS and each.weight >= NOTABLE]
+        return max([min(symptoms)[1], *(time for time in blamed if time <= min(symptoms)[0])])
+
+    @property
+    def ended(self) -> int | None:
+        """When the last of the main troubles stopped, if they all have."""
+        symptoms = [change for change in self.leading if RULES[change.kind].part is Part.SYMPTOM]
+        ends = [change.ended for change in symptoms or self.leading]
+        return max(end for end in ends if end) if all(ends) else None
+
+
+class Analysis:
+    def __init__(self, system: System, focus: str = "", lasting: Sequence[Change] | None = None) -> None:
+        """`lasting` holds the deploys and leaks of a wider window, which this one may be too narrow to show."""
+        self.system, self.telemetry = system, system.telemetry
+        self._focus = system.components.of(focus)
+        self._comparison = Comparison(system)
+        dated = self._comparison.dated
+        self._events = [change for change in dated if change.kind not in _LASTING]
+        self.lasting = [change for change in dated if change.kind in _LASTING] if lasting is None else lasting
+
+    def at(self, split: int, past: float = 1.0) -> Verdict:
+        """`past` is the weight of trouble that has passed without errors."""
+        changes = [*(_tempered(change, split, past) for change in self._comparison.at(split)), *self.lasting]
+        slack = 2 * max((coverage.step for coverage in self.telemetry.coverage.values()), default=0)
+        earliest = max(split - slack - _NOTICED_LATE[0], self.telemetry.since)
+        events = [event for event in self._events if event.began >= earliest]
+        changes += [event for event in events if event.kind is not Kind.BLACKOUT]
+        verdict = self._judged(split, changes)
+        for blackout in [event for event in events if event.kind is Kind.BLACKOUT]:
+            # Trouble that came first is the better story.
+            if not self.is_incident(verdict) or blackout.began <= split + slack:
+                verdict = self._judged(split, [*changes, blackout])
+        return verdict
+
+    def _judged(self, split: int, changes: Sequence[Change]) -> Verdict:
+        candidates = rank(blame(changes, self.system.components), self.system.graph, self._focus)
+        blamed = [reason.change for first in candidates[:1] for reason in first.reasons if reason.weight >= NOTABLE]
+        interventions = [c for c in self.lasting if c.kind in INTERVENTIONS and c.began >= self.telemetry.since]
+        return Verdict(split, candidates, [change for change in interventions if change not in blamed])
+
+    def near(self, onset: int) -> Verdict:
+        """People notice late, so the trouble may have been under way at their onset, spoiling the baseline."""
+        verdict = self.at(onset)
+        for lateness in _NOTICED_LATE:
+            earlier = self.at(onset - lateness)
+            if not self.is_incident(earlier) or earlier.began >= onset:
+                continue
+            earlier = self.at(earlier.began)
+            if not earlier.score:
+                continue
+            is_same = bool(verdict.score) and earlier.candidates[0].component == verdict.candidates[0].component
+            is_recent = any((each.ended or math.inf) > onset - _NOTICED_LATE[-1] / 2 for each in earlier.leading)
+            if is_recent and earlier.score > verdict.score * (1 if is_same else _OVERRULES):
+                verdict = earlier
+        return verdict
+
+    def search(self) -> Verdict:
+        """Try a few splits, see when the trouble that each shows began, and judge it from there."""
+        trials = [
+            self.at(coverage.first + round(share * (coverage.last - coverage.first)), _OVER)
+            for coverage in self.telemetry.coverage.values()
+            for share in _TRIAL_SPLITS
+        ]
+        trials.sort(key=lambda trial: -trial.score)
+        starts = list(dict.fromkeys(trial.began for trial in trials if trial.score))[:_MOST_STARTS]
+        verdicts = [self.at(start, _OVER) for start in starts]
+        best = max(verdicts, key=lambda verdict: verdict.score, default=Verdict(self.telemetry.until, [], []))
+        # Split at a victim's first error, and its cause looks like old news. So prefer a good split just before.
+        good = [each for each in verdicts if each.score >= _NEARLY_AS_GOOD * best.score]
+        best = min((v for v in good if best.split - v.split <= _NOTICED_LATE[-1]), key=lambda v: v.split, default=best)
+        # A short baseline flatters what comes long after it, so settle on a split where the trouble does begin.
+        for _ in range(_MOST_REFINEMENTS):
+            if best.score and best.began != best.split:
+                best = self.at(best.began, _OVER)
+        return best
+
+    def from_the_start(self) -> Verdict:
+        """Trouble that was already there when the window began."""
+        return self._judged(self.telemetry.since, self._comparison.standing())._replace(interventions=[])
+
+    def is_incident(self, verdict: Verdict) -> bool:
+        """Whether what a search turned up is more than chance would."""
+        if verdict.score < FOUND_BY_SEARCH:
+            return False
+        if any(change.kind in _HARM or change.text for change in verdict.leading):
+            return True
+        coverage = self._comparison.coverage_of(verdict.leading[0])
+        doubt = 1 - degree(verdict.split - (coverage.first if coverage else self.telemetry.since), _FAIR_BASELINE)
+        return verdict.score >= FOUND_BY_SEARCH + doubt * (FOUND_ON_LITTLE - FOUND_BY_SEARCH)
+
+
+def _tempered(change: Change, split: int, past: float) -> Change:
+    strength = change.strength
+    if RULES[change.kind].part is Part.SYMPTOM and change.began < split - (ONE_MOMENT if change.is_new else 0):
+        strength *= _OLD_NEWS
+    if change.ended and change.kind not in _HARM:
+        strength *= past
+    return change._replace(strength=strength)

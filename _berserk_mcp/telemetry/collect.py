@@ -1,0 +1,173 @@
+"""Run the fixed queries for one window and read their rows into Telemetry."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from ..core.context import Context
+from ..core.queries import NO_SERVICE
+from ..core.replies import Row
+from ..core.windows import HOUR, MINUTE, SECOND, Window, between
+from ..logs.event_ids import from_ticks
+from ..logs.templates import assign
+from . import fields, patterns, queries
+from .model import LOGS, METRICS, TRACES, Calls, Coverage, Lifetime, Operation, Peer, Span, SpanLog, Telemetry, Trace
+from .rows import lines_counted_once, peer_of, readings, service_of, whole_number
+from .series import Key, RawSeries, Reading, comparable
+
+_BUCKETS = {LOGS: 120, METRICS: 120, TRACES: 60}  # a bucket of spans needs several calls for a steady mean
+# On each side of the onset: enough to see a rarely used operation a dozen times, and a few megabytes at most.
+SAMPLE_TRACES, SAMPLE_RECORDS = 1000, 25_000
+# What each query may return, under the name that a warning gives it when there is more.
+MOST_ROWS = {
+    "services": 1000,
+    "groups of log lines": 5000,
+    "kinds of start-up and shutdown lines": 2000,
+    "operations": 2000,
+    "kinds of failed spans": 2000,
+    "metric series": 4000,
+    "versions": 2000,
+}
+_SAMPLE_ROWS = 3 * SAMPLE_TRACES
+_HISTORY = 6 * HOUR  # before the window: long enough to see that an hourly line is routine
+_HANDOVER = MINUTE  # for which an old instance may go on beside its successor
+_MILLISECOND = SECOND // 1000
+
+
+def collect(ctx: Context, window: Window, split: int) -> Telemetry:
+    """No bucket straddles `split`, and traces are sampled evenly from each side of it."""
+    telemetry = Telemetry(window.since, window.until, is_live=not ctx.settings.source.embedded)
+    sides = ctx.query(queries.coverage(split), window, 6).rows
+    telemetry.coverage = coverage = dict(_coverage(sides))
+    telemetry.unlevelled = sum(row["unlevelled"] for row in sides if row["signal"] == LOGS)
+    tables = ctx.side_by_side(
+        {
+            name: partial(ctx.query, pipeline, part, MOST_ROWS.get(name, _SAMPLE_ROWS))
+            for name, pipeline, part in _questions(coverage, sides, window, split)
+        }
+    )
+    rows = defaultdict(list, {name: table.rows for name, table in tables.items()})
+    telemetry.cut_short = {name: most for name, most in MOST_ROWS.items() if name in tables and tables[name].truncated}
+
+    if METRICS in coverage:
+        telemetry.metrics = comparable(list(map(_raw_series, rows["metric series"])), coverage[METRICS].step, split)
+    if "metric series" in telemetry.cut_short:
+        names = {row["name"] for row in ctx.query(queries.METRIC_NAMES, window, MOST_ROWS["metric series"]).rows}
+        telemetry.unread_metrics = sorted(names - {row["name"] for row in rows["metric series"]})
+    if LOGS in coverage:
+        step = coverage[LOGS].step
+        telemetry.patterns = patterns.log_patterns(rows["groups of log lines"], ctx.redact, step, split)
+        telemetry.announcements = patterns.announcements(rows["kinds of start-up and shutdown lines"], ctx.redact)
+        origins = defaultdict(list)
+        for row in rows["services"]:
+            origins[service_of(row)].append(row)
+        for service, its_rows in origins.items():
+            telemetry.volumes[service] = lines_counted_once(its_rows, step, split)
+            telemetry.last_lines[service] = max(row["last_seen"] for row in its_rows)
+    telemetry.traces = _traces(ctx, rows["spans"], rows["span logs"])
+    telemetry.operations = _operations(ctx, rows["operations"])
+    telemetry.span_errors = patterns.span_errors(rows["kinds of failed spans"], ctx.redact)
+    telemetry.lifetimes = [_lifetime(row) for row in rows["versions"] if row["service"]]
+    return telemetry
+
+
+def _questions(
+    coverage: dict[str, Coverage], sides: Sequence[Row], window: Window, split: int
+) -> Iterator[tuple[str, str, Window]]:
+    if METRICS in coverage:
+        yield "metric series", queries.metrics(coverage[METRICS].step, split), window
+    if LOGS in coverage:
+        step, with_history = coverage[LOGS].step, between(window.since - _HISTORY, window.until)
+        yield "groups of log lines", queries.log_patterns(step, split), window
+        yield "kinds of start-up and shutdown lines", queries.announcements(step, window.since), with_history
+        yield "services", queries.volumes(step, split), window
+    if TRACES in coverage:
+        shares = (_affordable([row for row in sides if row["late"] == late]) for late in (False, True))
+        sample = queries.sampled(split, *shares)
+        yield "spans", queries.trace_spans(sample), window
+        yield "operations", queries.operations(coverage[TRACES].step, split), window
+        yield "kinds of failed spans", queries.span_errors(coverage[TRACES].step, split), window
+        if LOGS in coverage:
+            yield "span logs", queries.trace_logs(sample), window
+    if coverage:
+        yield "versions", queries.LIFETIMES, window
+
+
+def _coverage(sides: Sequence[Row]) -> Iterator[tuple[str, Coverage]]:
+    for signal, buckets in _BUCKETS.items():
+        if rows := [row for row in sides if row["signal"] == signal]:
+            first, last = min(row["first_seen"] for row in rows), max(row["last_seen"] for row in rows)
+            seconds = max(1, -((first - last) // (buckets * SECOND)))
+            yield signal, Coverage(int(first), int(last), sum(row["records"] for row in rows), seconds * SECOND)
+
+
+def _affordable(rows: Sequence[Row]) -> float:
+    """The share of one side's traces that fits the sample."""
+    traces = max((row["traces"] for row in rows if row["signal"] == TRACES), default=1)
+    records = max((row["traced"] for row in rows), default=1)
+    return min(SAMPLE_TRACES / max(traces, 1), SAMPLE_RECORDS / max(records, 1))
+
+
+def _raw_series(row: Row) -> RawSeries:
+    key = Key(service_of(row), row["name"] or "", row["unit"] or "", peer_of(row), row["state"] or "")
+    return RawSeries(
+        key,
+        row["form"] or "gauge",
+        [Reading(time, *numbers) for time, numbers in readings(row)],
+        is_delta=bool(row["is_delta"]),
+        is_monotonic={"true": True, "false": False}.get(row["is_counter"]),
+        is_named=bool(row["is_named"]),
+    )
+
+
+def _traces(ctx: Context, span_rows: Sequence[Row], log_rows: Sequence[Row]) -> list[Trace]:
+    lines = {row["trace"]: [item.split(queries.SEPARATOR, 3) for item in row["items"]] for row in log_rows}
+    texts = sorted({text for items in lines.values() for *_, text in items})
+    # The query cut the line, perhaps through a secret or a value, so its last word goes.
+    whole = [text.rpartition(" ")[0] or text[:40] if len(text) >= queries.STEP_CHARACTERS else text for text in texts]
+    templates = dict(zip(texts, assign(ctx.redact(whole))))
+    return [
+        Trace(
+            row["trace"],
+            [_span(item) for item in row["items"]],
+            [
+                SpanLog(span_id, from_ticks(ticks), int(level), templates[text])
+                for span_id, ticks, level, text in lines.get(row["trace"], ())
+            ],
+        )
+        for row in span_rows
+    ]
+
+
+def _span(item: str) -> Span:
+    span_id, parent_id, service, kind, peer, address, end, milliseconds, failed, name = item.split(queries.SEPARATOR, 9)
+    duration = max(0, round(float(milliseconds or 0) * _MILLISECOND))
+    called = Peer(peer, address and fields.address(address))
+    start = from_ticks(end) - duration
+    return Span(span_id, parent_id, service or NO_SERVICE, name, kind, called, start, duration, failed == "1")
+
+
+def _operations(ctx: Context, rows: Sequence[Row]) -> list[Operation]:
+    statements = ctx.redact([row["statement"] if row["statement_key"] else "" for row in rows])
+    return [
+        Operation(
+            service_of(row),
+            row["name"] or "",
+            [Calls(time, int(total), int(failed), ms * _MILLISECOND) for time, (total, failed, ms) in readings(row)],
+            peer_of(row),
+            bool(row["is_client"] or row["peer"]),
+            statement,
+            whole_number(row["port"]),
+        )
+        for row, statement in zip(rows, statements)
+    ]
+
+
+def _lifetime(row: Row) -> Lifetime:
+    first, last, newest, first_gone = (int(row[name]) for name in ("first_seen", "last_seen", "newest", "first_gone"))
+    # Instances that were all there from the start, or are all still there, replaced nobody.
+    margin = min(_HANDOVER, (last - first) // 8)
+    is_handover = newest > first + margin and first_gone < min(last - margin, newest + _HANDOVER)
+    return Lifetime(row["service"], row["version"] or "", first, last, newest if is_handover else None)

@@ -1,0 +1,240 @@
+"""The fixed queries that read telemetry. Each packs its buckets into a list, so rows follow series and not records."""
+
+from __future__ import annotations
+
+import math
+
+from ..core.queries import (
+    BODY,
+    DURATION_MS,
+    IS_ERROR,
+    IS_LOG,
+    IS_METRIC,
+    IS_SPAN,
+    IS_WARNING_OR_WORSE,
+    NO_LEVEL,
+    SERVICE,
+    SPAN_FAILED,
+    time_literal,
+)
+from ..core.windows import SECOND
+from . import fields, wording
+from .fields import captured, first_of, matches
+from .levels import ERROR, INFO, WARN
+from .meaning import ANY_ROLE, FAILED
+from .model import LOGS, METRICS, TRACES
+
+SEPARATOR = "|~|"
+STEP_CHARACTERS = 120  # of a log line in a trace: enough to tell one statement from another
+
+_ANNOUNCED_WITHIN = 160  # characters; words further into a line are about something else
+_OPENING = "tolower(substring(tostring(body), 0, 400))"
+_IS_CLIENT = "tostring(span_kind) in ('CLIENT', 'PRODUCER')"
+# Some senders give no kind, and then only the name of a peer shows a call.
+_SPAN_PEER = f"case({_IS_CLIENT}, {fields.PEER_NAME}, isempty(tostring(span_kind)), {first_of('peer.service')}, '')"
+_SPAN_ADDRESS = f"iff({_IS_CLIENT}, {fields.PEER_ADDRESS}, '')"
+_IS_DEBUG = f"coalesce(toint(severity_number), 0) between (1 .. {INFO - 1})"
+_HAS_TRACE = "isnotempty(tostring(trace_id))"
+
+ACCESS_STATUS = f"coalesce({fields.HTTP_STATUS}, {captured(r'HTTP/[0-9.]+. ([0-9]{3})', BODY)})"
+_THROWN = (
+    f"iff(isempty({first_of('exception.type')}), {first_of('exception.message', 'error.message', 'error', 'err')}, "
+    f"strcat({first_of('exception.type')}, ': ', {first_of('exception.message')}))"
+)
+_DEEPEST_ERROR = captured(fields.LAST_EXCEPTION, f"coalesce({first_of('exception.stacktrace')}, tostring(body))")
+# The lines that may tell of trouble, each with the `status`, `problem`, `line_key` and `sample` of its pattern.
+NOTABLE_LOGS = f"""
+    | where {IS_LOG}
+    | extend status = {ACCESS_STATUS}
+    | where {IS_WARNING_OR_WORSE} or {matches("status", "^[45][0-9][0-9]$")}
+      or isnotnull(attributes['exception.message']) or {matches(_OPENING, wording.QUIET_TROUBLE)}
+      or ({NO_LEVEL} and isempty(status) and {matches(_OPENING, wording.UNLEVELLED_TROUBLE)})
+    | extend thrown = substring({_THROWN}, 0, 2000)
+    | extend problem = substring(coalesce({_DEEPEST_ERROR}, thrown), 0, 2000)
+    | extend status = iff(isempty(problem) and {matches("status", "^[45][0-9][0-9]$")}, status, '')
+    | extend line_key = coalesce(status, tostring(log_template_hash(coalesce(problem, {BODY})))),
+      sample = strcat(problem, '{SEPARATOR}', {BODY})"""
+
+LIFETIMES = f"""
+    | summarize born = min(timestamp), gone = max(timestamp)
+      by service = {SERVICE}, version = {fields.VERSION}, instance = {fields.INSTANCE}
+    | where isnotempty(version) or isnotempty(instance)
+    | summarize first_seen = min(born), last_seen = max(gone), newest = max(born), first_gone = min(gone)
+      by service, version
+    | sort by first_seen asc"""
+METRIC_NAMES = f"| where {IS_METRIC} | summarize points = count() by name = tostring(metric_name) | sort by name asc"
+
+
+def is_after(split: int) -> str:
+    return f"timestamp >= {time_literal(split)}"
+
+
+def _packed(*cells: str) -> str:
+    return "make_list(strcat(" + f", '{SEPARATOR}', ".join(f"tostring({cell})" for cell in cells) + "))"
+
+
+def _bucket(step: int, split: int) -> str:
+    return f"bucket = bin(timestamp, {step // SECOND}s), late = {is_after(split)}"
+
+
+def coverage(split: int) -> str:
+    return f"""
+        | summarize first_seen = min(timestamp), last_seen = max(timestamp), records = count(),
+          traced = countif({_HAS_TRACE}), traces = dcount(tostring(trace_id)),
+          unlevelled = countif(isempty(tostring(severity_text)) and coalesce(toint(severity_number), 0) == 0)
+          by signal = case({IS_METRIC}, '{METRICS}', {IS_SPAN}, '{TRACES}', '{LOGS}'), late = {is_after(split)}"""
+
+
+def volumes(step: int, split: int) -> str:
+    return f"""
+        | where {IS_LOG}
+        | summarize at = min(timestamp), latest = max(timestamp), lines = count()
+          by service = {SERVICE}, is_otlp = {fields.IS_OTLP}, {_bucket(step, split)}
+        | summarize total = sum(lines), last_seen = max(latest), points = {_packed("tolong(at)", "lines")}
+          by service, is_otlp
+        | sort by total desc"""
+
+
+def log_patterns(step: int, split: int) -> str:
+    named = fields.called_address(f"strcat(problem, ' ', thrown, ' ', {captured('^(.*)', BODY)})")
+    # The hash masks numbers and may mask a quoted message, and either can be all that tells two errors apart.
+    telling = captured(r"(?:msg|message|error|err).?[=:] ?\x22([A-Za-z ]*)", BODY)
+    answered = captured(wording.ANSWERED_WITH, f"coalesce(tolower(problem), {_OPENING})")
+    keys = "service, is_otlp, level_text, level_number, line_key, status, address, telling, answered"
+    return f"""{NOTABLE_LOGS}
+        | summarize at = min(timestamp), lines = count(), sample = take_any(sample)
+          by service = {SERVICE}, is_otlp = {fields.IS_OTLP}, level_text = tostring(severity_text),
+          level_number = toint(severity_number), line_key, status, address = iff(isempty(status), {named}, ''),
+          telling = {telling}, answered = {answered}, {_bucket(step, split)}
+        | summarize total = sum(lines), sample = take_any(sample), points = {_packed("tolong(at)", "lines")} by {keys}
+        | sort by total desc, service asc, line_key asc"""
+
+
+def announcements(step: int, since: int) -> str:
+    """Run it from before `since`: what a service was before shows what changed, and what is routine."""
+    events = ", ".join(f"{matches('opening', words)}, '{event.value}'" for event, words in wording.EVENTS.items())
+    version = f"coalesce({captured(wording.VERSION, 'opening')}, {first_of('version')})"
+    port = f"coalesce({captured(wording.LISTENING_PORT, 'opening')}, {first_of('port')})"
+    return f"""
+        | where {IS_LOG} and not({_IS_DEBUG})
+        | extend opening = tolower(substring(tostring(body), 0, {_ANNOUNCED_WITHIN}))
+        | where {matches("opening", wording.EVENT_HINTS)}
+        | extend opening = {captured("^(.*)", "opening")}
+        | extend event = case({events}, '')
+        | where isnotempty(event) and isempty({ACCESS_STATUS})
+        | summarize at = min(timestamp), sample = take_any({BODY})
+          by service = {SERVICE}, event, line_key = tostring(log_template_hash({BODY})), version = {version},
+          port = iff(event == 'start', {port}, ''),
+          bucket = iff({is_after(since)}, bin(timestamp, {step // SECOND}s), bin(timestamp, 1m))
+        | summarize buckets = count(), sample = take_any(sample), points = {_packed("tolong(at)")}
+          by service, event, line_key, version, port
+        | sort by buckets asc, service asc, line_key asc"""
+
+
+def operations(step: int, split: int) -> str:
+    keys = "service, name, is_client, peer, address, port, statement_key"
+    return f"""
+        | where {IS_SPAN}
+        | extend statement = iff({_IS_CLIENT}, {fields.STATEMENT}, '')
+        | summarize at = min(timestamp), calls = count(), failed = countif({SPAN_FAILED}), ms = avg({DURATION_MS}),
+          statement = take_any(statement)
+          by service = {SERVICE}, name = tostring(span_name), is_client = {_IS_CLIENT}, peer = {_SPAN_PEER},
+          address = {_SPAN_ADDRESS}, port = iff(tostring(span_kind) == 'SERVER', {fields.OWN_PORT}, ''),
+          statement_key = iff({matches("statement", r"(?i)^ *(?:select|insert|update|delete|with|call) ")},
+          tostring(log_template_hash(statement)), ''), {_bucket(step, split)}
+        | summarize total = sum(calls), failures = sum(failed), statement = take_any(statement),
+          points = {_packed("tolong(at)", "calls", "failed", "ms")} by {keys}
+        | sort by failures desc, total desc"""
+
+
+def span_errors(step: int, split: int) -> str:
+    thrown_type, thrown_message = (
+        captured(rf"\x22exception\.{key}\x22: ?\x22((?:[^\x22\\]|\\.)*)", "tostring(events)")
+        for key in ("type", "message")
+    )
+    keys = "service, is_client, peer, address, status, rpc_status, error_key"
+    return f"""
+        | where {IS_SPAN} and {SPAN_FAILED}
+        | extend thrown = {thrown_message}
+        | extend problem = substring(iff(isempty(thrown), coalesce(tostring(status_message), {thrown_type},
+          {first_of("exception.message", "error.message")}, {fields.ERROR_TYPE}),
+          strcat({thrown_type}, ': ', thrown)), 0, 2000)
+        | summarize at = min(timestamp), spans = count(), trace = take_any(tostring(trace_id)),
+          sample = take_any(strcat(tostring(span_name), '{SEPARATOR}', problem))
+          by service = {SERVICE}, is_client = {_IS_CLIENT}, peer = {_SPAN_PEER},
+          address = coalesce({_SPAN_ADDRESS}, {fields.called_address("problem")}), status = {fields.HTTP_STATUS},
+          rpc_status = {fields.RPC_STATUS}, error_key = tostring(log_template_hash(problem)), {_bucket(step, split)}
+        | summarize total = sum(spans), sample = take_any(sample), points = {_packed("tolong(at)", "spans", "trace")}
+          by {keys}
+        | sort by total desc, service asc, error_key asc"""
+
+
+def metrics(step: int, split: int) -> str:
+    status = f"coalesce({fields.HTTP_STATUS}, {first_of('code')})"
+    rpc_failures = "|".join(
+        spelling for number, name in fields.RPC_FAILURES.items() for spelling in (number, name.replace("_", "_?"))
+    )
+    has_failed = (
+        f"{matches(status, '^5[0-9x][0-9x]$')} or {matches(fields.RPC_STATUS, f'(?i)^(?:{rpc_failures})$')} "
+        f"or (isnotempty({fields.ERROR_TYPE}) and isempty({status}) and isempty({fields.RPC_STATUS}))"
+    )
+    state = first_of(
+        "state",
+        "db.client.connection.state",
+        "system.memory.state",
+        "system.filesystem.state",
+        "cpu.mode",
+        "nodejs.eventloop.state",
+    )
+    is_client = "tolower(tostring(metric_name)) contains 'client'"
+    keys = "series, service, is_named, name, unit, form, is_delta, is_counter, peer, address, state"
+    return f"""
+        | where {IS_METRIC}
+        | extend reading = coalesce(todouble(value), todouble(sum)), events = coalesce(todouble(count), 0.0)
+        | summarize began = min(timestamp), ended = max(timestamp), mean = avg(reading), added = sum(reading),
+          highest = max(reading), events_added = sum(events), most_events = max(events)
+          by series = tostring(metric_hash), service = {fields.OWNER}, is_named = isnotempty({SERVICE}),
+          name = tostring(metric_name), unit = tostring(metric_unit), form = tolower(tostring(metric_type)),
+          is_delta = tolower(tostring(aggregation_temporality)) contains 'delta',
+          is_counter = tolower(tostring(is_monotonic)),
+          peer = iff({is_client}, {fields.PEER_NAME}, {first_of("peer.service")}),
+          address = iff({is_client}, {fields.PEER_ADDRESS}, ''),
+          state = iff({has_failed}, '{FAILED}', {state}), {_bucket(step, split)}
+        | extend at = iff(form == 'gauge', began, ended), happened = iff(is_delta, events_added, most_events),
+          amount = case(form == 'gauge', mean, is_delta, added, highest)
+        | summarize buckets = count(), points = {_packed("tolong(at)", "amount", "happened")} by {keys}
+        | extend is_known = iff({matches("tolower(name)", ANY_ROLE)}, 1, 0)
+        | sort by is_known desc, buckets desc, name asc, series asc"""
+
+
+def sampled(split: int, share_before: float, share_after: float) -> str:
+    """True of about these shares of the traces. It goes by trace id, so traces come whole and with their logs."""
+    before, after = (matches("tostring(trace_id)", _id_ending(share)) for share in (share_before, share_after))
+    return f"iff({is_after(split)}, {after}, {before})"
+
+
+def _id_ending(share: float) -> str:
+    """The last digit is left free, because other samplers have often used it."""
+    if share >= 1:
+        return "."
+    zeros = int(-math.log(share, 16))
+    digits = "0123456789abcdef"[: max(1, int(share * 16 ** (zeros + 1)))]
+    return f"[{digits}]{'0' * zeros}.$"
+
+
+def trace_spans(sample: str) -> str:
+    cells = ("span_id", "parent_span_id", SERVICE, "span_kind", _SPAN_PEER, _SPAN_ADDRESS, "tolong(timestamp)")
+    return f"""
+        | where {IS_SPAN} and {sample}
+        | summarize items = {_packed(*cells, DURATION_MS, f"iff({SPAN_FAILED}, 1, 0)", "span_name")}
+          by trace = tostring(trace_id)
+        | sort by trace asc"""
+
+
+def trace_logs(sample: str) -> str:
+    level = f"case({IS_ERROR}, {ERROR}, {IS_WARNING_OR_WORSE}, {WARN}, {INFO})"
+    text = f"substring(tostring(body), 0, {STEP_CHARACTERS})"
+    return f"""
+        | where {IS_LOG} and {sample}
+        | summarize items = {_packed("span_id", "tolong(timestamp)", level, text)} by trace = tostring(trace_id)
+        | sort by trace asc"""

@@ -1,0 +1,58 @@
+"""What programs write when something happens to them, as regular expressions for lower-case text.
+
+These run in the backend, so they keep to what RE2 can do. They only choose the lines to fetch and class them.
+"""
+
+from __future__ import annotations
+
+from .model import Event
+
+# The first that matches a line decides.
+EVENTS = {
+    Event.CRASH: (
+        r"out ?of ?memory ?error|out of memory: kill|heap out of memory|oom-?kill|killed process|segmentation fault"
+        r"|segfault|core dumped|^panic: |crashloop|\bcrashed\b|uncaught ?exception|unhandled ?rejection"
+        r"|exited with (?:exit )?(?:code|status):? [1-9]|exit status [1-9][0-9]*; not expected"
+        r"|code=(?:killed|dumped)|(?:terminated|killed|exited) (?:by|on|with) (?:signal|sig[a-z]+)|sigkill|got signal"
+    ),
+    Event.FLAG: r"feature[ _-]?(?:flag|toggle).*(?:enabled|disabled|changed|set to|turned|updated)",
+    Event.RELOAD: (
+        r"\bconfig[a-z]* (?:file )?(?:was )?(?:change|reload|update|applied)|(?:reload|updat|appli)[a-z]* (?:the )?config"
+        r"|\breconfigur|sighup|^reload(?:ing|ed) [a-z][\w -]*\.*$|signal: hup|graceful restart|reexecuting"
+        r"|parameter .* changed to"
+    ),
+    Event.DEPLOY: (
+        r"\bdeploy(?:ed|ing|ment of)?\b|rollout|rolled out|rolling out|upgraded to|new version|released v|部署|发布"
+    ),
+    Event.STOP: (
+        r"shutting down|shut ?down (?:request|complete|initiated)|(?:is|normal|requested|graceful) shut ?down"
+        r"|sigterm|sigint\b|signal:? (?:term|15\b)|signal handled: term|ready to exit|^exiting\b"
+        r"|^stopp(?:ing|ed)\b|(?:server|service|application) (?:is )?stopp(?:ing|ed)"
+    ),
+    Event.START: (
+        r"listening (?:on|at|for)|server listening|ready (?:to accept|for|to handle) connections|running mode="
+        r"|start(?:ing|ed)(?: [\w.()-]+){0,3}[ /](?:version\b|v[0-9]|[0-9]+\.[0-9]+\.[0-9]+(?:[^.0-9]|$))"
+        r"|version.*\bstart(?:ing|ed)\b"
+        r"|(?:server|service|application) (?:is )?start(?:ed|ing)"
+        r"|started .* in [0-9.]+ seconds|(?:running|started|serving) on (?:port|http)|resuming normal operations"
+        r"|\brestart(?:ed|ing)\b|重启"
+    ),
+}
+# Every line is tried on this short list first, since most lines hold none of it.
+EVENT_HINTS = (
+    "memory|kill|seg|core d|panic|crash|uncaught|unhandled|exit|sig|flag|toggle|config|reload|reexec|changed to"
+    "|deploy|roll|upgraded|version|released|shut|stopp|listening|ready|running|start|serving|resuming|部署|发布|重启"
+)
+VERSION = r"(?:version[ =:]*|[ /]v|release )([0-9]+\.[0-9][\w.+-]*)"
+LISTENING_PORT = r"(?:port\W{1,3}|(?:[0-9]\.[0-9]+|localhost|\]|\*|on ):)([0-9]{2,5})\b"
+
+ANSWERED_WITH = r"(?:status|code|http\S*|returned|responded|answered|replied|with|got)\W{1,3}([45][0-9][0-9])\b"
+
+SLOW_STATEMENT = r"duration: [0-9.]+ ms +(?:statement|execute)|query_time: |slow (?:query|sql|statement)"
+# Servers write these below the level of a warning.
+QUIET_TROUBLE = (
+    rf"{SLOW_STATEMENT}|still waiting for|deadlock|lock wait|connection refused|econnrefused|timed out|too many "
+    r"|out of memory|no space left|access denied|authentication failed| is down|no server available|traceback \("
+)
+# In a line that states no level, these are all there is to go by.
+UNLEVELLED_TROUBLE = r"error|exception|fail|fatal|panic|cannot|unable|refused|denied|timeout"
