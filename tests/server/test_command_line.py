@@ -2,6 +2,8 @@ import pytest
 
 import berserk_mcp
 
+pytestmark = pytest.mark.end_to_end
+
 
 def test_version(product):
     assert product.run("--version").stdout == f"berserk-mcp {berserk_mcp.__version__}\n"

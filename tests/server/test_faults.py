@@ -15,6 +15,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/ful
 
 # A Berserk that answers from a file, but loses the rows of each query for which `lost` holds.
 LOSSY = """
+import subprocess
 arguments = [{path!r} if each == "local" else "--path" if each == "-P" else each for each in sys.argv[1:]]
 main = "import sys; sys.path.append({root!r}); from _berserk_mcp.local import cli; sys.exit(cli.main())"
 reply = json.loads(subprocess.run([sys.executable, "-IS", "-c", main, *arguments], capture_output=True).stdout)
@@ -103,6 +104,7 @@ def test_a_small_answer_needs_little_memory(local):
     assert done.returncode == 0 and "| 支付 | 2 |" in done.stdout
 
 
+@pytest.mark.end_to_end
 def test_a_query_keeps_its_text_in_an_ascii_locale(local):
     with local.with_env(LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0").serve() as server:
         assert "| paid |" in server.tool("logs_for_service", service="支付")[0]

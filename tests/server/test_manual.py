@@ -41,6 +41,7 @@ def test_every_link_leads_somewhere():
             assert path.exists() and anchor in ["", *anchors], (page.name, target, anchor)
 
 
+@pytest.mark.end_to_end
 def test_the_readmes_commands_work(product):
     (product.home / "app.log").write_text(LOG)
     commands = re.findall(r"^python3 berserk_mcp\.py (.*)", README, re.MULTILINE)
@@ -50,6 +51,7 @@ def test_the_readmes_commands_work(product):
     assert "disk full" in (product.home / "out.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.end_to_end
 def test_the_readmes_client_entry_works(product):
     (product.home / "app.log").write_text(LOG)
     entry = json.loads(re.search(r"```json\n(.*?)```", README, re.DOTALL)[1])["mcpServers"]["berserk"]

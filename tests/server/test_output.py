@@ -68,6 +68,7 @@ def test_errors_are_redacted_too(product):
     assert "[REDACTED:aws_key]" in local.error("list_hosts", since=KEY)
 
 
+@pytest.mark.end_to_end
 def test_a_client_and_the_command_line_get_the_same_answer(product):
     (product.home / "app.log").write_text(
         "2026-03-01 09:00:00,100 INFO started, no error\n"

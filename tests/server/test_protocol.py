@@ -9,6 +9,7 @@ from _berserk_mcp.protocol import methods
 from _berserk_mcp.protocol.envelopes import Request
 from support.product import HELLO, Product
 
+pytestmark = pytest.mark.end_to_end
 P = "io.modelcontextprotocol/"
 MODERN = {"_meta": {P + "protocolVersion": "2026-07-28", P + "clientCapabilities": {}}}
 
@@ -17,7 +18,8 @@ MODERN = {"_meta": {P + "protocolVersion": "2026-07-28", P + "clientCapabilities
 def server(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     (home / "支付.log").write_text("2026-03-01 09:00:00 ERROR 余额不足\n", encoding="utf-8")
-    with Product(home, LC_ALL="C", PYTHONUTF8="1", PYTHONIOENCODING="ascii").on("支付.log").serve() as running:
+    product = Product(home, LC_ALL="C", PYTHONUTF8="1", PYTHONIOENCODING="ascii").end_to_end()
+    with product.on("支付.log").serve() as running:
         yield running
 
 

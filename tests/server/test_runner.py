@@ -4,7 +4,7 @@ import pytest
 
 from support.fake_bzrk import HANG, calls, eventually, hanging_pids, is_running, needs_scripts, reply, with_bzrk
 
-pytestmark = needs_scripts
+pytestmark = [pytest.mark.end_to_end, needs_scripts]
 KQL = "default | take 1"
 CALL = {"name": "search", "arguments": {"kql": KQL}}
 AUTH = "bzrk authentication failed; run `bzrk login` and retry"

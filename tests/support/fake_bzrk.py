@@ -12,6 +12,7 @@ needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="Windows cann
 
 # Starts a grandchild, writes both ids to `pids`, and hangs.
 HANG = """
+import subprocess
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
 open("pids.tmp", "w").write(f"{os.getpid()} {child.pid}")
 os.rename("pids.tmp", "pids")
@@ -30,7 +31,7 @@ def with_bzrk(product, before="", output=None, status=0):
     script = product.home / "bzrk"
     lines = [
         f"#!{sys.executable} -IS",
-        "import json, os, subprocess, sys, time",
+        "import json, os, sys, time",
         f"os.chdir({str(product.home)!r})",
         "print(json.dumps(sys.argv[1:]), file=open('calls', 'a'), flush=True)",
         textwrap.dedent(before),

@@ -1,21 +1,40 @@
-"""Drive the real product from outside, in a scratch HOME with a bare environment."""
+"""Drive the real product as a user does, in a scratch HOME with a bare environment.
 
+Starting interpreters would be half of the suite's cost, so under pytest there are three shortcuts:
+
+- A command that answers once runs `berserk_mcp.main` in the test's process.
+- Embedded queries go to a resident backend.
+- All tests share one loaded demo.
+
+Where a process is the subject, use `product.end_to_end()`, which takes none of them.
+"""
+
+import copy
 import json
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
 from pathlib import Path
 
+import berserk_mcp
+from support import resident
+
 ROOT = Path(__file__).resolve().parents[2]
 ENTRY = ROOT / "berserk_mcp.py"
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "tests", "version": "1"}}
 PATIENCE = 120  # seconds: it only keeps a broken test from hanging
+_ANSWERING_ONCE = ("--call", "--diagnose", "--cases", "--mark-wrong", "--worker", "--agent-report", "--doctor")
+_READ_AT_START = ("PYTHON", "LC_", "LANG", "TZ")  # variables that only a new interpreter obeys
 
 
 class Product:
     """berserk-mcp as one user has it set up: a HOME, flags such as --local, and variables."""
+
+    # conftest.py sets both. The benchmarks do not, so they run end to end.
+    shortcuts, demo_cache = False, None
 
     def __init__(self, home, *flags, **env):
         self.home, self.flags, self.extra_env = Path(home), [str(flag) for flag in flags], env
@@ -24,13 +43,26 @@ class Product:
 
     def on(self, *paths):
         """The same user, reading these local files."""
-        return Product(self.home, "--local", *paths, **self.extra_env)
+        return self._changed(flags=["--local", *map(str, paths)])
 
     def with_flags(self, *flags):
-        return Product(self.home, *self.flags, *flags, **self.extra_env)
+        return self._changed(flags=[*self.flags, *map(str, flags)])
 
     def with_env(self, **env):
-        return Product(self.home, *self.flags, **{**self.extra_env, **env})
+        return self._changed(extra_env={**self.extra_env, **env})
+
+    def end_to_end(self):
+        """The same user, with a new process for each command and each query, and a demo of their own."""
+        return self._changed(shortcuts=False)
+
+    def _changed(self, **attributes):
+        changed = copy.copy(self)
+        vars(changed).update(attributes)
+        return changed
+
+    @property
+    def takes_shortcuts(self):
+        return self.shortcuts and not any(name.startswith(_READ_AT_START) for name in self.extra_env)
 
     @property
     def env(self):
@@ -43,8 +75,22 @@ class Product:
 
     def run(self, *arguments, stdin=""):
         """The finished process, with text in stdout and stderr."""
+        argv = self.argv(*arguments)
+        env = self.env_for(argv)
+        if not stdin and self._may_run_here(argv):
+            return _run_here(argv[2:], env, self.home)
         options = {"capture_output": True, "encoding": "utf-8", "timeout": PATIENCE}
-        return subprocess.run(self.argv(*arguments), env=self.env, cwd=self.home, input=stdin, **options)
+        return subprocess.run(argv, env=env, cwd=self.home, input=stdin, **options)
+
+    def env_for(self, argv):
+        if self.takes_shortcuts and "--demo" in argv:
+            return {"XDG_CACHE_HOME": str(self.demo_cache), **self.env}
+        return self.env
+
+    def _may_run_here(self, argv):
+        # Threads share the variables and the current folder, and a test that uses threads wants processes that race.
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        return self.takes_shortcuts and on_main_thread and any(word in _ANSWERING_ONCE for word in argv)
 
     def _call(self, tool, arguments):
         pairs = [f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in arguments.items()]
@@ -69,12 +115,29 @@ class Product:
         return Server(self, hello)
 
 
+def _run_here(arguments, env, folder):
+    stops = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    handlers = {number: signal.getsignal(number) for number in stops}
+    own_folder = os.getcwd()
+    os.chdir(folder)
+    try:
+        status, stdout, stderr = resident.run_main(berserk_mcp.main, arguments, env)
+    finally:
+        os.chdir(own_folder)
+        for number, handler in handlers.items():  # main() has set its own
+            signal.signal(number, handler)
+    if status - 128 in stops:  # main() took a signal that was meant for pytest
+        raise KeyboardInterrupt
+    return subprocess.CompletedProcess(arguments, status, stdout.decode(), stderr.decode())
+
+
 class Server:
     """A stdio server, past its handshake unless hello is None. Use it in a `with` block."""
 
     def __init__(self, product, hello):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(product.argv(), env=product.env, cwd=product.home, **pipes)
+        argv = [sys.executable, resident.__file__, *product.flags] if product.takes_shortcuts else product.argv()
+        self.process = subprocess.Popen(argv, env=product.env_for(argv), cwd=product.home, **pipes)
         self.notifications, self.replies, self._lines, self._last_id = [], {}, queue.Queue(), 0
         threading.Thread(target=self._read, daemon=True).start()
         if hello:

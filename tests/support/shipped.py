@@ -11,6 +11,7 @@ from _berserk_mcp.core.context import Context, Services
 from _berserk_mcp.core.runner import Runner
 from _berserk_mcp.core.settings import Source, read_settings
 from _berserk_mcp.kql.lexer import tokenize
+from support.product import Product
 
 OPERATORS = """
     where project extend summarize sort take tail mv-expand make-series fieldstats count getschema order top limit
@@ -30,7 +31,7 @@ INFIX = "and or in contains has hasprefix hassuffix between matches regex by asc
 
 @functools.cache
 def trials():
-    settings = read_settings(os.environ, Source(demo=True))
+    settings = read_settings({**os.environ, "XDG_CACHE_HOME": str(Product.demo_cache)}, Source(demo=True))
     ctx = Context(Services(settings, Runner(settings, time.time()), secret_scan.redact_data))
     window = ctx.extent()._replace(all_data=False)
     return list(doctor.try_tools(ctx, berserk_mcp.TOOLS, window, doctor.find_samples(ctx, window)))
