@@ -72,6 +72,7 @@ def slightly_repetitive():
 
 
 @pytest.mark.parametrize("sources", [*([source] for source in SOURCES), SOURCES], ids="+".join)
+@pytest.mark.slow
 def test_verdicts(product, tmp_path, sources):
     kinds = {"healthy": healthy(), "some-repetition": slightly_repetitive(), "likely-looping": looping()}
     expected = {session: verdict for verdict, sessions in kinds.items() for session in sessions}

@@ -61,6 +61,7 @@ def test_an_incomplete_answer_from_berserk_fails_the_report(product):
     assert done.returncode == 1 and report["truncated"] and "Not all records were read" in report["message"]
 
 
+@pytest.mark.slow
 def test_more_lines_than_a_page_are_counted_whole(product, tmp_path):
     sessions = [Session(f"s{n}", start=n * 900, step=n % 2).prompt().work(750) for n in range(4)]
     done = product.on(write(tmp_path / "data", sessions, ["transcript"])).run("--agent-report", "--json")

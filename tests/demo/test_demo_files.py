@@ -53,6 +53,7 @@ def first_log(shop, text):
     return max((log for log in shop["Logs"] if text in log["body"]["stringValue"]), key=lambda log: log["ago"])
 
 
+@pytest.mark.slow
 def test_data_is_kept_for_ten_minutes_then_moved_with_the_same_ids(cache, shop):
     (path,) = demo_files(END)
     written = os.stat(path)
@@ -122,6 +123,7 @@ def test_the_timeout_counter_agrees_with_the_logs(shop):
     assert int(last["asInt"]) == sum("DB_CONN_001" in log["body"]["stringValue"] for log in shop["Logs"]) > 150
 
 
+@pytest.mark.slow
 def test_an_answer_after_regeneration_has_no_warning_and_no_old_records(product):
     demo = product.with_flags("--demo").with_env(XDG_CACHE_HOME=product.home / ".cache")
     earlier = f"from _berserk_mcp.local.demo import demo_files; demo_files({time.time() - 300})"

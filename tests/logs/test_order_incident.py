@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from support.order_log import POOL_WARNING, STACK, write_order_log
 
 
+@pytest.mark.slow
 def test_summary_then_fragment_then_code(product, tmp_path):
     counts = write_order_log(tmp_path / "orders.log")
     team = tmp_path / "codes.json"

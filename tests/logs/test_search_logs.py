@@ -172,6 +172,7 @@ def test_a_timeout_advises_a_narrower_window(shop):
     assert "timed out after 0.001 s" in error and "Narrow the window" in error
 
 
+@pytest.mark.slow
 def test_ids_that_look_like_codes_make_one_pattern(in_process, tmp_path):
     logs = Telemetry()
     for n in range(5100):

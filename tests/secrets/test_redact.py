@@ -158,6 +158,7 @@ def test_an_unknown_kind_of_pii_is_refused():
         redact("text", pii=["phone"])
 
 
+@pytest.mark.slow
 def test_past_a_limit_nothing_of_the_text_is_left():
     assert redact("a" * 1_000_000)[1] == []
     assert redact("a" * 1_000_001) == LIMIT

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from support.fake_bzrk import needs_scripts, reply, with_bzrk
 
 
@@ -39,6 +41,7 @@ def test_a_failed_login_is_named(product):
 
 
 @needs_scripts
+@pytest.mark.slow
 def test_a_query_that_the_backend_refuses_fails_with_its_reason_less_addresses(product):
     refuses = """
         if "summarize" in str(sys.argv):

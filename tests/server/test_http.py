@@ -169,6 +169,7 @@ def test_sigterm_lets_a_call_finish(product):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("total", [96, pytest.param(1000, marks=pytest.mark.oracle)])
+@pytest.mark.slow
 def test_32_clients_get_right_answers_and_leave_nothing_behind(server, total):
     process = Path(f"/proc/{server.process.pid}")
 

@@ -56,6 +56,7 @@ def test_names_and_groups_narrow_a_lane_but_never_widen_it(product):
     assert set(tools) == named("trace_") | {"host_cpu"}
 
 
+@pytest.mark.slow
 def test_read_only_hides_what_writes_and_what_is_left_writes_nothing(product):
     demo = product.with_flags("--demo").with_env(BERSERK_MCP_READ_ONLY="1")
     tools = tools_of(demo)
@@ -90,6 +91,7 @@ def test_schemas_are_flat_and_portable(product):
         {"BERSERK_MCP_TOOLS": "diagnose,search_logs,top_cpu,trace_find_slow,claude_sessions,list_saved"},
     ],
 )
+@pytest.mark.slow
 def test_nothing_points_to_a_hidden_tool(product, env):
     with product.with_flags("--demo").with_env(**env).serve() as server:
         tools = server.tools()

@@ -61,6 +61,7 @@ def test_the_readmes_client_entry_works(product):
 
 
 @pytest.mark.parametrize("page", sorted(path.name for path in PAGES if "\nberserk-mcp --demo" in PAGES[path]))
+@pytest.mark.slow
 def test_a_pages_demo_commands_work_in_their_order(product, page):
     text = next(text for path, text in PAGES.items() if path.name == page)
     for command in re.findall(r"^berserk-mcp (--demo .*)", text, re.MULTILINE):
