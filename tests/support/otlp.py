@@ -4,6 +4,7 @@ import json
 from datetime import datetime, timedelta, timezone
 
 START = datetime(2026, 3, 1, 9, tzinfo=timezone.utc)
+_START_NANOS = int(START.timestamp()) * 10**9
 LEVELS = {"DEBUG": 5, "INFO": 9, "WARN": 13, "ERROR": 17, "FATAL": 21}
 
 
@@ -12,15 +13,17 @@ def iso(seconds):
 
 
 def nanos(seconds):
-    return str(int(START.timestamp()) * 10**9 + round(seconds * 10**6) * 1000)
+    return str(_START_NANOS + round(seconds * 10**6) * 1000)
 
 
 def any_value(value):
+    if isinstance(value, str):
+        return {"stringValue": value}
     if isinstance(value, dict):
         return {"kvlistValue": {"values": bag(value)}}
     if isinstance(value, list):
         return {"arrayValue": {"values": [any_value(each) for each in value]}}
-    kind = {str: "stringValue", bool: "boolValue", int: "intValue", float: "doubleValue"}[type(value)]
+    kind = {bool: "boolValue", int: "intValue", float: "doubleValue"}[type(value)]
     return {kind: str(value) if kind == "intValue" else value}
 
 
@@ -32,11 +35,14 @@ class Telemetry:
     """Collects records. `resource` is a service's name, or a whole resource as a dict."""
 
     def __init__(self):
-        self._records = {}
+        self._groups = {}  # (signal, resource as text): (its attributes, its records)
 
     def _add(self, signal, resource, record):
         resource = {"service.name": resource} if isinstance(resource, str) else resource
-        self._records.setdefault((signal, json.dumps(bag(resource))), []).append(record)
+        key = signal, repr(resource)
+        if key not in self._groups:
+            self._groups[key] = bag(resource), []
+        self._groups[key][1].append(record)
 
     def log(self, resource, at, body, level="INFO", attributes=None, trace=None, span=None):
         """`level` is a word, or a severity number alone."""
@@ -71,9 +77,9 @@ class Telemetry:
     def write(self, path):
         keys = {"Logs": "logRecords", "Spans": "spans", "Metrics": "metrics"}
         with open(path, "w", encoding="utf-8") as file:
-            for (signal, resource), records in self._records.items():
+            for (signal, _), (attributes, records) in self._groups.items():
                 for first in range(0, len(records), 1000):
                     scope = {keys[signal]: records[first : first + 1000]}
-                    group = {"resource": {"attributes": json.loads(resource)}, f"scope{signal}": [scope]}
-                    file.write(json.dumps({f"resource{signal}": [group]}) + "\n")
+                    group = {"resource": {"attributes": attributes}, f"scope{signal}": [scope]}
+                    file.write(json.dumps({f"resource{signal}": [group]}, check_circular=False) + "\n")
         return path
