@@ -14,7 +14,7 @@ from .model import FAINT, ONE_MOMENT, Change, Count, Kind
 from .statistics import Burst, burst, degree, total
 
 _MANY_TIMES = 4  # times as often as before, beyond the first, at which a surge counts half
-_CLEAN_RUN = 1000  # records for each earlier error, after which one never-seen error is as likely news as noise
+_CLEAN_RUN = 500  # records for each earlier error, after which one never-seen error is as likely news as noise
 _RARE = 0.6  # the most that a few lines can show, however clean the log was
 _FEW_BUCKETS = 4  # a process says its last words once or twice
 _STANDING_SHARE = 0.3  # of a service's lines: so many errors are not background noise

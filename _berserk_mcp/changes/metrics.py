@@ -50,7 +50,7 @@ class Metrics:
         for siblings in self._siblings.values():
             role = siblings[0].meaning.role
             if role in RESOURCES:
-                yield from _saturation(siblings, split)
+                yield from filter(self._is_best_measure, _saturation(siblings, split))
             elif role is Role.OTHER:
                 for change in _drift(siblings, split):
                     beside_known = _BESIDE_KNOWN if change.component in self._understood else 1.0
@@ -66,6 +66,13 @@ class Metrics:
                 elif role in (Role.ERRORS, Role.SUCCESS):
                     yield from self._failures(metric, split)
         yield from self._with_links(slow)
+
+    def _is_best_measure(self, change: Change) -> bool:
+        """Where the limit of a processor or of memory is known, a bare amount of it adds nothing."""
+        metric = change.citation
+        if not isinstance(metric, Metric) or metric.limit or metric.meaning.time_unit or change.resource in BACKLOGS:
+            return True
+        return not any(other.limit and other.meaning.role is change.resource for other in self._own[metric.service])
 
     def _about(self, metric: Metric, change: Change) -> Change:
         """A client's metric describes its peer."""

@@ -19,6 +19,7 @@ from .rows import entries, lines_counted_once, peer_of, service_of, whole_number
 Redact = Callable[[list[str]], list[str]]
 
 _PACKAGE = re.compile(r"^(?:[A-Za-z_]\w*\.)+(?=[A-Z]\w*\b)")
+_SLOW_LOG_PREAMBLE = r"# (?!Query_time)|SET timestamp=|use \S+;"
 _SERVER_ERRORS = 500
 
 
@@ -31,8 +32,10 @@ def read_sample(redacted: str) -> Sample:
     """One line's `sample` cell."""
     error, _, body = redacted.partition(SEPARATOR)
     # A slow log gives the statement on the lines after its figures.
-    is_slow_log = re.search(wording.SLOW_STATEMENT, body[:400].lower())
-    message, error = " ".join(body.split()) if is_slow_log else headline(body), _one_line(error)
+    message, error = headline(body), _one_line(error)
+    if re.search(wording.SLOW_STATEMENT, body[:400].lower()):
+        lines = [line for line in body.split("\n") if not re.match(_SLOW_LOG_PREAMBLE, line)]
+        message = " ".join(" ".join(lines).split())
     return Sample("" if error and message in error else message, "" if error in message and error != message else error)
 
 
