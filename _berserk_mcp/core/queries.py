@@ -15,8 +15,6 @@ IS_SPAN = "isnotnull(end_time)"
 IS_METRIC = "isnotnull(metric_name)"
 SIGNALS = {"logs": IS_LOG, "spans": IS_SPAN, "metrics": IS_METRIC}
 
-FATAL_WORDS = words_from(FATAL)
-
 NO_LEVEL = f"({IS_LOG} and isempty(severity_text) and isnull(severity_number))"
 
 NO_SERVICE = "(no service.name)"  # how answers name the records that have none, and how to ask for them

@@ -9,13 +9,13 @@ from importlib.resources import files
 
 from .. import __version__
 from ..core.results import Json
+from ..telemetry.levels import ERROR, WARN, severity_number
 from . import call_graph, chart
 from .content import Report, citations, remarks
 from .excerpts import Excerpt, Line
 from .markup import Child, Html, tag
 
 AT_A_GLANCE, MOST_DRAWN = 14, 150  # services
-_LEVEL_STYLES = {"err": "bad", "fat": "bad", "cri": "bad", "sev": "bad", "war": "warn"}
 
 
 def render(report: Report, excerpts: Mapping[str, Excerpt]) -> str:
@@ -204,9 +204,16 @@ def _line(line: Line, anchor: str) -> Html:
     return tag(
         "li",
         tag("span", time, class_="when"),
-        tag("span", line.level, class_=_LEVEL_STYLES.get(line.level[:3].lower())),
+        tag("span", line.level, class_=_level_style(line.level)),
         tag("span", line.service),
         tag("samp", line.message),
         id=anchor if line.is_cited else None,
         class_="cited" if line.is_cited else None,
     )
+
+
+def _level_style(level: str) -> str | None:
+    number = severity_number(level) or 0
+    if number >= ERROR:
+        return "bad"
+    return "warn" if number >= WARN else None
