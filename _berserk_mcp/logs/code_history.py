@@ -15,7 +15,7 @@ from ..investigation.error_codes import lookup
 from . import codes
 from .answers import WIDTHS, answer
 from .patterns import CUT_SHORT, Pattern, described, find_patterns
-from .prescreen import CONTEXT_SECONDS, bucket_width
+from .prescreen import CONTEXT, bucket_width
 from .team_codes import key_of, read_team_codes
 
 MOST_SERVICES, MOST_PATTERNS, MOST_COMPANIONS = 8, 3, 6
@@ -77,14 +77,13 @@ def _with_history(
             )
         return answer({**fields, "count": 0, "query": table.kql}, window, notes, truncated=table.truncated)
     first, last = min(row["first_seen"] for row in table.rows), max(row["last_seen"] for row in table.rows)
-    margin = CONTEXT_SECONDS * SECOND
-    active = between(max(window.since, first - margin), min(window.until, last + margin))
-    width = bucket_width(active.length // SECOND)
+    active = between(max(window.since, first - CONTEXT), min(window.until, last + CONTEXT))
+    width = bucket_width(active.length)
     jobs = {"own": where, "troubles": IS_WARNING_OR_WORSE}
     found = ctx.side_by_side(
-        {name: partial(find_patterns, ctx, active, kql, bucket_seconds=width) for name, kql in jobs.items()}
+        {name: partial(find_patterns, ctx, active, kql, bucket_width=width) for name, kql in jobs.items()}
     )
-    reach = max(width, CONTEXT_SECONDS)
+    reach = max(width, CONTEXT)
     near = {
         start + offset
         for pattern in found["own"].patterns
@@ -103,7 +102,8 @@ def _with_history(
         "seen_beside": _companions(found["troubles"].patterns, near, spellings),
     }
     if history["seen_beside"]:
-        notes.append(f"seen_beside has the codes of warnings and errors within about {reach} s. Near is not cause.")
+        seconds = reach // SECOND
+        notes.append(f"seen_beside has the codes of warnings and errors within about {seconds} s. Near is not cause.")
     if not window.all_data and first - window.since < window.length // 10:
         notes.append("The code is there from the start of the window. Widen it to see when it began.")
     if left_out := len(table.rows[MOST_SERVICES:]):

@@ -21,8 +21,8 @@ _ROOM_FOR_FIRST_ERROR = 2500
 
 
 def fragment_id(start: int, end: int) -> str:
-    """A fragment is a stretch of time in Unix seconds, so its id needs no state."""
-    return f"frag-{start:x}-{end - start}"
+    """A fragment is a stretch of time, so its id needs no state: it spells the start and the length in seconds."""
+    return f"frag-{start // SECOND:x}-{(end - start) // SECOND}"
 
 
 def fragment(ctx: Context, fragment_id: str, before: int, after: int, service: str | None) -> Result:

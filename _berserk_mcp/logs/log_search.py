@@ -135,7 +135,7 @@ def trend(ctx: Context, window: Window, filters: Filters) -> Result:
     buckets = _screened(window, counts, ())
     series = [
         {
-            "time": _instant(each.start),
+            "time": Instant(each.start),
             "count": each.lines,
             "errors": each.levels["error"],
             "warnings": each.levels["warn"],
@@ -143,9 +143,9 @@ def trend(ctx: Context, window: Window, filters: Filters) -> Result:
         for each in buckets
     ]
     if not counts.tallies:
-        return _no_hits(ctx, window, filters, counts, {"bucket_seconds": counts.width, "buckets": series})
+        return _no_hits(ctx, window, filters, counts, {"bucket_seconds": counts.width // SECOND, "buckets": series})
     anomalies, notes = _anomalies(buckets, counts)
-    if window.since // SECOND % counts.width or window.until // SECOND % counts.width:
+    if window.since % counts.width or window.until % counts.width:
         notes.append("The first and last buckets may lie partly outside the window, and count only what is inside.")
     fields = {**counts.head(), **anomalies, "buckets": series, "query": counts.table.kql}
     return answer(fields, window, notes + counts.level_notes(), counts.warnings(), counts.table.truncated)
@@ -176,7 +176,7 @@ def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) ->
 
 
 def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:
-    width = prescreen.bucket_width(window.length // SECOND)
+    width = prescreen.bucket_width(window.length)
     pipelines = [
         f"""| where {filters.where()}
             | summarize lines = count() by bucket = {bucket_kql(width)}, service = {SERVICE}, {LEVEL_KEYS}"""
@@ -188,13 +188,11 @@ def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:
     table, *extents = ctx.queries(window, *pipelines, limit=_MOST_TALLIES)
     others = extents[0].rows if extents else []
     tallies = [
-        Tally(
-            row["bucket"] // SECOND // width * width, level_of(row), row["service"] or queries.NO_SERVICE, row["lines"]
-        )
+        Tally(row["bucket"] // width * width, level_of(row), row["service"] or queries.NO_SERVICE, row["lines"])
         for row in table.rows
     ]
     starts = [tally.start for tally in tallies]
-    starts += [row[end] // SECOND // width * width for row in others for end in ("earliest", "latest")]
+    starts += [row[end] // width * width for row in others for end in ("earliest", "latest")]
     span = range(min(starts), max(starts) + 1, width) if starts else range(0)
     considered = others if extents and filters.level else table.rows
     return _Counts(width, tallies, span, table, sum(row["lines"] for row in considered if level_of(row) == "none"))
@@ -207,11 +205,11 @@ def _patterns(ctx: Context, window: Window, filters: Filters, width: int, quiet:
         microseconds = max(1, _SAMPLE_PERIOD * 1000 * SAMPLE // quiet)
         in_sample = f"timestamp < bin(timestamp, {_SAMPLE_PERIOD}ms) + {microseconds / 1000:.3f}ms"
         conditions.append(f"({IS_WARNING_OR_WORSE} or {in_sample})")
-    found = find_patterns(ctx, window, " and ".join(conditions) or "true", bucket_seconds=width)
+    found = find_patterns(ctx, window, " and ".join(conditions) or "true", bucket_width=width)
     if found.truncated and quiet:
         # Countless kinds of access line must not push out one rare error.
         where = " and ".join([*filters.conditions(), IS_WARNING_OR_WORSE])
-        troubles = find_patterns(ctx, window, where, bucket_seconds=width).patterns
+        troubles = find_patterns(ctx, window, where, bucket_width=width).patterns
         return found._replace(patterns=troubles + [each for each in found.patterns if each.level not in _TROUBLE])
     return found
 
@@ -221,7 +219,7 @@ def _newest_part(window: Window, counts: _Counts, lines: int) -> Window:
     for tally in sorted(counts.tallies, reverse=True):
         lines -= tally.lines
         if lines <= 0:
-            return between(max(window.since, tally.start * SECOND), window.until)
+            return between(max(window.since, tally.start), window.until)
     return window
 
 
@@ -232,7 +230,7 @@ def _screened(window: Window, counts: _Counts, patterns: Iterable[Pattern]) -> l
         if pattern.error_code
         for start, lines in pattern.lines_by_bucket.items()
     )
-    buckets = prescreen.fill(window.since // SECOND, window.until // SECOND, counts.width, counts.tallies, coded)
+    buckets = prescreen.fill(window.since, window.until, counts.width, counts.tallies, coded)
     prescreen.mark_anomalies([bucket for bucket in buckets if bucket.start in counts.data_span])
     return buckets
 
@@ -249,7 +247,7 @@ def _anomalies(buckets: list[Bucket], counts: _Counts, patterns_changed: bool = 
         note = "Read a hot spot with get_log_detail and its fragment_id."
     notes = [note] + [f"{len(spots) - MOST_HOT_SPOTS} lesser hot spots are left out."] * (len(spots) > MOST_HOT_SPOTS)
     shown_spots = [_hot_spot(spot) for spot in spots[:MOST_HOT_SPOTS]]
-    return {"bucket_seconds": counts.width, "anomalous_buckets": shown_spots}, notes
+    return {"bucket_seconds": counts.width // SECOND, "anomalous_buckets": shown_spots}, notes
 
 
 def _hot_spot(spot: HotSpot) -> Json:
@@ -260,8 +258,8 @@ def _hot_spot(spot: HotSpot) -> Json:
     error_codes = sum((bucket.error_codes for bucket in spot.buckets), Counter[str]())
     return {
         "fragment_id": fragment_id(spot.start, spot.end),
-        "since": _instant(spot.start),
-        "until": _instant(spot.end),
+        "since": Instant(spot.start),
+        "until": Instant(spot.end),
         "reasons": sorted(set().union(*(bucket.anomalies for bucket in spot.buckets))),
         "errors": spot.total("error"),
         "warnings": spot.total("warn"),
@@ -293,7 +291,7 @@ def _top_patterns(
     for change, pattern in chosen:
         fields = described(ctx, pattern)
         if change:
-            fields.update(change=change, peak=_instant(pattern.lines_by_bucket.most_common(1)[0][0]))
+            fields.update(change=change, peak=Instant(pattern.lines_by_bucket.most_common(1)[0][0]))
         if sampled and pattern.level not in _TROUBLE:
             del fields["first_seen"], fields["last_seen"]
             fields.update(count=int(float(f"{pattern.lines * quiet_lines / sample_size:.2g}")), estimated=True)
@@ -339,7 +337,3 @@ def _no_hits(ctx: Context, window: Window, filters: Filters, counts: _Counts, fi
 def _how_to_narrow(filters: Filters) -> str:
     unused = [name for name, value in filters._asdict().items() if not value]
     return "To narrow down, set since and until" + (f", or filter by {', '.join(unused)}." if unused else ".")
-
-
-def _instant(seconds: int) -> Instant:
-    return Instant(seconds * SECOND)

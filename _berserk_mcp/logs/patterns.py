@@ -57,7 +57,7 @@ class Pattern(NamedTuple):
     services: Counter[str]
     example: str  # the first 1000 characters of one line, not redacted
     log_event_id: str  # the example's
-    lines_by_bucket: Counter[int]  # by each bucket's start in Unix seconds, if `bucket_seconds` was given
+    lines_by_bucket: Counter[int]  # by each bucket's start, if `bucket_width` was given
     groups: list[Row]  # the backend's rows, each with `lines`, `service` and the keys in `by`
 
 
@@ -72,19 +72,19 @@ def find_patterns(
     window: Window,
     where: str,
     per_service: bool = False,
-    bucket_seconds: int | None = None,
+    bucket_width: int | None = None,
     by: Mapping[str, str] | None = None,
     example: Example = "any",
 ) -> Patterns:
     """The patterns of the logs for which the KQL `where` is true.
 
     `by` (name -> KQL) splits the backend's groups further, but not the patterns. Asking for the first or the last
-    line as the `example` costs more, and does not go with `bucket_seconds`.
+    line as the `example` costs more, and does not go with `bucket_width`.
     """
 
     forms, spelled_out = list(codes.DOUBTFUL), list[str]()
     while True:
-        pipeline = _pipeline(where, forms + spelled_out, bucket_seconds, by or {}, example)
+        pipeline = _pipeline(where, forms + spelled_out, bucket_width, by or {}, example)
         table = ctx.query(pipeline, window, MOST_GROUPS)
         labels = _labels(ctx, table.rows)
         ids = {
@@ -100,7 +100,7 @@ def find_patterns(
     members = defaultdict(list)
     for row, (template, code) in zip(table.rows, labels):
         members[template, level_of(row), code, row["service"] if per_service else ""].append(row)
-    patterns = [_merged(*key[:3], rows, example, bucket_seconds or 1) for key, rows in members.items()]
+    patterns = [_merged(*key[:3], rows, example, bucket_width or SECOND) for key, rows in members.items()]
     patterns.sort(key=lambda pattern: (-pattern.lines, pattern.first_seen, pattern.template))
     return Patterns(patterns, table.truncated, table.kql)
 
@@ -117,9 +117,9 @@ def level_of(row: Row) -> str:
     return "info" if level_name(row["level_text"], number) else "none"
 
 
-def bucket_kql(seconds: int) -> str:
+def bucket_kql(width: int) -> str:
     """Buckets of several days are put together by the caller, since backends count days from different years."""
-    return f"bin(timestamp, {min(seconds, DAY // SECOND)}s)"
+    return f"bin(timestamp, {min(width, DAY) // SECOND}s)"
 
 
 def described(ctx: Context, pattern: Pattern) -> Json:
@@ -142,7 +142,7 @@ def described(ctx: Context, pattern: Pattern) -> Json:
 
 
 def _pipeline(
-    where: str, doubtful_codes: list[str], bucket_seconds: int | None, by: Mapping[str, str], example: Example
+    where: str, doubtful_codes: list[str], bucket_width: int | None, by: Mapping[str, str], example: Example
 ) -> str:
     keys = {
         "hash": f"log_template_hash({BODY})",
@@ -156,9 +156,9 @@ def _pipeline(
         | extend event_key = {EVENT_KEY}
         | summarize lines = count(), first_seen = min(timestamp), last_seen = max(timestamp), {_EXAMPLES[example]}
           by {", ".join(f"{name} = {kql}" for name, kql in keys.items())}, {LEVEL_KEYS}"""
-    if bucket_seconds:
+    if bucket_width:
         # A list in each row, so that the rows do not multiply by the buckets.
-        pipeline += f""", bucket = {bucket_kql(bucket_seconds)}
+        pipeline += f""", bucket = {bucket_kql(bucket_width)}
             | summarize buckets = make_list(strcat(tostring(tolong(bucket)), ':', tostring(lines))), lines = sum(lines),
               first_seen = min(first_seen), last_seen = max(last_seen), event_key = take_any(event_key)
               by {", ".join(keys)}, level_text, level_number"""
@@ -218,7 +218,7 @@ def _merged(template: str, level: str, code: str | None, rows: list[Row], exampl
         services[row["service"] or NO_SERVICE] += row["lines"]
         for entry in row.get("buckets") or ():
             ticks, lines = entry.split(":")
-            buckets[from_ticks(ticks) // SECOND // width * width] += int(lines)
+            buckets[from_ticks(ticks) // width * width] += int(lines)
     column, best = {"any": ("lines", max), "first": ("first_seen", min), "last": ("last_seen", max)}[example]
     event_key = best(rows, key=lambda row: row[column])["event_key"]
     return Pattern(

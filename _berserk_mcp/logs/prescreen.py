@@ -1,6 +1,6 @@
 """Find the few moments of a window that are worth reading. Counts in, verdicts out: no clock and no backend.
 
-Times are Unix seconds. The window is its own baseline, so nothing has to be learnt or stored beforehand.
+The window is its own baseline, so nothing has to be learnt or stored beforehand.
 """
 
 from __future__ import annotations
@@ -13,9 +13,11 @@ from math import sqrt
 from statistics import median
 from typing import NamedTuple
 
-WIDTHS = (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)
+from ..core.windows import SECOND
+
+WIDTHS = tuple(seconds * SECOND for seconds in (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400))
 MAX_BUCKETS = 100
-CONTEXT_SECONDS = 30
+CONTEXT = 30 * SECOND
 # With fewer buckets than this there is nothing to compare one with.
 MIN_BUCKETS = 4
 # Below this many lines a bucket, the volume swings fivefold by chance.
@@ -49,7 +51,7 @@ class Bucket:
 
 
 class HotSpot(NamedTuple):
-    """A run of anomalous buckets. Its fragment is its warnings and errors, and CONTEXT_SECONDS on both sides."""
+    """A run of anomalous buckets. Its fragment is its warnings and errors, and CONTEXT on both sides."""
 
     start: int
     end: int
@@ -59,10 +61,10 @@ class HotSpot(NamedTuple):
         return sum(bucket.levels[level] for bucket in self.buckets)
 
 
-def bucket_width(seconds: int) -> int:
-    """The narrowest round width that covers the seconds in MAX_BUCKETS."""
-    days = -(-seconds // (MAX_BUCKETS * WIDTHS[-1]))
-    return next((width for width in WIDTHS if seconds <= width * MAX_BUCKETS), days * WIDTHS[-1])
+def bucket_width(length: int) -> int:
+    """The narrowest round width that covers the length in MAX_BUCKETS."""
+    days = -(-length // (MAX_BUCKETS * WIDTHS[-1]))
+    return next((width for width in WIDTHS if length <= width * MAX_BUCKETS), days * WIDTHS[-1])
 
 
 def fill(
@@ -132,7 +134,7 @@ def hot_spots(buckets: Sequence[Bucket], width: int) -> list[HotSpot]:
     for index, bucket in enumerate(buckets):
         if not bucket.anomalies:
             continue
-        joins = spots and bucket.start - spots[-1].end < CONTEXT_SECONDS
+        joins = spots and bucket.start - spots[-1].end < CONTEXT
         start = spots.pop().start if joins else bucket.start
         spots.append(
             HotSpot(start, bucket.start + width, list(buckets[index - (bucket.start - start) // width : index + 1]))

@@ -2,26 +2,29 @@ import random
 
 import pytest
 
+from _berserk_mcp.core.windows import SECOND
 from _berserk_mcp.logs.prescreen import Tally, bucket_width, change, fill, hot_spots, mark_anomalies
+
+WIDTH = 10 * SECOND
 
 
 def screened(*series, codes=()):
     """Each series is (level, service, lines in each 10-second bucket)."""
-    tallies = [Tally(10 * at, level, name, n) for level, name, counts in series for at, n in enumerate(counts) if n]
-    buckets = fill(0, 10 * len(series[0][2]), 10, tallies, codes)
+    tallies = [Tally(WIDTH * at, level, name, n) for level, name, counts in series for at, n in enumerate(counts) if n]
+    buckets = fill(0, WIDTH * len(series[0][2]), WIDTH, tallies, codes)
     mark_anomalies(buckets)
     return buckets
 
 
 def marked(buckets):
-    return {bucket.start: bucket.anomalies for bucket in buckets if bucket.anomalies}
+    return {bucket.start / SECOND: bucket.anomalies for bucket in buckets if bucket.anomalies}
 
 
 @pytest.mark.parametrize(
     ("seconds", "width"), [(1, 10), (900, 10), (3600, 60), (86400, 1800), (7 * 86400, 7200), (365 * 86400, 4 * 86400)]
 )
 def test_buckets_widen_with_the_window(seconds, width):
-    assert bucket_width(seconds) == width
+    assert bucket_width(seconds * SECOND) == width * SECOND
 
 
 def test_empty_buckets_are_kept_and_counts_add_up():
@@ -43,11 +46,13 @@ def test_an_incident_that_fills_most_of_the_window_is_not_the_baseline():
 
 def test_a_noisy_service_does_not_hide_a_quiet_one():
     buckets = screened(("error", "noisy", [500] * 8), ("error", "quiet", [0, 0, 0, 9, 0, 0, 0, 0]))
-    assert {bucket.start: bucket.troubled_services for bucket in buckets if bucket.anomalies} == {30: {"quiet"}}
+    assert {bucket.start / SECOND: bucket.troubled_services for bucket in buckets if bucket.anomalies} == {
+        30: {"quiet"}
+    }
 
 
 def test_a_new_code_shows_among_steady_errors():
-    assert marked(screened(("error", "a", [100] * 8), codes=[(50, "E100", 12)])) == {50: {"error codes"}}
+    assert marked(screened(("error", "a", [100] * 8), codes=[(5 * WIDTH, "E100", 12)])) == {50: {"error codes"}}
 
 
 def test_floods_and_silences_but_not_the_partial_buckets_at_the_edges():
@@ -71,8 +76,8 @@ def test_too_few_buckets_give_no_verdict():
 
 def test_near_runs_join_and_errors_rank_above_warnings():
     errors = [0] * 10 + [9, 0, 0, 7] + [0] * 6 + [30] + [0] * 9
-    spots = hot_spots(screened(("error", "a", errors), ("warn", "a", [0, 0, 99] + [0] * 27)), 10)
-    found = [(spot.start, spot.end, spot.total("error"), spot.total("warn")) for spot in spots]
+    spots = hot_spots(screened(("error", "a", errors), ("warn", "a", [0, 0, 99] + [0] * 27)), WIDTH)
+    found = [(spot.start / SECOND, spot.end / SECOND, spot.total("error"), spot.total("warn")) for spot in spots]
     assert found == [(200, 210, 30, 0), (100, 140, 16, 0), (20, 30, 0, 99)]
 
 
@@ -89,4 +94,4 @@ def test_near_runs_join_and_errors_rank_above_warnings():
     ],
 )
 def test_a_pattern_is_new_or_surging(counts, verdict):
-    assert change({10 * at: n for at, n in enumerate(counts)}, range(0, 200, 10)) == verdict
+    assert change({WIDTH * at: n for at, n in enumerate(counts)}, range(0, 20 * WIDTH, WIDTH)) == verdict
