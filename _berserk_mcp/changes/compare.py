@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
-from ..telemetry.model import LOGS, METRICS, TRACES, Announcement, Coverage, LogPattern, Metric, Operation, SpanError
+from ..telemetry.model import (
+    LOGS,
+    METRICS,
+    TRACES,
+    Announcement,
+    Coverage,
+    LoggedRequests,
+    LogPattern,
+    Metric,
+    Operation,
+    SpanError,
+)
 from ..telemetry.system import System
 from .errors import LogErrors, SpanErrors
 from .lifecycle import events
@@ -38,6 +49,7 @@ DATED_DETECTORS: tuple[Callable[[System], Iterable[Change]], ...] = (events, lea
 _SIGNALS: dict[type, str] = {
     Metric: METRICS,
     LogPattern: LOGS,
+    LoggedRequests: LOGS,
     Announcement: LOGS,
     Operation: TRACES,
     SpanError: TRACES,
@@ -65,5 +77,9 @@ class Comparison:
     def _placed(self, change: Change) -> Change:
         """Under its component's one name. A change in a series is known only to the bucket."""
         coverage = self.coverage_of(change)
-        blur = coverage.step if coverage and isinstance(change.citation, (Metric, Operation)) else change.blur
+        blur = (
+            coverage.step
+            if coverage and isinstance(change.citation, (Metric, Operation, LoggedRequests))
+            else change.blur
+        )
         return change._replace(component=self._system.components.of(change.component), blur=blur)

@@ -137,21 +137,23 @@ class LogErrors:
 class SpanErrors:
     def __init__(self, system: System) -> None:
         telemetry = system.telemetry
-        # A server span that fails without a word is counted with its operation.
-        self._errors = [error for error in telemetry.span_errors if error.error or error.is_client]
-        spans: dict[str, list[Point]] = defaultdict(list)
+        # One request makes many spans, so an error is judged among the spans of its own operation.
+        spans: dict[tuple[str, str], list[Point]] = defaultdict(list)
         for operation in telemetry.operations:
-            spans[operation.service] += [Point(bucket.time, bucket.total) for bucket in operation.buckets]
-        self._sources = {
-            error.service: _Source(telemetry.coverage[TRACES], spans[error.service]) for error in telemetry.span_errors
-        }
+            spans[operation.service, operation.name] += [Point(each.time, each.total) for each in operation.buckets]
+        sources: dict[tuple[str, str], _Source] = {}
+        self._errors: list[tuple[SpanError, _Source]] = []
         for error in telemetry.span_errors:
-            self._sources[error.service].complaints += error.points
-            self._sources[error.service].errors += error.points
+            key = error.service, error.name
+            source = sources.setdefault(key, _Source(telemetry.coverage[TRACES], spans[key]))
+            source.complaints += error.points
+            source.errors += error.points
+            if error.error or error.is_client:  # a server span that fails without a word is counted with its operation
+                self._errors.append((error, source))
 
     def at(self, split: int) -> Iterator[Change]:
-        for error in self._errors:
-            if change := self._sources[error.service].change(error, Kind.ERROR, split):
+        for error, source in self._errors:
+            if change := source.change(error, Kind.ERROR, split):
                 yield change
 
 

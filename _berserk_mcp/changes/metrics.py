@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..core.windows import SECOND
-from ..telemetry.meaning import BACKLOGS, RESOURCES, Role
+from ..telemetry.meaning import BACKLOGS, RESOURCES, Role, common_name
 from ..telemetry.model import Coverage, Metric, Point
 from ..telemetry.system import System
 from .model import Change, Kind
@@ -23,6 +23,8 @@ _SHARED_MACHINE = 0.6  # a machine's load need not be this service's doing
 _BESIDE_KNOWN = 0.5  # what counts of an unknown metric where the service's resources are measured by known ones
 _UNKNOWN_UNIT = 0.8  # what counts of a latency that may be too short for anyone to notice
 _UNNAMED_CALLEE = 0.4  # what counts of a client's time, which is spent waiting for someone else
+_FALLEN = 0.3
+_WELL_FILLED = 0.4  # of its limit
 _FULL_DISK = 0.99
 _HALF_THE_HEADROOM = 0.5
 _BUSY_CORE = 0.4  # of one core; far less than this slows nothing down, by whatever factor it rose
@@ -36,10 +38,9 @@ class Metrics:
     def __init__(self, system: System) -> None:
         self._system = system
         self._metrics = system.telemetry.metrics
-        self._siblings: dict[tuple[str, str, bool], list[Metric]] = defaultdict(list)
+        self._siblings = _by_name(self._metrics)
         self._own: dict[str, list[Metric]] = defaultdict(list)
         for metric in self._metrics:
-            self._siblings[metric.name, metric.state, bool(metric.peer)].append(metric)
             self._own[metric.service].append(metric)
         self._understood = {metric.service for metric in self._metrics if metric.meaning.role in RESOURCES}
         # Spans say why a call failed, and so whose fault it is. A count of the same failures does not.
@@ -47,11 +48,11 @@ class Metrics:
 
     def at(self, split: int) -> Iterator[Change]:
         slow: list[Change] = []
-        for siblings in self._siblings.values():
+        for siblings in self._siblings:
             role = siblings[0].meaning.role
             if role in RESOURCES:
                 yield from filter(self._is_best_measure, _saturation(siblings, split))
-            elif role is Role.OTHER:
+            elif role in (Role.OTHER, Role.TRAFFIC):
                 for change in _drift(siblings, split):
                     beside_known = _BESIDE_KNOWN if change.component in self._understood else 1.0
                     yield change._replace(strength=change.strength * beside_known)
@@ -163,17 +164,33 @@ class Metrics:
 
 def leaks(system: System) -> Iterator[Change]:
     """Leaks begin long before anything fails, so they are looked for in the whole series."""
-    for metric in system.telemetry.metrics:
-        role = metric.meaning.role
-        if role not in (Role.MEMORY, Role.DISK, Role.FILES, Role.THREADS) or metric.meaning.is_spare or metric.is_rate:
+    for siblings in _by_name(system.telemetry.metrics):
+        role = siblings[0].meaning.role
+        if role not in (Role.MEMORY, Role.DISK, Role.FILES, Role.THREADS) or siblings[0].meaning.is_spare:
             continue
-        if (grown := climb(metric.points)) and grown.usual > 0:
-            size = degree(doublings(grown.usual, grown.peak), _LEAKED if metric.limit else _LEAKED_WITHOUT_LIMIT)
-            if metric.limit:
-                size *= degree(grown.peak / metric.limit, 0.4)
+        # Heaps and caches grow after every start, so only growth beyond that of the others counts.
+        growths = [doublings(min(values), max(values)) for values in ([v for _, v in m.points] for m in siblings)]
+        common = median(growths) if len(siblings) > _FEWEST_SIBLINGS else 0.0
+        for metric in siblings:
+            if metric.is_rate or not (grown := climb(metric.points)) or grown.usual <= 0:
+                continue
+            growth = doublings(grown.usual, grown.peak)
             if role is Role.DISK and grown.usual < _FULL_DISK * metric.limit <= grown.peak:
                 size = 1.0  # the last few percent are the ones that hurt
+            elif metric.limit:
+                size = degree(growth, _LEAKED) * degree(grown.peak / metric.limit, _WELL_FILLED)
+            else:
+                size = degree(growth - common, _LEAKED_WITHOUT_LIMIT)
             yield _change(Kind.GROWTH, metric, grown, size)._replace(resource=role)
+
+
+def _by_name(metrics: Sequence[Metric]) -> list[list[Metric]]:
+    """Each metric with the same one in other services."""
+    siblings: dict[tuple[str, str, bool, Role], list[Metric]] = defaultdict(list)
+    for metric in metrics:
+        name = common_name(metric.name, metric.service)
+        siblings[name, metric.state, bool(metric.peer), metric.meaning.role].append(metric)
+    return list(siblings.values())
 
 
 def _change(kind: Kind, metric: Metric, shift: Shift, size: float) -> Change:
@@ -222,11 +239,13 @@ def _in_absolute_terms(metric: Metric, shift: Shift) -> float:
 
 
 def _drift(siblings: Sequence[Metric], split: int) -> Iterator[Change]:
-    """Only rises: a fall is mostly the effect of less work, and without a meaning nothing tells the two apart."""
-    shifts = [rise(metric.points, split) for metric in siblings]
-    for metric, shift, size in zip(siblings, shifts, _standing_out(siblings, shifts, split, _DRIFTED)):
-        if shift and not metric.peer:
-            yield _change(Kind.DRIFT, metric, shift, size * _lasting(metric, shift, split))
+    """A fall counts for less, since it is mostly the effect of less work."""
+    directions = [(fall, _FALLEN)] if siblings[0].meaning.role is Role.TRAFFIC else [(rise, 1.0), (fall, _FALLEN)]
+    for compare, weight in directions:
+        shifts = [compare(metric.points, split) for metric in siblings]
+        for metric, shift, size in zip(siblings, shifts, _standing_out(siblings, shifts, split, _DRIFTED)):
+            if shift and not metric.peer:
+                yield _change(Kind.DRIFT, metric, shift, weight * size * _lasting(metric, shift, split))
 
 
 def _standing_out(siblings: Sequence[Metric], shifts: Sequence[Shift | None], split: int, half: float) -> list[float]:
@@ -236,17 +255,12 @@ def _standing_out(siblings: Sequence[Metric], shifts: Sequence[Shift | None], sp
     pasts = [[abs(point.value) for point in sides(metric.points, split)[0]] for metric in siblings]
     levels = [median(past) for past in pasts if past]
     level = quantile(levels, 0.75) if len(levels) > _FEWEST_SIBLINGS else 0.0
-    lifts = [
-        doublings(max(shift.usual, _NEAR_ZERO * level or shift.peak / 100), shift.peak) if shift else 0.0
-        for shift in shifts
-    ]
+    spans = [sorted((abs(shift.usual), abs(shift.peak))) if shift else [0.0, 0.0] for shift in shifts]
+    lifts = [doublings(max(low, _NEAR_ZERO * level or high / 100), high) for low, high in spans]
     if not level:
         return [_ALONE * degree(lift, half) for lift in lifts]
     common = median(lifts)
-    return [
-        degree(lift - common, half) * degree(shift.peak - shift.usual, level / 2) if shift else 0.0
-        for shift, lift in zip(shifts, lifts)
-    ]
+    return [degree(lift - common, half) * degree(high - low, level / 2) for (low, high), lift in zip(spans, lifts)]
 
 
 def _surge(metric: Metric, split: int) -> Iterator[Change]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Union
 
 from ..core.windows import SECOND
 from ..telemetry.meaning import Role
-from ..telemetry.model import Announcement, Lifetime, LogPattern, Metric, Operation, SpanError
+from ..telemetry.model import Announcement, Lifetime, LoggedRequests, LogPattern, Metric, Operation, SpanError
 
 ONE_MOMENT = 5 * SECOND  # what lies between the records of one request, on clocks that differ a little
 FAINT = 0.02  # a strength that is not worth a closer look
@@ -71,7 +71,7 @@ class Count(NamedTuple):
     tries: int = 0
 
 
-Citation = Union[Metric, LogPattern, Operation, SpanError, Announcement, Lifetime, Traces, None]
+Citation = Union[Metric, LogPattern, LoggedRequests, Operation, SpanError, Announcement, Lifetime, Traces, None]
 
 
 class Change(NamedTuple):

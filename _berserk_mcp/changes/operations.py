@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..telemetry.model import LOGS, TRACES, Coverage, Operation, Point
+from ..core.windows import SECOND
+from ..telemetry.model import LOGS, TRACES, Coverage, LoggedRequests, Operation, Point
 from ..telemetry.system import System
 from .model import Change, Count, Kind
 from .statistics import burst, degree, doublings, felt, rise, total
@@ -16,6 +17,7 @@ _SLOWER, _BUSIER = 1.2, 1.5  # doublings at which a change counts half
 _FEW_CALLS, _FEW_BUCKETS = 8, 3  # a hiccup is not an incident
 _SURGED, _FEWEST_LOGS = 0.3, 2  # the strength of a surge in a log, and the logs that must show one
 _NEARLY_ALL = 0.75
+_SHORTEST_BLOCK = SECOND // 10  # statements that all lose less than this share a busy machine, and not a lock
 _SAME_WAIT = 0.25  # of a statement's added time; other statements that are slower by this much share its trouble
 
 
@@ -42,6 +44,7 @@ class Operations:
                     yield change
         for callee, changes in slow.items():
             yield from _slow_statements(changes, statements[callee])
+        yield from filter(None, (_latency(requests, split) for requests in telemetry.logged_requests))
 
 
 class Traffic:
@@ -101,7 +104,7 @@ def _failures(operation: Operation, coverage: Coverage, split: int) -> Iterator[
         yield change._replace(share=now - usual, ended=spell.ended)
 
 
-def _latency(operation: Operation, split: int) -> Change | None:
+def _latency(operation: Operation | LoggedRequests, split: int) -> Change | None:
     shift = rise([Point(bucket.time, bucket.mean) for bucket in operation.buckets], split)
     if not shift or shift.usual <= 0:
         return None
@@ -117,7 +120,7 @@ def _slow_statements(slow: Sequence[Change], statements: int) -> Iterator[Change
     """One slow statement among quick ones is that statement's fault. If nearly all are slow, the database is."""
     for change in slow:
         alike = [other for other in slow if other.delay >= _SAME_WAIT * change.delay]
-        if len(alike) > 1 and len(alike) >= _NEARLY_ALL * statements:
+        if len(alike) > 1 and (len(alike) >= _NEARLY_ALL * statements or change.delay < _SHORTEST_BLOCK):
             yield change
         else:
             # A worse plan slows reads down, but does not make a write take just as long.

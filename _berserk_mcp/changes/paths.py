@@ -42,7 +42,7 @@ class Paths:
         self._operations: dict[tuple[str, str], CallsByPath] = defaultdict(lambda: defaultdict(list))
         for call in system.calls:
             # A call that failed, or whose child did, leaves out the rest because of that.
-            if not (call.callee or call.span.failed or any(child.span.failed for child in call.children)):
+            if not (call.callee or call.is_in_a_failure):
                 self._operations[call.span.service, call.span.name][_path(call)].append(call)
 
     def at(self, split: int) -> Iterator[Change]:

@@ -39,7 +39,7 @@ class Timings:
             span, callee = call.span, call.callee
             if callee in self._traced and not call.children:
                 continue  # with the callee's span missing, work cannot be told from waiting
-            if span.failed or any(child.span.failed for child in call.children):
+            if call.is_in_a_failure:
                 continue  # the time that it takes to fail is the failure's
             group = self._waits[span.service, callee] if callee else self._work[span.service, span.name]
             group.append(_Timing(span.start, call.own_time(), call.trace_id))

@@ -26,7 +26,7 @@ from ..core.results import Json
 from ..core.windows import SECOND, Window, between, bucket_for, describe_length
 from ..logs.event_ids import EVENT_KEY, event_id
 from ..telemetry import fields, queries
-from ..telemetry.model import Announcement, Lifetime, LogPattern, Metric, Operation, SpanError, Trace
+from ..telemetry.model import Announcement, Lifetime, LoggedRequests, LogPattern, Metric, Operation, SpanError, Trace
 from ..telemetry.patterns import Sample, read_sample
 
 _MOST_KEYS = 3  # of a pattern's groups, the largest first
@@ -128,6 +128,9 @@ def _query(change: Change, bucket: str) -> str:
     if isinstance(citation, (LogPattern, Announcement)):
         lines = f"{_is(SERVICE, citation.service)} and {_lines_of(citation)}"
         return f"where {lines} | summarize lines = count() by {bucket} | {in_order}"
+    if isinstance(citation, LoggedRequests):
+        took = f"ms = avg({queries.REQUEST_MS})"
+        return f"where {_is(SERVICE, citation.service)} | summarize {took} by {bucket} | {in_order}"
     if isinstance(citation, Metric):
         return _metric_query(citation, bucket)
     if isinstance(citation, (Operation, SpanError)):

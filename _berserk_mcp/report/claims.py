@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..changes.model import Change, Count, Kind, Step, Traces
-from ..telemetry.model import Announcement, Lifetime, LogPattern, Metric, Operation, SpanError
+from ..telemetry.model import Announcement, Lifetime, LoggedRequests, LogPattern, Metric, Operation, SpanError
 from ..telemetry.patterns import Sample
 from .figures import amount, duration, excerpt, quoted
 
@@ -36,6 +36,8 @@ def claim(change: Change, line: Sample | None = None) -> str:
         return _of_metric(change, citation)
     if isinstance(citation, Operation):
         return _of_operation(change, citation)
+    if isinstance(citation, LoggedRequests):
+        return f"the requests that it logs went from {duration(change.before)} to {duration(change.after)} on average"
     if isinstance(citation, Traces):
         return _of_traces(change, citation)
     if isinstance(citation, Lifetime) and change.kind is Kind.DEPLOY:

@@ -40,4 +40,6 @@ def quoted(message: str, error: str = "") -> str:
     text = " ".join((error or message).split())
     if len(text) > _QUOTE:
         text = f"{text[: _QUOTE // 2]}…{text[-_QUOTE // 2 :]}"
+    if ": " in error and error.partition(": ")[2] in message:
+        message = ""  # it says the same
     return f'"{excerpt(message, _CONTEXT).rstrip("…")}… {text}"' if message and error else f'"{text}"'

@@ -15,8 +15,9 @@ from typing import NamedTuple
 from ..changes.model import FAINT, ONE_MOMENT, Change, Kind
 from ..core.windows import MINUTE, SECOND
 from ..telemetry.components import Components, is_public
+from ..telemetry.levels import FATAL
 from ..telemetry.meaning import BACKLOGS, Role
-from ..telemetry.model import LogPattern, Peer, SpanError
+from ..telemetry.model import LoggedRequests, LogPattern, Peer, SpanError
 from .error_text import Reading, read_error
 from .rules import (
     BROKEN,
@@ -54,6 +55,10 @@ class Clue(NamedTuple):
     def kind(self) -> Kind:
         return self.change.kind
 
+    @property
+    def is_fatal(self) -> bool:
+        return isinstance(self.change.citation, LogPattern) and self.change.citation.severity >= FATAL
+
 
 def blame(changes: Sequence[Change], components: Components) -> list[Clue]:
     clues = [clue for change in changes for clue in _clues(change, components) if clue.change.strength > FAINT]
@@ -64,8 +69,8 @@ def blame(changes: Sequence[Change], components: Components) -> list[Clue]:
 
 def _clues(change: Change, components: Components) -> Iterator[Clue]:
     citation, rule = change.citation, RULES[change.kind]
-    if isinstance(citation, LogPattern) and citation.status:
-        # An access log says that requests fail, and not where.
+    if isinstance(citation, LoggedRequests) or (isinstance(citation, LogPattern) and citation.status):
+        # An access log says that requests fail or are slow, and not where.
         yield Clue(change, is_second_hand=True, is_unplaced=True)
     elif isinstance(citation, (LogPattern, SpanError)) and change.kind is not Kind.SLOW_STATEMENT:
         yield from _from_error(change, citation, components)
@@ -173,7 +178,11 @@ def _what_died(clue: Clue, clues: Sequence[Clue]) -> Clue | None:
         return None
     earliest, latest = change.began - _DIED_BEFORE, change.began + change.blur + ONE_MOMENT
     others = [each for each in clues if each.change.component != caller and each.change.strength >= CLEAR]
-    gone = [each.change for each in others if each.kind in GONE and earliest <= each.change.began <= latest]
+    gone = [
+        each.change
+        for each in others
+        if (each.kind in GONE or each.is_fatal) and earliest <= each.change.began <= latest
+    ]
     # Trouble anywhere leaves some service without work, so going quiet alone is believed only if there is none.
     if failure is Kind.TIMED_OUT and any(_is_own_word(each) and each.kind in BROKEN | SLOW for each in others):
         gone = [each for each in gone if each.kind is not Kind.QUIET]

@@ -15,6 +15,7 @@ _CALLS_A_REQUEST = 4  # to one callee, so its delay can come back several times 
 _LOUDER_ECHO = 1.5  # an echo may be this much stronger than its source, since callers retry and add up
 _FAINTEST_ECHO = 0.4  # a source must be clear to explain even a faint clue in full
 _WAIT_AS_WORK = 0.6  # the most of a span's own time that a slow link may account for
+_FAILED_REQUESTS = frozenset({Kind.FAILURES, Kind.ERROR})
 
 
 def explains(source: Clue, clue: Clue) -> float:
@@ -25,6 +26,10 @@ def explains(source: Clue, clue: Clue) -> float:
     if clue.kind in (Kind.SATURATION, Kind.FAULT) and not clue.is_backlog:
         return 0.0
     share = min(1.0, _LOUDER_ECHO * deeper.strength / max(change.strength, _FAINTEST_ECHO))
+    if source.kind in _FAILED_REQUESTS and not source.is_fatal and deeper.counts and change.counts:
+        # Each failure below makes a few above, and makes them at once.
+        share *= min(1.0, _CALLS_A_REQUEST * deeper.counts[1].events / max(change.counts[1].events, 1))
+        share *= 1 - degree(deeper.began - change.began - change.blur - ONE_MOMENT, _NOTICED_WITHIN / 4)
     if source.kind in SLOW and deeper.delay:
         if clue.kind is Kind.OWN_TIME:
             share *= _WAIT_AS_WORK * min(1.0, deeper.delay / change.delay)
@@ -44,7 +49,9 @@ def may_lie_behind(source: Clue, clue: Clue, graph: Graph) -> bool:
     lead = change.began - deeper.began
     if not -(change.blur + ONE_MOMENT) <= lead <= _NOTICED_WITHIN and change.text:
         return False
-    if source.is_second_hand or deeper.seen_by == caller or clue.kind is Kind.REFUSED:
+    # An echo of a known callee's trouble adds nothing to that, and an access log says nothing of where it starts.
+    is_mere_echo = source.is_second_hand and not (source.is_unplaced and deeper.text)
+    if is_mere_echo or deeper.seen_by == caller or clue.kind is Kind.REFUSED:
         return False
     # Of two failed calls to unknown addresses the inner one is logged first, and a refusal is always innermost.
     return not source.is_unplaced or not change.text or lead > 0 or (source.kind in UNREACHABLE - {clue.kind})

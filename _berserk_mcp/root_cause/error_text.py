@@ -35,7 +35,7 @@ _SERVER_ERRORS, _GATEWAY_TIMEOUT, _CLIENT_ERRORS = 500, 504, 400
 
 # How a call failed. The first that matches decides, so a 504's "Gateway Timeout" is a timeout.
 _FAILED_CALLS = {
-    Kind.REFUSED: r"conn(?:ection)? ?(?:was |is )?(?:refused|reset|closed|lost|aborted|terminated)|actively refused"
+    Kind.REFUSED: r"conn(?:ection)? ?(?:was |is )?(?:refused|reset|closed|lost|terminated)|actively refused"
     r"|connection_lost|lost connection|hang up|reset by peer|gone away|closed the connection|other side closed"
     r"|prematurely closed|remote ?(?:end closed|disconnected)|broken pipe|\bepipe\b|unexpected eof|\bis down\b"
     r"|no (?:server available|live upstreams|healthy upstream)|is (?:shutting down|starting up)|shutdown in progress"

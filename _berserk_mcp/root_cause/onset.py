@@ -19,6 +19,7 @@ from .rules import BROKEN, INTERVENTIONS, RULES, Part
 # all when nothing fails and the baseline is too short to show how much the system wanders by itself.
 FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, FOUND_ON_LITTLE = 0.15, 0.25, 0.5
 _FAIR_BASELINE = HOUR
+_BEYOND_DOUBT = 0.9  # a strength that no wandering reaches
 _OVER = 0.7  # in a search, what counts of a slowdown or a shortage that has passed
 _OLD_NEWS = 0.5  # what counts of a symptom that was there before the split
 _TRIAL_SPLITS = (0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95)
@@ -27,7 +28,7 @@ _MOST_REFINEMENTS = 3
 _NEARLY_AS_GOOD = 0.85
 _NOTICED_LATE = (MINUTE, 5 * MINUTE)
 _OVERRULES = 2  # times the score at the user's onset, for another suspect at an earlier one
-_HARM = BROKEN | {Kind.BLACKOUT, Kind.CRASH}
+_HARM = BROKEN | {Kind.BLACKOUT, Kind.CRASH, Kind.REJECTIONS}
 _LASTING = INTERVENTIONS | {Kind.GROWTH}  # these matter long after they began
 
 
@@ -143,7 +144,7 @@ class Analysis:
         """Whether what a search turned up is more than chance would."""
         if verdict.score < FOUND_BY_SEARCH:
             return False
-        if any(change.kind in _HARM or change.text for change in verdict.leading):
+        if any(change.kind in _HARM or change.text or change.strength >= _BEYOND_DOUBT for change in verdict.leading):
             return True
         coverage = self._comparison.coverage_of(verdict.leading[0])
         doubt = 1 - degree(verdict.split - (coverage.first if coverage else self.telemetry.since), _FAIR_BASELINE)

@@ -26,6 +26,12 @@ class Call:
         return self.span.failed or any(log.severity >= ERROR for log in self.logs)
 
     @property
+    def is_in_a_failure(self) -> bool:
+        """Whether it failed, a child did, or the request of its own service that it is a part of."""
+        within = (each for each in self.ancestors() if each.span.service == self.span.service)
+        return any(each.span.failed for each in (self, *self.children, *within))
+
+    @property
     def callee(self) -> str:
         """The other component that this span does nothing but wait for, or ''."""
         span = self.span

@@ -13,7 +13,21 @@ from ..core.windows import HOUR, MINUTE, SECOND, Window, between
 from ..logs.event_ids import from_ticks
 from ..logs.templates import assign
 from . import fields, patterns, queries
-from .model import LOGS, METRICS, TRACES, Calls, Coverage, Lifetime, Operation, Peer, Span, SpanLog, Telemetry, Trace
+from .model import (
+    LOGS,
+    METRICS,
+    TRACES,
+    Calls,
+    Coverage,
+    Lifetime,
+    LoggedRequests,
+    Operation,
+    Peer,
+    Span,
+    SpanLog,
+    Telemetry,
+    Trace,
+)
 from .rows import lines_counted_once, peer_of, readings, service_of, whole_number
 from .series import Key, RawSeries, Reading, comparable
 
@@ -68,6 +82,7 @@ def collect(ctx: Context, window: Window, split: int) -> Telemetry:
             telemetry.last_lines[service] = max(row["last_seen"] for row in its_rows)
     telemetry.traces = _traces(ctx, rows["spans"], rows["span logs"])
     telemetry.operations = _operations(ctx, rows["operations"])
+    telemetry.logged_requests = [_logged_requests(row) for row in rows["logged requests"]]
     telemetry.span_errors = patterns.span_errors(rows["kinds of failed spans"], ctx.redact)
     telemetry.lifetimes = [_lifetime(row) for row in rows["versions"] if row["service"]]
     return telemetry
@@ -83,6 +98,8 @@ def _questions(
         yield "groups of log lines", queries.log_patterns(step, split), window
         yield "kinds of start-up and shutdown lines", queries.announcements(step, window.since), with_history
         yield "services", queries.volumes(step, split), window
+        if TRACES not in coverage:
+            yield "logged requests", queries.logged_requests(step, split), window
     if TRACES in coverage:
         shares = (_affordable([row for row in sides if row["late"] == late]) for late in (False, True))
         sample = queries.sampled(split, *shares)
@@ -163,6 +180,11 @@ def _operations(ctx: Context, rows: Sequence[Row]) -> list[Operation]:
         )
         for row, statement in zip(rows, statements)
     ]
+
+
+def _logged_requests(row: Row) -> LoggedRequests:
+    buckets = [Calls(time, int(total), 0, ms * _MILLISECOND) for time, (total, ms) in readings(row)]
+    return LoggedRequests(service_of(row), buckets)
 
 
 def _lifetime(row: Row) -> Lifetime:

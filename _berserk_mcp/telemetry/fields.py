@@ -64,6 +64,7 @@ _QUOTE = r"[\x22\x27]?"
 _CALLED = r"->|REFUSED |TIMEDOUT |UNREACH |dial tcp |ipv4:|host=|\b(?:to|at|on|upstream|server|refused):? "
 _NAMED_ADDRESS = rf"(?:{_CALLED}){_QUOTE}/?({_HOST}(?::|{_QUOTE}(?: \([0-9.:]+\))?,? port[ =])[0-9]{{2,5}})\b"
 _URL_ADDRESS = rf"://(?:[^/@ ]*@)?({_HOST}(?::[0-9]{{2,5}})?)"
+URL_PROPERTY = rf"(?:url|uri|upstream|endpoint){_QUOTE}[:=] ?{_QUOTE}https?{_URL_ADDRESS}"  # of an error's object
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?js|ts|py|go|java|kt|rb|php|cs|rs|c|cc|cpp|h)$")
 
 

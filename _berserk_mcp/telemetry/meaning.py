@@ -84,6 +84,11 @@ class Meaning(NamedTuple):
         return min((_TAILS[word] for word in self.words if word in _TAILS), default=1.0)
 
 
+def common_name(name: str, service: str) -> str:
+    """Without the service's name, which some senders put in: `queue-worker_cpu` is about no queue."""
+    return re.sub(rf"^{re.escape(service)}[._:/-]|[._:/-]{re.escape(service)}$", "", name)
+
+
 def words_of(name: str) -> list[str]:
     """Split at punctuation, capitals and digits, and between known words that are written as one."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).lower()

@@ -109,6 +109,13 @@ class Operation(NamedTuple):
     port: int = 0  # that a server span was received on
 
 
+class LoggedRequests(NamedTuple):
+    """The requests for which a service logs how long they took. They stand in for spans."""
+
+    service: str
+    buckets: list[Calls]
+
+
 class SpanError(NamedTuple):
     """Failed spans that give the same reason."""
 
@@ -169,6 +176,7 @@ class Telemetry:
     volumes: dict[str, list[Point]] = field(default_factory=dict)  # log lines a bucket, by service
     last_lines: dict[str, int] = field(default_factory=dict)  # when each service last logged
     operations: list[Operation] = field(default_factory=list)
+    logged_requests: list[LoggedRequests] = field(default_factory=list)
     span_errors: list[SpanError] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     lifetimes: list[Lifetime] = field(default_factory=list)

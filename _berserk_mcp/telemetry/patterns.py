@@ -36,7 +36,15 @@ def read_sample(redacted: str) -> Sample:
     if re.search(wording.SLOW_STATEMENT, body[:400].lower()):
         lines = [line for line in body.split("\n") if not re.match(_SLOW_LOG_PREAMBLE, line)]
         message = " ".join(" ".join(lines).split())
-    return Sample("" if error and message in error else message, "" if error in message and error != message else error)
+    if error and message in error:
+        return Sample("", error)
+    return Sample(message, "" if error in message else error)
+
+
+def _gist(sample: Sample) -> str:
+    """What tells it from other errors. One sender names an error by its class and another by its code."""
+    reason = sample.error.partition(": ")[2]
+    return reason if " " in reason else sample.error or sample.message
 
 
 def _one_line(error: str) -> str:
@@ -46,7 +54,7 @@ def _one_line(error: str) -> str:
 
 def log_patterns(rows: Sequence[Row], redact: Redact, step: int, split: int) -> list[LogPattern]:
     samples = [read_sample(text) for text in redact([row["sample"] or "" for row in rows])]
-    templates = assign(sample.error or sample.message for sample in samples)
+    templates = assign(map(_gist, samples))
     groups: dict[tuple[str, int, str, str], list[tuple[Row, Sample]]] = defaultdict(list)
     for row, sample, template in zip(rows, samples, templates):
         says = row["status"] or f"{template} {row['answered'] or ''}"

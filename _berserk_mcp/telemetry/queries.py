@@ -42,6 +42,14 @@ _THROWN = (
     f"strcat({first_of('exception.type')}, ': ', {first_of('exception.message')}))"
 )
 _DEEPEST_ERROR = captured(fields.LAST_EXCEPTION, f"coalesce({first_of('exception.stacktrace')}, tostring(body))")
+_SAYS_NO_MORE = f"({matches(_OPENING, wording.METHOD)} or not({matches(_OPENING, wording.UNLEVELLED_TROUBLE)}))"
+_LOGGED_MS = first_of("duration_ms", "durationMs", "responseTime", "response_time_ms", "elapsed_ms", "latency_ms")
+_LOGGED_SECONDS = captured(r"\b(?:rt|request_time)\W{1,3}([0-9.]+)", f"strcat({BODY}, tostring(attributes))")
+# How long a logged request took, in milliseconds.
+REQUEST_MS = (
+    f"coalesce(todouble({_LOGGED_MS}), 1000 * todouble({_LOGGED_SECONDS}), "
+    f"todouble({captured('[ (=]([0-9.]+) ?ms', BODY)}))"
+)
 # The lines that may tell of trouble, each with the `status`, `problem`, `line_key` and `sample` of its pattern.
 NOTABLE_LOGS = f"""
     | where {IS_LOG}
@@ -51,7 +59,7 @@ NOTABLE_LOGS = f"""
       or ({NO_LEVEL} and isempty(status) and {matches(_OPENING, wording.UNLEVELLED_TROUBLE)})
     | extend thrown = substring({_THROWN}, 0, 2000)
     | extend problem = substring(coalesce({_DEEPEST_ERROR}, thrown), 0, 2000)
-    | extend status = iff(isempty(problem) and {matches("status", "^[45][0-9][0-9]$")}, status, '')
+    | extend status = iff(isempty(problem) and {matches("status", "^[45][0-9][0-9]$")} and {_SAYS_NO_MORE}, status, '')
     | extend line_key = coalesce(status, tostring(log_template_hash(coalesce(problem, {BODY})))),
       sample = strcat(problem, '{SEPARATOR}', {BODY})"""
 
@@ -95,8 +103,19 @@ def volumes(step: int, split: int) -> str:
         | sort by total desc"""
 
 
+def logged_requests(step: int, split: int) -> str:
+    return f"""
+        | where {IS_LOG} and (isnotempty({fields.HTTP_STATUS}) or {matches(_OPENING, wording.METHOD + " /")})
+        | extend took = {REQUEST_MS}
+        | where isnotnull(took)
+        | summarize at = min(timestamp), calls = count(), ms = avg(took) by service = {SERVICE}, {_bucket(step, split)}
+        | summarize total = sum(calls), points = {_packed("tolong(at)", "calls", "ms")} by service
+        | sort by total desc"""
+
+
 def log_patterns(step: int, split: int) -> str:
-    named = fields.called_address(f"strcat(problem, ' ', thrown, ' ', {captured('^(.*)', BODY)})")
+    in_words = fields.called_address(f"strcat(problem, ' ', thrown, ' ', {captured('^(.*)', BODY)})")
+    named = f"coalesce({in_words}, {captured(fields.URL_PROPERTY, 'strcat(tostring(body), tostring(attributes))')})"
     # The hash masks numbers and may mask a quoted message, and either can be all that tells two errors apart.
     telling = captured(r"(?:msg|message|error|err).?[=:] ?\x22([A-Za-z ]*)", BODY)
     answered = captured(wording.ANSWERED_WITH, f"coalesce(tolower(problem), {_OPENING})")
@@ -113,8 +132,8 @@ def log_patterns(step: int, split: int) -> str:
 def announcements(step: int, since: int) -> str:
     """Run it from before `since`: what a service was before shows what changed, and what is routine."""
     events = ", ".join(f"{matches('opening', words)}, '{event.value}'" for event, words in wording.EVENTS.items())
-    version = f"coalesce({captured(wording.VERSION, 'opening')}, {first_of('version')})"
-    port = f"coalesce({captured(wording.LISTENING_PORT, 'opening')}, {first_of('port')})"
+    version = f"coalesce({captured(wording.VERSION, 'opening')}, {captured(wording.BARE_VERSION, 'opening')}, {first_of('version')})"
+    port = f"coalesce({captured(wording.LISTENING_PORT, _OPENING)}, {first_of('port')})"
     return f"""
         | where {IS_LOG} and not({_IS_DEBUG})
         | extend opening = tolower(substring(tostring(body), 0, {_ANNOUNCED_WITHIN}))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..core.windows import SECOND
-from .meaning import FAILED, RESOURCES, Meaning, Role, meaning
+from .meaning import FAILED, RESOURCES, Meaning, Role, common_name, meaning
 from .model import Metric, Peer, Point
 
 _COUNTING = frozenset({"total", "time", "seconds", "timeouts", "throttled", "errors", "created", "faults", "allocated"})
@@ -35,6 +35,10 @@ class Key(NamedTuple):
     unit: str
     peer: Peer
     state: str
+
+    @property
+    def meaning(self) -> Meaning:
+        return meaning(common_name(self.name, self.service), self.unit, self.state)
 
 
 class RawSeries(NamedTuple):
@@ -65,7 +69,7 @@ def comparable(raw: Sequence[RawSeries], step: int, split: int) -> list[Metric]:
             buckets[form][(share.time - split) // step].append(share)
     metrics = []
     for (key, is_rate, is_histogram, is_named), found in buckets.items():
-        means = meaning(key.name, key.unit, key.state)
+        means = key.meaning
         if is_rate and means.role in _CAN_LEAK and not means.words & {"timeouts", "wait"}:
             means = means._replace(role=Role.OTHER)  # how fast it is handed out, and not how much is taken
         points = [_merged(means, is_rate, shares) for _, shares in sorted(found.items())]
@@ -74,7 +78,7 @@ def comparable(raw: Sequence[RawSeries], step: int, split: int) -> list[Metric]:
 
 
 def _is_counter(series: RawSeries) -> bool:
-    means = meaning(series.key.name, series.key.unit, series.key.state)
+    means = series.key.meaning
     if series.is_histogram:
         return series.key.state == FAILED
     if series.is_monotonic or series.is_delta:

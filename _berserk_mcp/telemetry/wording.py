@@ -17,9 +17,9 @@ EVENTS = {
     ),
     Event.FLAG: r"feature[ _-]?(?:flag|toggle).*(?:enabled|disabled|changed|set to|turned|updated)",
     Event.RELOAD: (
-        r"\bconfig[a-z]* (?:file )?(?:was )?(?:change|reload|update|applied)|(?:reload|updat|appli)[a-z]* (?:the )?config"
-        r"|\breconfigur|sighup|^reload(?:ing|ed) [a-z][\w -]*\.*$|signal: hup|graceful restart|reexecuting"
-        r"|parameter .* changed to"
+        r"\bconfig[a-z]* (?:file )?(?:was )?(?:change|reload|update|applied)|parameter .* changed to"
+        r"|(?:reload|updat|appli)[a-z]* (?:the )?config|(?:^|: )reload(?:ing|ed) [a-z][\w -]*\.*$"
+        r"|\breconfigur|sighup|signal: hup|graceful restart|reexecuting"
     ),
     Event.DEPLOY: (
         r"\bdeploy(?:ed|ing|ment of)?\b|rollout|rolled out|rolling out|upgraded to|new version|released v|部署|发布"
@@ -44,7 +44,8 @@ EVENT_HINTS = (
     "|deploy|roll|upgraded|version|released|shut|stopp|listening|ready|running|start|serving|resuming|部署|发布|重启"
 )
 VERSION = r"(?:version[ =:]*|[ /]v|release )([0-9]+\.[0-9][\w.+-]*)"
-LISTENING_PORT = r"(?:port\W{1,3}|(?:[0-9]\.[0-9]+|localhost|\]|\*|on ):)([0-9]{2,5})\b"
+BARE_VERSION = r"[a-z][ /]([0-9]+\.[0-9]+\.[0-9]+)(?:[^.0-9]|$)"  # three parts, so neither a time nor an address
+LISTENING_PORT = r"(?:\bport\W{1,3}|(?:[0-9]\.[0-9]+|localhost|\]|\*|on ):)([0-9]{2,5})\b"
 
 ANSWERED_WITH = r"(?:status|code|http\S*|returned|responded|answered|replied|with|got)\W{1,3}([45][0-9][0-9])\b"
 
@@ -54,5 +55,6 @@ QUIET_TROUBLE = (
     rf"{SLOW_STATEMENT}|still waiting for|deadlock|lock wait|connection refused|econnrefused|timed out|too many "
     r"|out of memory|no space left|access denied|authentication failed| is down|no server available|traceback \("
 )
+METHOD = r"\b(?:get|post|put|patch|delete|head|options)\b"
 # In a line that states no level, these are all there is to go by.
 UNLEVELLED_TROUBLE = r"error|exception|fail|fatal|panic|cannot|unable|refused|denied|timeout"
