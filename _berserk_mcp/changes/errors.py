@@ -11,7 +11,7 @@ from ..telemetry.model import LOGS, TRACES, Coverage, LogPattern, Point, SpanErr
 from ..telemetry.system import System
 from ..telemetry.wording import SLOW_STATEMENT
 from .model import FAINT, ONE_MOMENT, Change, Count, Kind
-from .statistics import Burst, burst, degree, total
+from .statistics import Burst, burst, degree, sides, total
 
 _MANY_TIMES = 4  # times as often as before, beyond the first, at which a surge counts half
 _CLEAN_RUN = 500  # records for each earlier error, after which one never-seen error is as likely news as noise
@@ -89,7 +89,10 @@ class LogErrors:
             if pattern.service not in self._sources:
                 lines = telemetry.volumes.get(pattern.service, [])
                 follows_work = not system.components.is_server(pattern.service)  # a store logs no line for a request
-                self._sources[pattern.service] = _Source(telemetry.coverage[LOGS], lines, follows_work)
+                coverage = telemetry.coverage[LOGS]
+                if follows_work:  # errors that end with their file have not stopped
+                    coverage = coverage._replace(last=min(coverage.last, telemetry.last_lines.get(pattern.service, 0)))
+                self._sources[pattern.service] = _Source(coverage, lines, follows_work)
             self._sources[pattern.service].complaints += pattern.points
             if pattern.severity >= ERROR:
                 self._sources[pattern.service].errors += pattern.points
@@ -110,7 +113,12 @@ class LogErrors:
                 yield change
         # Errors that all read differently make no pattern surge, and yet there are more of them.
         for service, points in self._all_errors.items():
-            if (found := self._sources[service].surge(points, split)) and found[1] > 2 * strongest[service] + FAINT:
+            is_lasting = len(sides(points, split)[1]) > _FEW_BUCKETS  # one failed request may write several lines
+            if (
+                is_lasting
+                and (found := self._sources[service].surge(points, split))
+                and found[1] > 2 * strongest[service] + FAINT
+            ):
                 spell, strength = found
                 own = [each for each, _ in self._patterns if each.service == service and each.severity >= ERROR]
                 commonest = max(own, key=lambda each: total(each.points, spell.began))

@@ -45,6 +45,7 @@ MOST_ROWS = {
     "versions": 2000,
 }
 _SAMPLE_ROWS = 3 * SAMPLE_TRACES
+_SIDES = 12  # three signals, before and after, with their own time or not
 _HISTORY = 6 * HOUR  # before the window: long enough to see that an hourly line is routine
 _HANDOVER = MINUTE  # for which an old instance may go on beside its successor
 _MILLISECOND = SECOND // 1000
@@ -53,7 +54,7 @@ _MILLISECOND = SECOND // 1000
 def collect(ctx: Context, window: Window, split: int) -> Telemetry:
     """No bucket straddles `split`, and traces are sampled evenly from each side of it."""
     telemetry = Telemetry(window.since, window.until, is_live=not ctx.settings.source.embedded)
-    sides = ctx.query(queries.coverage(split), window, 6).rows
+    sides = ctx.query(queries.coverage(split), window, _SIDES).rows
     telemetry.coverage = coverage = dict(_coverage(sides))
     telemetry.unlevelled = sum(row["unlevelled"] for row in sides if row["signal"] == LOGS)
     tables = ctx.side_by_side(
@@ -115,7 +116,9 @@ def _questions(
 def _coverage(sides: Sequence[Row]) -> Iterator[tuple[str, Coverage]]:
     for signal, buckets in _BUCKETS.items():
         if rows := [row for row in sides if row["signal"] == signal]:
-            first, last = min(row["first_seen"] for row in rows), max(row["last_seen"] for row in rows)
+            # A line that was not understood has a neighbour's time or its file's, and must not stretch the data.
+            timed = [row for row in rows if not row["is_stray"]] or rows
+            first, last = min(row["first_seen"] for row in timed), max(row["last_seen"] for row in timed)
             seconds = max(1, -((first - last) // (buckets * SECOND)))
             yield signal, Coverage(int(first), int(last), sum(row["records"] for row in rows), seconds * SECOND)
 

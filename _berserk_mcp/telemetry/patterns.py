@@ -56,9 +56,17 @@ def log_patterns(rows: Sequence[Row], redact: Redact, step: int, split: int) -> 
     samples = [read_sample(text) for text in redact([row["sample"] or "" for row in rows])]
     templates = assign(map(_gist, samples))
     groups: dict[tuple[str, int, str, str], list[tuple[Row, Sample]]] = defaultdict(list)
-    for row, sample, template in zip(rows, samples, templates):
-        says = row["status"] or f"{template} {row['answered'] or ''}"
-        groups[service_of(row), _band(row), says, fields.address(row["address"])].append((row, sample))
+    keys = [
+        (service_of(row), _band(row), row["status"] or f"{template} {row['answered'] or ''}")
+        for row, template in zip(rows, templates)
+    ]
+    addresses: dict[tuple[str, int, str], set[str]] = defaultdict(set)
+    for key, row in zip(keys, rows):
+        addresses[key].update(filter(None, [fields.address(row["address"])]))
+    for key, row, sample in zip(keys, rows, samples):
+        # One copy of an event may name the address that the other leaves out.
+        address = next(iter(addresses[key])) if len(addresses[key]) == 1 else fields.address(row["address"])
+        groups[(*key, address)].append((row, sample))
     return [
         LogPattern(
             service,

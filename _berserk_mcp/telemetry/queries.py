@@ -90,7 +90,8 @@ def coverage(split: int) -> str:
         | summarize first_seen = min(timestamp), last_seen = max(timestamp), records = count(),
           traced = countif({_HAS_TRACE}), traces = dcount(tostring(trace_id)),
           unlevelled = countif(isempty(tostring(severity_text)) and coalesce(toint(severity_number), 0) == 0)
-          by signal = case({IS_METRIC}, '{METRICS}', {IS_SPAN}, '{TRACES}', '{LOGS}'), late = {is_after(split)}"""
+          by signal = case({IS_METRIC}, '{METRICS}', {IS_SPAN}, '{TRACES}', '{LOGS}'), late = {is_after(split)},
+          is_stray = isnotnull(attributes['log.unclassified'])"""
 
 
 def volumes(step: int, split: int) -> str:

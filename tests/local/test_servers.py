@@ -101,6 +101,16 @@ def test_haproxy_says_that_a_server_is_down_between_its_requests(read):
     ]
 
 
+def test_haproxy_under_rsyslog_keeps_a_reload_apart_from_the_request_before_it(read):
+    header = "2026-03-14T10:00:0{}.100200+00:00 lb haproxy[9]: "
+    request = (
+        '10.0.0.1:5000 [14/Mar/2026:10:00:00.100] web api/a 0/0/1/2/3 200 5 - - ---- 1/1/0/0/0 0/0 "GET / HTTP/1.1"'
+    )
+    rows = [header.format(0) + request] * 20 + [header.format(5) + "[NOTICE]   (8) : Reloading HAProxy"]
+    loaded = read("\n".join(rows) + "\n")
+    assert len(loaded.rows) == 21 and loaded.rows[-1].body.endswith("Reloading HAProxy")
+
+
 def test_haproxy_on_stdout_has_lines_with_no_status_and_notices_with_no_header(read):
     loaded = read(
         '10.0.0.1:5000 [14/Mar/2026:10:00:02.100] web api/a 0/0/1/-1/3003 -1 0 - - CD-- 1/1/0/0/0 0/0 "GET /"\n'

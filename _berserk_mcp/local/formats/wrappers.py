@@ -94,7 +94,10 @@ def _wraps_a_log(pieces: list[_Piece], rows: int) -> bool:
     if all(compiled(r".{19}\.\d{9}").match(piece.stamp or "") for piece in pieces):
         own_header = compiled(own_header.pattern + r"|\t|  +\S")
         return any(own_header.match(piece.text) for piece in pieces)
-    return sum(bool(own_header.match(piece.text)) for piece in pieces) > 0.8 * len(pieces)
+    # rsyslog writes such a time too, and then a host and a program, whose message may hold a time of its own.
+    from_syslog = compiled(r"[\w.-]+ [\w./-]+(?:\[\d+\])?: ")
+    wrapped = [piece for piece in pieces if own_header.match(piece.text) and not from_syslog.match(piece.text)]
+    return len(wrapped) > 0.8 * len(pieces)
 
 
 class Wrapped:
