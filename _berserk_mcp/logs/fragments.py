@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from itertools import chain, zip_longest
 
+from ..changes import counts
+from ..changes.model import Count
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError, shown
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, service_is, time_literal, time_range
@@ -115,10 +117,8 @@ def _inside(pattern: Pattern) -> int:
 
 
 def _excess(pattern: Pattern, spot: Window, window: Window) -> float:
-    """How many more lines the hot spot has than its context predicts. A stray line or two there predicts nothing."""
-    inside = _inside(pattern)
-    around = max(pattern.lines - inside - 2, 0)
-    return inside - around * spot.length / (window.length - spot.length) if inside and around else inside
+    inside = Count(_inside(pattern), spot.length)
+    return counts.excess(inside, around=Count(pattern.lines - inside.events, window.length - spot.length))
 
 
 def _onset(ranked: list[Pattern], spot: Window, window: Window) -> tuple[Pattern, str] | None:

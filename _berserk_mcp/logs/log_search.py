@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..changes.counts import FEWEST_BUCKETS, Course, course
 from ..core import queries
 from ..core.context import Context
 from ..core.errors import ArgumentError, nearest, shown
@@ -34,6 +35,7 @@ _MOST_TALLIES = 100_000
 # A caller who sets a limit has asked for more than the usual room.
 _ROOM_WITH_A_LIMIT, _ROOM_FOR_A_LINE = 16_000, 500
 _TROUBLE = ("error", "warn")
+_COURSES = {Course.NEW: "new", Course.SURGING: "surging", Course.ROUTINE: "in bursts", None: None}
 _CHANGED = ("new", "surging")
 
 
@@ -237,7 +239,7 @@ def _screened(window: Window, counts: _Counts, patterns: Iterable[Pattern]) -> l
 
 def _anomalies(buckets: list[Bucket], counts: _Counts, patterns_changed: bool = False) -> tuple[Json, list[str]]:
     spots = prescreen.hot_spots(buckets, counts.width)
-    if len(counts.data_span) < prescreen.MIN_BUCKETS:
+    if len(counts.data_span) < FEWEST_BUCKETS:
         note = "The lines span too little of the window to tell what is unusual. Fit since and until around them."
     elif not spots and patterns_changed:
         note = "No bucket stands out as a whole, but some patterns are new or surging. Search around their peak."
@@ -277,7 +279,7 @@ def _top_patterns(
     ctx: Context, exact: list[Pattern], sampled: list[Pattern], quiet_lines: int, starts: range, limit: int
 ) -> list[Json]:
     """What changed comes first, then errors and warnings. One quieter pattern always has a place."""
-    changes = [(prescreen.change(pattern.lines_by_bucket, starts), pattern) for pattern in exact]
+    changes = [(_COURSES[course(pattern.lines_by_bucket, starts)], pattern) for pattern in exact]
     ranked = sorted(
         changes, key=lambda pair: (pair[1].level not in _TROUBLE, pair[0] not in _CHANGED, pair[1].level != "error")
     )

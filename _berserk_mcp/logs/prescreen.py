@@ -6,24 +6,17 @@ The window is its own baseline, so nothing has to be learnt or stored beforehand
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from math import sqrt
-from statistics import median
+from itertools import compress
 from typing import NamedTuple
 
+from ..changes.counts import FEWEST_BUCKETS, floods, lulls, surges
 from ..core.windows import SECOND
 
 WIDTHS = tuple(seconds * SECOND for seconds in (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400))
 MAX_BUCKETS = 100
 CONTEXT = 30 * SECOND
-# With fewer buckets than this there is nothing to compare one with.
-MIN_BUCKETS = 4
-# Below this many lines a bucket, the volume swings fivefold by chance.
-STEADY_VOLUME = 30
-# So many bursts of like size are a habit, such as a nightly job.
-ROUTINE_BURSTS = 4
 
 
 class Tally(NamedTuple):
@@ -81,51 +74,25 @@ def fill(
     return list(buckets.values())
 
 
-def baseline(counts: Sequence[int]) -> float:
-    """The mean of the calm buckets: the lowest quarter, and all that are not far above those.
-
-    Unlike a median, it holds when an incident takes up most of the window.
-    """
-    ordered = sorted(counts)
-    calm = ordered[: max(1, len(ordered) // 4)]
-    while True:
-        usual = sum(calm) / len(calm)
-        wider = [count for count in ordered if count < threshold(usual)]
-        if len(wider) <= len(calm):
-            return usual
-        calm = wider
-
-
-def threshold(usual: float) -> float:
-    """Five standard deviations of chance, and at least a clear multiple."""
-    return max(2.5 * usual, usual + 5 * sqrt(usual) + 3)
-
-
 def mark_anomalies(buckets: Sequence[Bucket]) -> None:
     """Pass only the buckets that the data spans: the time before a log begins is not a calm time."""
-    if len(buckets) < MIN_BUCKETS:
+    if len(buckets) < FEWEST_BUCKETS:
         return
     # Each service and code has its own baseline, so that a noisy one does not hide the others.
     for level, service in {key for bucket in buckets for key in bucket.by_level_and_service}:
         if level in ("error", "warn"):
-            for bucket in _surges(buckets, [bucket.by_level_and_service[level, service] for bucket in buckets]):
+            lines = [bucket.by_level_and_service[level, service] for bucket in buckets]
+            for bucket in compress(buckets, surges(lines)):
                 bucket.anomalies.add("errors" if level == "error" else "warnings")
                 bucket.troubled_services.add(service)
     for code in {code for bucket in buckets for code in bucket.error_codes}:
-        for bucket in _surges(buckets, [bucket.error_codes[code] for bucket in buckets]):
+        for bucket in compress(buckets, surges([bucket.error_codes[code] for bucket in buckets])):
             bucket.anomalies.add("error codes")
-    usual = median(bucket.lines for bucket in buckets)
-    # The first and last buckets may be only partly inside the data.
-    for bucket in buckets[1:-1]:
-        if bucket.lines >= 5 * max(usual, STEADY_VOLUME) and usual:
-            bucket.anomalies.add("flood")
-        elif usual >= STEADY_VOLUME and bucket.lines <= usual / 5:
-            bucket.anomalies.add("silence")
-
-
-def _surges(buckets: Sequence[Bucket], counts: list[int]) -> list[Bucket]:
-    limit = threshold(baseline(counts))
-    return [bucket for bucket, count in zip(buckets, counts) if count >= limit]
+    volumes = [bucket.lines for bucket in buckets]
+    for reason, marks in (("flood", floods(volumes)), ("silence", lulls(volumes))):
+        # The first and last buckets may be only partly inside the data.
+        for bucket in compress(buckets[1:-1], marks[1:-1]):
+            bucket.anomalies.add(reason)
 
 
 def hot_spots(buckets: Sequence[Bucket], width: int) -> list[HotSpot]:
@@ -144,21 +111,3 @@ def hot_spots(buckets: Sequence[Bucket], width: int) -> list[HotSpot]:
 
 def _gravity(spot: HotSpot) -> tuple[bool, int, int]:
     return any("errors" in bucket.anomalies for bucket in spot.buckets), spot.total("error"), spot.total("warn")
-
-
-def change(lines_by_start: Mapping[int, int], starts: Sequence[int]) -> str | None:
-    """Whether a pattern is "new", "surging" or "in bursts" throughout, within the buckets that begin at `starts`."""
-    counts = [lines_by_start.get(start, 0) for start in starts]
-    if len(counts) < MIN_BUCKETS or not any(counts):
-        return None
-    seen = [index for index, count in enumerate(counts) if count]
-    first, longest_pause = seen[0], max((later - earlier - 1 for earlier, later in zip(seen, seen[1:])), default=0)
-    limit = threshold(baseline(counts))
-    bursts = [max(run) for is_high, run in groupby(counts, lambda count: count >= limit) if is_high]
-    # Were its lines spread evenly, this is the chance that none would come before its first bucket.
-    chance = (1 - (first - 1) / len(counts)) ** sum(counts) if first > 1 else 1
-    if chance < (0.1 if bursts else 0.001) and first > longest_pause:
-        return "new"
-    if len(bursts) >= ROUTINE_BURSTS and max(bursts) < threshold(median(bursts)):
-        return "in bursts"
-    return "surging" if bursts else None

@@ -20,17 +20,16 @@ from ..core.queries import (
 from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.tools import SERVICE_PARAM, tool
-from ..core.windows import MINUTE, Window, describe_length
+from ..core.windows import MINUTE, SECOND, Window, describe_length
 from .errors import RATE_RULE, rate_verdict
 from .fixed import listing, pick, why_not_from
-from .recency import SILENCE, end_of_data, has_fallen_silent, roughly
+from .recency import end_of_data, roughly
 
 FAILED_SPAN_PERCENT = 5
-SLOWER_RATIO = 3
 
 _LATELY = 5 * MINUTE
-# Less than these is chance or jitter.
-_LEAST_SPANS, _LEAST_FAILURES, _LEAST_SLOWER_MS = 20, 3, 50
+_LEAST_FAILURES = 3  # in those minutes; fewer may be chance
+_MILLISECOND = SECOND // 1000
 _WORST_FIRST = ("page", "investigate", "silent", "some errors", "unknown", "ok")
 _COUNTED = {
     "logs": IS_LOG,
@@ -53,6 +52,8 @@ _Findings = Iterator[tuple[str, str]]  # a verdict, and the reason for it
     since="1h",
 )
 def sre_service_health(ctx: Context, window: Window, service: str) -> Result:
+    from ..changes.counts import SHORTEST_SILENCE
+
     end = end_of_data(ctx, window)
     *totals, periods = ctx.queries(window, *_queries(service, end - _LATELY))
     health = {name: cell for table in totals for name, cell in table.only_row.items()}
@@ -69,7 +70,7 @@ def sre_service_health(ctx: Context, window: Window, service: str) -> Result:
     verdict, notes = findings[0][0] if findings else "ok", [reason for _, reason in findings]
     if verdict == "ok":
         notes.append("No error log and no failed span. Steady slowness, CPU and memory are not judged.")
-    if (age := (ctx.now if window.all_data else min(window.until, ctx.now)) - end) > SILENCE:
+    if (age := (ctx.now if window.all_data else min(window.until, ctx.now)) - end) > SHORTEST_SILENCE:
         notes.append(f"The files hold nothing about the last {roughly(age)}, so this verdict is about the past.")
     row = {
         "service": service,
@@ -129,11 +130,14 @@ def _of_failures(health: Row, lately: Row | None) -> _Findings:
 
 
 def _of_latency(lately: Row | None, earlier: Row | None) -> _Findings:
-    if not lately or not earlier or min(lately["spans"], earlier["spans"]) < _LEAST_SPANS:
+    from ..changes.counts import has_slowed
+
+    if not lately or not earlier:
         return
+    calls = min(lately["spans"], earlier["spans"])
     for rank in ("p50", "p95"):
         now, before = lately[rank] or 0, earlier[rank] or 0
-        if now > max(SLOWER_RATIO * before, before + _LEAST_SLOWER_MS):
+        if has_slowed(before * _MILLISECOND, now * _MILLISECOND, calls):
             figures = f"its spans' {rank} is {now:.0f} ms in the last {describe_length(_LATELY)}, from {before:.0f} ms"
             yield "investigate", f"It has slowed: {figures}. See trace_find_slow."
             return
@@ -141,6 +145,8 @@ def _of_latency(lately: Row | None, earlier: Row | None) -> _Findings:
 
 def _of_gaps(ctx: Context, health: Row, end: int) -> _Findings:
     """What keeps the absence of errors from meaning health."""
+    from ..changes.counts import has_fallen_silent
+
     if has_fallen_silent(health["total"], health["first_seen"], health["last_seen"], end):
         cause = "it may be down" + ", or its file may end there" * ctx.settings.source.embedded
         yield "silent", f"It sent nothing in the last {roughly(end - health['last_seen'])} of the data: {cause}."

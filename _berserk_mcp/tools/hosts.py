@@ -11,7 +11,7 @@ from ..core.results import Result, rounded
 from ..core.tools import tool
 from ..core.windows import Instant, Window
 from .fixed import because, listing, some_of
-from .recency import end_of_data, has_fallen_silent
+from .recency import end_of_data
 
 HIGH_LOAD = 2  # or the core count, where that is known and larger
 HIGH_MEMORY_PERCENT = 85
@@ -159,6 +159,8 @@ def _strained(levels: list[_Level]) -> list[str]:
 
 def _read(ctx: Context, window: Window, *metrics: str) -> tuple[dict[str, _Series], bool]:
     # One NaN would make the whole mean NaN.
+    from ..changes.counts import has_fallen_silent
+
     pipeline = f"""
         | where {one_of("metric_name", metrics)}
         | extend reading = todouble(value)

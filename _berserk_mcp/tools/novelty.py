@@ -11,9 +11,6 @@ from ..core.tools import tool
 from ..core.windows import DAY, HOUR, MINUTE, Instant, Window, between
 from .fixed import because, listing, pick
 
-SPIKE_RATIO = 3
-_LEAST_EXCESS = 10  # lines a minute: from 1 to 4 is chance
-_LEAST_MINUTES = 5
 _MEANINGS = {
     "sustained rise": "'sustained rise': it stays far above the hour before the window, whose peak is its baseline.",
     "no baseline": "'no baseline': it logged steadily for a while and at no other time. It is new, or this is a burst.",
@@ -29,6 +26,8 @@ _LOOK_BACK = 3 * DAY
     since="1h",
 )
 def soc_log_spike(ctx: Context, window: Window) -> Result:
+    from ..changes.counts import SPIKE_RATIO
+
     # The hour before counts towards the baseline, so a burst that fills a short window still stands out.
     pipeline = f"""
         | where {IS_LOG}
@@ -56,7 +55,7 @@ def soc_log_spike(ctx: Context, window: Window) -> Result:
     spikes = sum(row["verdict"] in ("spike", "sustained rise") for row in rows)
     notes = [
         f"{spikes} of {len(rows)} services spiked. baseline is the service's usual lines a minute, over the window and "
-        f"the hour before. A spike is over {SPIKE_RATIO} times that, and {_LEAST_EXCESS} or more lines above it."
+        f"the hour before. A spike is {SPIKE_RATIO} or more times that, and too far above it for chance."
     ]
     notes += [meaning for verdict, meaning in _MEANINGS.items() if any(row["verdict"] == verdict for row in rows)]
     notes += ["Read a spike's minute with search_logs."] * bool(spikes)
@@ -66,28 +65,26 @@ def soc_log_spike(ctx: Context, window: Window) -> Result:
 
 def _spike(row: Row, recorded: int, window: Window) -> Row:
     """`recorded` is how many minutes all the logs span."""
+    from ..changes.counts import FEWEST_MINUTES, Minutes, Volume, volume
 
-    def stands_out(rate: float, baseline: float) -> bool:
-        return rate > SPIKE_RATIO * max(1, baseline) and rate >= baseline + _LEAST_EXCESS
-
-    own = (row["latest"] - row["earliest"]) // MINUTE + 1
-    minutes = own if own >= HOUR // MINUTE else recorded  # an hour of its own is baseline enough
-    steady = own >= _LEAST_MINUTES and 2 * row["active"] > own
-    if steady or 2 * row["active"] > minutes:
-        baseline = row["median"]
-    elif row["active"] >= _LEAST_MINUTES and 2 * own > minutes:
-        baseline = row["low"]  # it logs now and then throughout, like a cron job, so its idle minutes do not count
-    else:
-        baseline = (row["total"] - row["hits"]) / max(1, minutes - 1)
-
-    if minutes < _LEAST_MINUTES:
-        verdict = f"unknown: under {_LEAST_MINUTES} minutes of data"
-    elif stands_out(row["hits"], baseline):
-        verdict = "spike"
-    elif row["earliest"] <= window.since - _LEAST_MINUTES * MINUTE and stands_out(baseline, row["peak_before"]):
-        verdict, baseline = "sustained rise", row["peak_before"]  # a long flood has become its own baseline
-    else:
-        verdict = "no baseline" if 2 * own <= minutes and stands_out(baseline, 0) else "normal"
+    own = Minutes(
+        first=row["earliest"],
+        last=row["latest"],
+        active=row["active"],
+        lines=row["total"],
+        low=row["low"],
+        median=row["median"],
+        peak=row["hits"],
+        peak_before=row["peak_before"],
+    )
+    judged, baseline = volume(own, recorded, window.since)
+    verdict = {
+        Volume.SPIKE: "spike",
+        Volume.SUSTAINED: "sustained rise",
+        Volume.UNPRECEDENTED: "no baseline",
+        Volume.NORMAL: "normal",
+        Volume.UNKNOWN: f"unknown: under {FEWEST_MINUTES} minutes of data",
+    }[judged]
     figures = {"baseline": round(baseline, 1), "ratio": round(row["hits"] / max(1, baseline), 1)}
     return {**pick(row, "service", "minute", "hits"), **figures, "verdict": verdict}
 
@@ -99,6 +96,8 @@ def _spike(row: Row, recorded: int, window: Window) -> Row:
     since="24h",
 )
 def soc_new_services(ctx: Context, window: Window) -> Result:
+    from ..changes.counts import under_way
+
     pipeline = f"""
         | summarize first_seen = min(timestamp), last_seen = max(timestamp), events = count() by service = {SERVICE}
         | where isnotempty(service)
@@ -119,7 +118,7 @@ def soc_new_services(ctx: Context, window: Window) -> Result:
         basis = f"New means absent from {Instant(start)} until the window began."
     else:
         earliest, latest = table.rows[-1]["first_seen"], max(row["last_seen"] for row in table.rows)
-        settled = between(earliest + max(5 * MINUTE, (latest - earliest) // 10), latest).since
+        settled = between(under_way(earliest, latest), latest).since
         rows = [row for row in table.rows if row["first_seen"] > settled]
         basis = (
             f"No data precedes this window, so what was there before is unknown. New here means first seen after "

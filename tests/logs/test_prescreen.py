@@ -3,7 +3,7 @@ import random
 import pytest
 
 from _berserk_mcp.core.windows import SECOND
-from _berserk_mcp.logs.prescreen import Tally, bucket_width, change, fill, hot_spots, mark_anomalies
+from _berserk_mcp.logs.prescreen import Tally, bucket_width, fill, hot_spots, mark_anomalies
 
 WIDTH = 10 * SECOND
 
@@ -79,19 +79,3 @@ def test_near_runs_join_and_errors_rank_above_warnings():
     spots = hot_spots(screened(("error", "a", errors), ("warn", "a", [0, 0, 99] + [0] * 27)), WIDTH)
     found = [(spot.start / SECOND, spot.end / SECOND, spot.total("error"), spot.total("warn")) for spot in spots]
     assert found == [(200, 210, 30, 0), (100, 140, 16, 0), (20, 30, 0, 99)]
-
-
-@pytest.mark.parametrize(
-    ("counts", "verdict"),
-    [
-        ([0] * 10 + [5] * 10, "new"),
-        ([2] * 10 + [50] + [2] * 9, "surging"),
-        ([0, 0, 0, 9, 0] * 4, "in bursts"),  # not new: it pauses for longer than it took to begin
-        ([0, 9, 0, 0, 0] * 3 + [0, 90, 0, 0, 0], "surging"),
-        ([5] * 20, None),
-        ([0] * 10 + [1] + [0] * 9, None),  # one line may always have come once in a while
-        ([0] * 20, None),
-    ],
-)
-def test_a_pattern_is_new_or_surging(counts, verdict):
-    assert change({WIDTH * at: n for at, n in enumerate(counts)}, range(0, 20 * WIDTH, WIDTH)) == verdict
