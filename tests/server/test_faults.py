@@ -81,9 +81,10 @@ def test_a_null_for_a_missing_key_reads_as_no_text(product):
     assert [row["container"] for row in berserk.rows("top_cpu")] == ["(no container.name)", "web"]
 
 
+# Under a limit on file size Python would leave cut bytecode in the checkout, which breaks every later start.
 @pytest.mark.parametrize("line", ['ulimit -f 20; exec "$@"', 'touch "$HOME/.cache"; exec "$@"'])
 def test_a_demo_that_cannot_be_written_says_what_to_do(product, line):
-    done = in_shell(product, line, "--demo", "--call", "list_services")
+    done = in_shell(product.with_env(PYTHONDONTWRITEBYTECODE="1"), line, "--demo", "--call", "list_services")
     assert done.returncode == 1 and "XDG_CACHE_HOME" in done.stderr
 
 
