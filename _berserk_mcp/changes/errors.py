@@ -29,6 +29,7 @@ class _Source:
         self._follows_work = follows_work
         self.complaints: list[Point] = []
         self.errors: list[Point] = []
+        self.fatal: list[Point] = []
 
     def surge(self, points: Sequence[Point], split: int) -> tuple[Burst, float] | None:
         if not (spell := burst(points, split, self.coverage)):
@@ -50,10 +51,10 @@ class _Source:
             return 1.0  # a log of little but errors begins when they do
         return max(1.0, during / (length + step) / ((before + 0.5) / spell.before.length))
 
-    def novelty(self, events: float, split: int) -> float:
+    def novelty(self, split: int) -> float:
         """A never-seen error means little in a log that often has errors, and much after a long clean run."""
         clean_run = total(self.everything, until=split) / (1 + total(self.errors, until=split))
-        return _RARE * degree(clean_run * events, _CLEAN_RUN)
+        return _RARE * degree(clean_run, _CLEAN_RUN)
 
     def change(self, citation: LogPattern | SpanError, kind: Kind, split: int) -> Change | None:
         points = citation.points
@@ -72,7 +73,9 @@ class _Source:
         if found is None and len(points) > _FEW_BUCKETS:
             return None  # it comes and goes like a scheduled job
         is_fatal = isinstance(citation, LogPattern) and citation.severity >= FATAL
-        strength = _RARE if is_fatal else self.novelty(events, start)
+        strength = self.novelty(start)
+        if is_fatal:  # last words, unless this log calls things fatal as a matter of course
+            strength = max(strength, _RARE / (1 + total(self.fatal, until=start)))
         if change and change.strength >= strength:
             return change
         length = points[-1].time - began + self.coverage.step
@@ -96,6 +99,8 @@ class LogErrors:
             self._sources[pattern.service].complaints += pattern.points
             if pattern.severity >= ERROR:
                 self._sources[pattern.service].errors += pattern.points
+            if pattern.severity >= FATAL:
+                self._sources[pattern.service].fatal += pattern.points
         self._all_errors = {
             service: _merged(source.errors, source.coverage.step) for service, source in self._sources.items()
         }

@@ -141,6 +141,9 @@ def _settled(changes: Sequence[Change], telemetry: Telemetry) -> Iterator[Change
     for change in changes:
         if change.kind is Kind.RESTART and near(change, Kind.DEPLOY, Kind.RELOAD):
             continue
+        is_worker = any(0 <= change.began - stop.began <= SECOND for stop in near(change, Kind.STOP))
+        if change.kind is Kind.CRASH and is_worker and not change.after:
+            continue  # a server that stops ends its workers
         if change.kind in (Kind.STOP, Kind.CRASH):
             back = min((time for time in starts if time >= change.began), default=None)
             change = change._replace(ended=None if change.after else back)

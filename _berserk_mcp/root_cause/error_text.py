@@ -54,7 +54,8 @@ _CLIENTS_DOING = re.compile(
 )
 # A process runs out of these by itself, whomever it was calling at the time.
 _OWN_SHORTAGE = re.compile(r"open files|[em][mn]file|heap|new thread|assign requested address|memory ?error")
-_OWN_POOL = re.compile(r"\bpool|pool\b|acquir|queue limit")
+_OWN_POOL = re.compile(r"\bpool|pool\b|queue")
+_SERVERS_LIMIT = re.compile(r"too many|slots|max_user|max(?:imum)? (?:number|conn)|connection limit")
 _THROWN = re.compile(r"\b\w+(?:Error|Exception)\b|\b(?:Error|Exception): ")
 _NAMES = re.compile(r"\w+://\S+|(?<![\w)])/[\w./<>{}:%-]+|\b\w*Connection(?:Pool|Manager)\([^)]*\)")
 
@@ -88,7 +89,8 @@ def _read(text: str, status: int) -> Reading:
     if cause == NETWORK and failed_call and not re.search("route|unreach|packet|tcp retrans", lowered):
         cause = ""
     if cause:
-        is_backlog = cause in (DATABASE, EXHAUSTION) and bool(_OWN_POOL.search(lowered))
+        is_own_pool = cause == DATABASE and not _SERVERS_LIMIT.search(lowered)
+        is_backlog = is_own_pool or (cause == EXHAUSTION and bool(_OWN_POOL.search(lowered)))
         is_own = cause in (AUTH, DNS) or is_backlog or bool(_OWN_SHORTAGE.search(lowered))
         return Reading(cause, STATES, None, not is_own, is_clients_doing, is_backlog)
     if is_clients_doing or _CLIENT_ERRORS <= status < _SERVER_ERRORS:

@@ -10,7 +10,7 @@ from ..telemetry.model import LogPattern, Metric
 from .blame import CLEAR, Clue
 from .onset import Verdict
 from .ranking import NOTABLE, Candidate, Reason
-from .rules import BROKEN, RULES, Part
+from .rules import BROKEN, Part
 
 Role = Literal["cause", "effect", "coincident"]
 Label = Literal["direct", "indirect", "speculative"]
@@ -86,10 +86,10 @@ def telling(candidate: Candidate, most: int) -> list[Reason]:
     if kinds.keys() & {Kind.OWN_TIME, Kind.SLOW_STATEMENT, Kind.BLOCKED} and notable[0].clue.kind is not Kind.LATENCY:
         kinds.pop(Kind.LATENCY, None)  # the same news, but vaguer
     cause = candidate.cause
-    lead, *rest = sorted(kinds.values(), key=lambda each: (each.clue.cause != cause, -_precedence(each)))
-    rest.sort(
-        key=lambda each: (not (each.change.text and each.clue.kind in BROKEN), each.part is not Part.CIRCUMSTANCE)
-    )
+    lead, *rest = sorted(kinds.values(), key=lambda each: _precedence(each, cause), reverse=True)
+    rest.sort(key=lambda each: (each.clue.cause != cause, each.part is not Part.CIRCUMSTANCE, -each.weight))
+    if not lead.change.text:
+        rest.sort(key=lambda each: not (each.change.text and each.clue.kind in BROKEN))
     again = [each for each in notable if each.clue.kind is lead.clue.kind and _witness(each) != _witness(lead)]
     return [lead, *rest, *again[:1]][:most]
 
@@ -100,8 +100,9 @@ def _clarity(reason: Reason) -> float:
     return reason.weight * (1 + bool(change.text) + 0.25 * isinstance(change.citation, LogPattern))
 
 
-def _precedence(reason: Reason) -> float:
-    return reason.weight * (reason.clue.sureness or RULES[Kind.FAULT].sureness) * (1.25 if reason.change.text else 1)
+def _precedence(reason: Reason, cause: str) -> tuple[bool, float, float]:
+    shows_it = reason.clue.cause == cause
+    return shows_it, reason.weight * reason.clue.sureness if shows_it else 0.0, _clarity(reason)
 
 
 def _witness(reason: Reason) -> object:

@@ -132,7 +132,8 @@ class _Scene:
                 name = source.change.component
                 explained, origin = max((explained, origin), (share, name))
                 harm = share * change.strength * adds_up(source.change, change, graph)
-                self.victims[name][change.component] = max(self.victims[name].get(change.component, 0.0), harm)
+                victim = change.seen_by if clue.is_unplaced and change.seen_by else change.component
+                self.victims[name][victim] = max(self.victims[name].get(victim, 0.0), harm)
         if clue.kind is Kind.LATENCY and graph.edges and not (below or graph.callers(change.component)):
             # Nothing says whom it calls, so any slow service in the call graph might be why.
             connected = (other for other in self._troubles if graph.callers(other.change.component))
@@ -229,9 +230,22 @@ def _hypotheses(reasons: Sequence[Reason]) -> list[Hypothesis]:
         support[cause] += support[effect] * (1 - _LEFT_OVER)
         support[effect] *= _LEFT_OVER
     support[UNKNOWN] = NO_CAUSE * reasons[0].weight
-    stated = {clue.cause for clue, weight, _ in reasons if clue.sureness == STATES and weight >= reasons[0].weight / 2}
+    stated = _stated(reasons)
     ordered = sorted(support, key=lambda cause: (-support[cause], cause))
     return [Hypothesis(cause, support[cause] / sum(support.values()), cause in stated) for cause in ordered]
+
+
+def _stated(reasons: Sequence[Reason]) -> set[str]:
+    """The causes that a main clue states. An error speaks only for itself if most of the others say something else."""
+    lines = [each.change for each in reasons if each.change.text and not each.change.seen_by and each.weight >= NOTABLE]
+    errors = sum(change.counts[1].events for change in lines if change.counts and change.kind is Kind.ERROR)
+    return {
+        clue.cause
+        for clue, weight, _ in reasons
+        if clue.sureness == STATES
+        and weight >= reasons[0].weight / 2
+        and (clue.change.counts is None or clue.change.counts[1].events >= errors)
+    }
 
 
 def _chains(support: dict[str, float]) -> Iterator[tuple[str, str]]:

@@ -35,7 +35,8 @@ class Diagnosis(NamedTuple):
     @property
     def rivals(self) -> list[Candidate]:
         first, *others = self.verdict.candidates
-        return [each for each in others if each.score >= _RIVAL * first.score and each.component not in first.victims]
+        close = [each for each in others if each.score >= _RIVAL * first.score]
+        return [each for each in close if each.component not in first.victims]
 
     @property
     def settled(self) -> bool:

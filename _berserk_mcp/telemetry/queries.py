@@ -133,7 +133,8 @@ def log_patterns(step: int, split: int) -> str:
 def announcements(step: int, since: int) -> str:
     """Run it from before `since`: what a service was before shows what changed, and what is routine."""
     events = ", ".join(f"{matches('opening', words)}, '{event.value}'" for event, words in wording.EVENTS.items())
-    version = f"coalesce({captured(wording.VERSION, 'opening')}, {captured(wording.BARE_VERSION, 'opening')}, {first_of('version')})"
+    versions = ", ".join(captured(words, "opening") for words in (wording.VERSION, wording.BARE_VERSION))
+    version = f"coalesce({versions}, {first_of('version')})"
     port = f"coalesce({captured(wording.LISTENING_PORT, _OPENING)}, {first_of('port')})"
     return f"""
         | where {IS_LOG} and not({_IS_DEBUG})

@@ -6,8 +6,10 @@ import pytest
 
 from _berserk_mcp.core.runner import Runner
 from _berserk_mcp.logs.event_ids import fetch
-from _berserk_mcp.root_cause import collect, queries
+from _berserk_mcp.report.answer import answer
+from _berserk_mcp.report.series import series_of
 from _berserk_mcp.root_cause.run import diagnose
+from _berserk_mcp.telemetry import collect, queries
 from support import incidents
 from support.incidents import END, ONSET
 from support.otlp import Telemetry, iso, nanos
@@ -27,13 +29,15 @@ class Counting(Runner):
 
 def diagnosed(path):
     ctx = incidents.context_for(path, runner=Counting)
-    return diagnose(ctx), ctx.services.runner.tables
+    diagnosis = diagnose(ctx)
+    answer(ctx, diagnosis)
+    return diagnosis, ctx.services.runner.tables
 
 
 def test_ten_times_the_data_takes_the_same_queries_and_no_more_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(collect, "SAMPLE_TRACES", 60)  # so that a small test is already past it
     small, large = (diagnosed(incidents.BadDeploy(1, rate).write(tmp_path / f"{rate}.jsonl")) for rate in (0.2, 2))
-    assert [each.result.fields["suspects"][0]["service"] for each, _ in (small, large)] == ["billing", "billing"]
+    assert [each.first.component for each, _ in (small, large)] == ["billing", "billing"]
     assert len(small[1]) == len(large[1]) == 12  # nine to collect, one for log lines, and one for each deploy
     for _, tables in (small, large):
         assert not any(table.truncated for table in tables)
@@ -49,8 +53,8 @@ def test_a_sample_takes_between_half_and_all_of_its_share(share):
 
 def test_a_report_gets_series_and_edges(tmp_path):
     diagnosis, _ = diagnosed(incidents.Crash().write(tmp_path / "telemetry.jsonl"))
-    assert diagnosis.edges == [("front", "orders"), ("orders", "billing"), ("orders", "stock")]
-    errors, latency = diagnosis.series
+    assert diagnosis.system.graph.edges == [("front", "orders"), ("orders", "billing"), ("orders", "stock")]
+    errors, latency = series_of(diagnosis)
     logged = (tmp_path / "telemetry.jsonl").read_text().count('"severityText": "ERROR"')
     assert (errors.kind, sum(count for _, count in errors.points)) == ("errors", logged)
     calm = [ms for moment, ms in latency.points if moment < int(nanos(ONSET))]

@@ -3,15 +3,15 @@
 from random import Random
 
 import pytest
-
 from _berserk_mcp.root_cause.calls import build_calls
 from _berserk_mcp.root_cause.findings import Finding, Kind
 from _berserk_mcp.root_cause.graph import Graph, accused
 from _berserk_mcp.root_cause.path_findings import Paths
-from _berserk_mcp.root_cause.ranking import rank
 from _berserk_mcp.root_cause.roles import Role, meaning
 from _berserk_mcp.root_cause.shifts import burst, climb, rise
 from _berserk_mcp.root_cause.telemetry import Coverage, Point, Span, Trace
+
+from _berserk_mcp.root_cause.ranking import rank
 
 CHAIN = Graph([("a", "b"), ("b", "c"), ("x", "y")], {})
 

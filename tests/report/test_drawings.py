@@ -8,7 +8,7 @@ import pytest
 
 from _berserk_mcp.core.windows import MINUTE
 from _berserk_mcp.report import call_graph, chart
-from _berserk_mcp.root_cause.charts import Series
+from _berserk_mcp.report.series import Series
 
 
 @pytest.mark.parametrize("seed", range(20))

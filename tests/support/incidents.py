@@ -9,6 +9,7 @@ from _berserk_mcp.core.context import Context, Services
 from _berserk_mcp.core.output import deliver
 from _berserk_mcp.core.runner import Runner
 from _berserk_mcp.core.settings import Source, read_settings
+from _berserk_mcp.report.answer import answer
 from _berserk_mcp.root_cause.run import diagnose
 from support.otlp import Telemetry
 
@@ -25,7 +26,7 @@ def context_for(*paths, runner=Runner):
 def answer_for(*paths, **arguments):
     """What the tool answers on the real backend, without the cost of starting a server."""
     ctx = context_for(*paths)
-    return deliver(ctx, diagnose(ctx, **arguments).result).data
+    return deliver(ctx, answer(ctx, diagnose(ctx, **arguments))).data
 
 
 class System:
