@@ -106,14 +106,17 @@ def test_callers_that_know_their_callee_only_by_address_are_not_blamed(diagnose)
 
 
 @pytest.mark.parametrize("last_words", ["java.lang.OutOfMemoryError: Java heap space", None])
-def test_a_refused_connection_points_at_what_died_and_stays_open(diagnose, last_words):
+def test_a_refused_connection_points_at_what_died_or_else_at_the_address(diagnose, last_words):
     data = chatter("api", "worker")
     if last_words:
         data.log("worker", ONSET, last_words, "ERROR")
     for at in range(ONSET + 2, ONSET + 200, 2):
         data.log("api", at, "dial tcp 10.0.0.7:8080: connection refused", "ERROR")
     answer = diagnose(data)
-    assert conclusion(answer)[0] == ("worker" if last_words else "api") and not answer["settled"]
+    assert conclusion(answer) == (
+        ("worker", "resource-exhaustion") if last_words else ("10.0.0.7:8080", "process-down")
+    )
+    assert answer["settled"] == bool(last_words)
 
 
 def test_a_start_up_banner_just_before_new_errors_is_a_release(diagnose):

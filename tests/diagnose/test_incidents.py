@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from support import incidents
+from support.fake_bzrk import as_cluster, needs_scripts
 from support.incidents import END, ONSET
 from support.otlp import START, Telemetry, iso
 
@@ -31,17 +32,18 @@ def diagnose(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("system", "culprit", "cause"),
+    ("system", "culprit", "cause", "is_stated"),
     [
-        (incidents.MemoryLeak, "orders", "resource-exhaustion"),
-        (incidents.SlowDependency, "billing", "dependency-failure"),
-        (incidents.SlowNetwork, "stock", "network-failure"),
-        (incidents.Crash, "billing", "dependency-failure"),
+        (incidents.MemoryLeak, "orders", "resource-exhaustion", True),
+        (incidents.SlowDependency, "billing", "performance-regression", False),
+        (incidents.SlowNetwork, "stock", "network-failure", False),
+        (incidents.Crash, "billing", "process-down", False),
     ],
 )
-def test_it_blames_where_the_trouble_starts(diagnose, system, culprit, cause):
+def test_it_blames_where_the_trouble_starts(diagnose, system, culprit, cause, is_stated):
     answer = diagnose(system())
-    assert answer["incident_found"] and answer["settled"]
+    assert answer["incident_found"] and answer["settled"] == is_stated
+    assert (answer["hypotheses"][0]["label"] == "direct") == is_stated
     assert names(answer)[0] == culprit
     assert answer["hypotheses"][0]["id"] == f"hypothesis-{cause}"
     assert abs(seconds(answer["onset"]) - ONSET) <= 30
@@ -84,11 +86,19 @@ def test_a_silent_fault_is_placed_and_left_open(diagnose):
     assert answer["evidence"][0]["label"] == "indirect"
 
 
-def test_everything_falling_silent_points_at_the_pipeline(diagnose):
-    answer = diagnose(incidents.Blackout(), since=iso(0), until=iso(END))
+@needs_scripts
+def test_everything_falling_silent_points_at_the_pipeline(product, tmp_path):
+    cluster = as_cluster(product, incidents.Blackout().write(tmp_path / "telemetry.jsonl"))
+    answer = cluster.call("diagnose", since=iso(0), until=iso(END))
     assert names(answer) == ["telemetry pipeline"]
     assert answer["hypotheses"][0]["id"] == "hypothesis-observability-failure"
     assert abs(seconds(answer["onset"]) - ONSET) <= 30 and len(answer["possibilities"]) == 2
+
+
+def test_the_end_of_the_files_is_no_blackout(diagnose):
+    answer = diagnose(incidents.Blackout(), since=iso(0), until=iso(END))
+    assert not answer["incident_found"]
+    assert any(note.startswith(f"The files end at {iso(ONSET - 1)[:16]}") for note in answer["notes"])
 
 
 @pytest.mark.parametrize("arguments", [{}, {"at": iso(ONSET)}, {"since": iso(0)}])

@@ -11,6 +11,7 @@ from _berserk_mcp.report.series import series_of
 from _berserk_mcp.root_cause.run import diagnose
 from _berserk_mcp.telemetry import collect, queries
 from support import incidents
+from support.fake_bzrk import as_cluster, needs_scripts
 from support.incidents import END, ONSET
 from support.otlp import Telemetry, iso, nanos
 
@@ -38,7 +39,7 @@ def test_ten_times_the_data_takes_the_same_queries_and_no_more_rows(tmp_path, mo
     monkeypatch.setattr(collect, "SAMPLE_TRACES", 60)  # so that a small test is already past it
     small, large = (diagnosed(incidents.BadDeploy(1, rate).write(tmp_path / f"{rate}.jsonl")) for rate in (0.2, 2))
     assert [each.first.component for each, _ in (small, large)] == ["billing", "billing"]
-    assert len(small[1]) == len(large[1]) == 12  # nine to collect, one for log lines, and one for each deploy
+    assert len(small[1]) == len(large[1]) <= 15  # the extent, ten to collect, and one for each cited record
     for _, tables in (small, large):
         assert not any(table.truncated for table in tables)
         assert sum(len(table.rows) for table in tables) < 350  # twice 120 traces, and the series
@@ -102,8 +103,9 @@ def test_a_deploy_cites_the_first_record_of_the_new_version(tmp_path):
     assert [each["message"] for each in records.records.values()] == [f"served {ONSET}"]
 
 
+@needs_scripts
 @pytest.mark.parametrize("last", ["log", "span", "metric"])
-def test_a_blackout_cites_the_last_record(tmp_path, last):
+def test_a_blackout_cites_the_last_record(product, tmp_path, last):
     data, resource, trace = Telemetry(), {"service.name": "api"}, "7" * 32
     for at in range(0, ONSET, 5):
         data.log(resource, at, f"served {at}")
@@ -112,7 +114,7 @@ def test_a_blackout_cites_the_last_record(tmp_path, last):
     if last == "metric":
         data.gauge(resource, ONSET - 4, "container.cpu.utilization", 20, unit="%")
     path = data.write(tmp_path / "data.jsonl")
-    cited = cited_for(incidents.answer_for(path, since=iso(0), until=iso(END)), "stopped arriving")
+    cited = cited_for(as_cluster(product, path).call("diagnose", since=iso(0), until=iso(END)), "stopped arriving")
     if last == "log":
         records = fetch(incidents.context_for(path), cited["log_event_ids"]).records
         assert [each["message"] for each in records.values()] == [f"served {ONSET - 5}"]

@@ -31,7 +31,7 @@ def test_the_demo_names_the_pool_and_clears_the_deploy(product):
     done = product.run("--demo", "--diagnose", "--report", "demo.html")
     lines, page = done.stdout.splitlines(), Page(product.home / "demo.html")
     assert done.returncode == 0 and lines[2] == "Root cause: checkout" and "connection pool" in lines[3]
-    assert len(lines) < 60 and re.search(r"coincident +catalog +deployed", done.stdout)
+    assert len(lines) < 60 and re.search(r"coincident +catalog +it was deployed", done.stdout)
     assert "submit_evidence" not in done.stdout + page.text
     assert page.values("class").count("chart") == 2 and "1. checkout" in page.text
     assert "Every line that the trace logged" in page.text

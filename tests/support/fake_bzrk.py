@@ -8,6 +8,8 @@ import time
 
 import pytest
 
+from _berserk_mcp import local as berserk_local
+
 needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot run a script as a program")
 
 # Starts a grandchild, writes both ids to `pids`, and hangs.
@@ -37,6 +39,23 @@ def with_bzrk(product, before="", output=None, status=0):
         textwrap.dedent(before),
         "sys.stdout.buffer.write(open('output', 'rb').read())",
         f"sys.exit({status})",
+    ]
+    script.write_text("\n".join(lines))
+    script.chmod(0o755)
+    return product.with_env(BZRK_BIN=script)
+
+
+def as_cluster(product, path):
+    """The product with a bzrk that answers from this file, so that it takes the records for a live feed."""
+    script = product.home / "bzrk"
+    root = os.path.dirname(os.path.dirname(berserk_local.__path__[0]))
+    lines = [
+        f"#!{sys.executable} -IS",
+        "import os, sys",
+        f"sys.path.insert(0, {root!r})",
+        f"os.environ['BZRK_LOCAL_PATHS'] = {str(path)!r}",
+        "from _berserk_mcp.local.cli import main",
+        "sys.exit(main())",
     ]
     script.write_text("\n".join(lines))
     script.chmod(0o755)

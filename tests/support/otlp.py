@@ -54,9 +54,12 @@ class Telemetry:
         self._add("Logs", resource, record)
 
     def span(self, resource, at, ms, name, trace, span, parent=None, failed=False, kind=2, attributes=None):
+        """`failed` may be the status message."""
         record = {"traceId": trace, "spanId": span, "name": name, "kind": kind, "attributes": bag(attributes)}
         record.update(startTimeUnixNano=nanos(at), endTimeUnixNano=nanos(at + ms / 1000))
-        record.update({"parentSpanId": parent} if parent else {}, **({"status": {"code": 2}} if failed else {}))
+        record.update({"parentSpanId": parent} if parent else {})
+        if failed:
+            record["status"] = {"code": 2, "message": failed} if isinstance(failed, str) else {"code": 2}
         self._add("Spans", resource, record)
 
     def gauge(self, resource, at, name, value, attributes=None, unit=""):
