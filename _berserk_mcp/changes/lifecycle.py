@@ -141,6 +141,9 @@ def _settled(changes: Sequence[Change], telemetry: Telemetry) -> Iterator[Change
     for change in changes:
         if change.kind is Kind.RESTART and near(change, Kind.DEPLOY, Kind.RELOAD):
             continue
+        if change.kind in (Kind.RESTART, Kind.DEPLOY):  # it began when the old process was told to stop
+            downtimes = [change.began - stop.began for stop in near(change, Kind.STOP)]
+            change = change._replace(blur=max([0, *downtimes]))
         is_worker = any(0 <= change.began - stop.began <= SECOND for stop in near(change, Kind.STOP))
         if change.kind is Kind.CRASH and is_worker and not change.after:
             continue  # a server that stops ends its workers

@@ -84,7 +84,7 @@ class Change(NamedTuple):
     after: float = 0.0
     counts: tuple[Count, Count] | None = None  # before and after, of what is counted
     ended: int | None = None  # None while it lasts
-    blur: int = 0  # it may really have begun this much later
+    blur: int = 0  # how far `began` may be off
     seen_by: str = ""  # the component whose telemetry shows it, if that is another one
     resource: Role | None = None
     delay: float = 0.0  # the time added to a call, if known

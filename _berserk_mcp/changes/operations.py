@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -9,13 +10,12 @@ from ..core.windows import SECOND
 from ..telemetry.model import LOGS, TRACES, Coverage, LoggedRequests, Operation, Point
 from ..telemetry.system import System
 from .model import Change, Count, Kind
-from .statistics import burst, degree, doublings, felt, rise, total
+from .statistics import burst, degree, doublings, felt, rise
 
 _BACKGROUND_SHARE = 0.005  # of calls that fail in any system
 _MORE_FAILURES = 2  # times the usual share, beyond the first, at which a rise counts half
 _SLOWER, _BUSIER = 1.2, 1.5  # doublings at which a change counts half
 _FEW_CALLS, _FEW_BUCKETS = 8, 3  # a hiccup is not an incident
-_SURGED, _FEWEST_LOGS = 0.3, 2  # the strength of a surge in a log, and the logs that must show one
 _NEARLY_ALL = 0.75
 _SHORTEST_BLOCK = SECOND // 10  # statements that all lose less than this share a busy machine, and not a lock
 _SAME_WAIT = 0.25  # of a statement's added time; other statements that are slower by this much share its trouble
@@ -48,48 +48,23 @@ class Operations:
 
 
 class Traffic:
-    """More requests than before. Spans count them best, and without spans the ordinary lines of a log do."""
+    """More requests than before, at each service's busiest operation or in its access log."""
 
     def __init__(self, system: System) -> None:
-        telemetry = self._telemetry = system.telemetry
-        self._requests: dict[str, list[Operation]] = defaultdict(list)
-        for operation in telemetry.operations:
-            if not operation.is_client:
-                self._requests[operation.service].append(operation)
-        self._logging = [service for service in telemetry.volumes if not system.components.is_server(service)]
-        self._complaints: dict[str, list[Point]] = defaultdict(list)
-        for pattern in telemetry.patterns:
-            if not pattern.status:
-                self._complaints[pattern.service] += pattern.points
+        telemetry = system.telemetry
+        by_calls = sorted(telemetry.operations, key=lambda each: sum(bucket.total for bucket in each.buckets))
+        busiest = {operation.service: operation for operation in by_calls if not operation.is_client}
+        self._requests: list[tuple[Operation | LoggedRequests, Coverage]] = []
+        self._requests += [(operation, telemetry.coverage[TRACES]) for operation in busiest.values()]
+        self._requests += [(requests, telemetry.coverage[LOGS]) for requests in telemetry.logged_requests]
 
     def at(self, split: int) -> Iterator[Change]:
-        for service, operations in self._requests.items():
-            busiest = max(operations, key=lambda operation: sum(bucket.total for bucket in operation.buckets))
-            points = [Point(bucket.time, bucket.total) for bucket in busiest.buckets]
-            for change in _surge(service, points, [], self._telemetry.coverage[TRACES], split):
-                yield change._replace(citation=busiest)
-        coverage = self._telemetry.coverage.get(LOGS)
-        if coverage and not self._requests:
-            volumes = self._telemetry.volumes
-            surges = [
-                change
-                for service in self._logging
-                for change in _surge(service, volumes[service], self._complaints[service], coverage, split)
-            ]
-            # One log grows for many reasons, while more requests show all along their way.
-            if 2 * sum(change.strength > _SURGED for change in surges) >= max(len(self._logging), 2 * _FEWEST_LOGS):
-                yield from surges
-
-
-def _surge(
-    service: str, points: Sequence[Point], complaints: Sequence[Point], coverage: Coverage, split: int
-) -> Iterator[Change]:
-    spell = burst(points, split, coverage)
-    if spell and spell.before.events >= _FEW_CALLS and spell.during.length >= _FEW_BUCKETS * coverage.step:
-        ordinary = 1 - total(complaints, spell.began, spell.began + spell.during.length) / spell.during.events
-        strength = spell.certainty * degree(doublings(1, spell.ratio * ordinary), _BUSIER)
-        counts = spell.before, spell.during
-        yield Change(Kind.LOAD, service, strength, spell.began, None, counts=counts, ended=spell.ended)
+        for requests, coverage in self._requests:
+            spell = burst([Point(bucket.time, bucket.total) for bucket in requests.buckets], split, coverage)
+            if spell and spell.before.events >= _FEW_CALLS and spell.during.length >= _FEW_BUCKETS * coverage.step:
+                strength = spell.certainty * degree(doublings(1, spell.ratio), _BUSIER)
+                change = Change(Kind.LOAD, requests.service, strength, spell.began, requests, ended=spell.ended)
+                yield change._replace(counts=(spell.before, spell.during))
 
 
 def _failures(operation: Operation, coverage: Coverage, split: int) -> Iterator[Change]:
@@ -111,7 +86,8 @@ def _latency(operation: Operation | LoggedRequests, split: int) -> Change | None
     delay = shift.peak - shift.usual
     slow = [b.total for b in operation.buckets if b.time >= split and b.mean > shift.usual + delay / 3]
     strength = shift.certainty * degree(doublings(shift.usual, shift.peak), _SLOWER) * felt(delay)
-    strength *= degree(sum(slow), _FEW_CALLS) * degree(len(slow), _FEW_BUCKETS)
+    beyond = max(1.0, math.log10(shift.peak / shift.usual))  # far beyond the usual, a few calls are enough
+    strength *= degree(beyond * sum(slow), _FEW_CALLS) * degree(beyond * len(slow), _FEW_BUCKETS)
     change = Change(Kind.LATENCY, operation.service, strength, shift.began, operation, shift.usual, shift.peak)
     return change._replace(delay=delay, ended=shift.ended)
 

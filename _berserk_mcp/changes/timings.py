@@ -83,11 +83,12 @@ class Timings:
 
 def _votes(end: str, slow: Change, others: dict[Link, Change | None]) -> float:
     """Each other link of this end votes for it if it is as slow, and against it if it is not."""
-    return sum(
-        (min(1.0, other.strength / slow.strength) if other else 0.0) - 0.5
+    likeness = [
+        min(1.0, max(other.strength / slow.strength, other.delay / slow.delay)) if other else 0.0
         for link, other in others.items()
         if end in link
-    )
+    ]
+    return sum(likeness) - len(likeness) / 2
 
 
 def _slowdown(

@@ -129,7 +129,7 @@ def _query(change: Change, bucket: str) -> str:
         lines = f"{_is(SERVICE, citation.service)} and {_lines_of(citation)}"
         return f"where {lines} | summarize lines = count() by {bucket} | {in_order}"
     if isinstance(citation, LoggedRequests):
-        took = f"ms = avg({queries.REQUEST_MS})"
+        took = f"lines = count(), ms = avg({queries.REQUEST_MS})"
         return f"where {_is(SERVICE, citation.service)} | summarize {took} by {bucket} | {in_order}"
     if isinstance(citation, Metric):
         return _metric_query(citation, bucket)
@@ -148,8 +148,6 @@ def _query(change: Change, bucket: str) -> str:
     if isinstance(citation, Lifetime):
         key = f"instance = {fields.INSTANCE}" if change.kind is Kind.RESTART else f"version = {fields.VERSION}"
         return f"where {_is(SERVICE, citation.service)} | {seen} by {key}"
-    if change.kind is Kind.LOAD:
-        return f"where {_is(SERVICE, change.component)} | summarize lines = count() by {bucket} | {in_order}"
     return f"{seen} by service = {fields.OWNER} | sort by last_seen asc"
 
 

@@ -36,6 +36,8 @@ def claim(change: Change, line: Sample | None = None) -> str:
         return _of_metric(change, citation)
     if isinstance(citation, Operation):
         return _of_operation(change, citation)
+    if isinstance(citation, LoggedRequests) and change.kind is Kind.LOAD:
+        return f"traffic surged: the requests that it logs went {_rates(change)}"
     if isinstance(citation, LoggedRequests):
         return f"the requests that it logs went from {duration(change.before)} to {duration(change.after)} on average"
     if isinstance(citation, Traces):
@@ -44,8 +46,6 @@ def claim(change: Change, line: Sample | None = None) -> str:
         return f"it was deployed as version {citation.version}"
     if isinstance(citation, Lifetime):
         return "it was restarted: a new instance of the same version took over"
-    if change.kind is Kind.LOAD:
-        return f"it got busier: its log lines went {_rates(change)}"
     if change.kind is Kind.BLACKOUT:
         return f"telemetry stopped arriving from all services at once, and none came for {duration(change.after)}"
     if change.kind is Kind.IDLE:

@@ -69,7 +69,8 @@ def blame(changes: Sequence[Change], components: Components) -> list[Clue]:
 
 def _clues(change: Change, components: Components) -> Iterator[Clue]:
     citation, rule = change.citation, RULES[change.kind]
-    if isinstance(citation, LoggedRequests) or (isinstance(citation, LogPattern) and citation.status):
+    is_access_log = isinstance(citation, LoggedRequests) or (isinstance(citation, LogPattern) and citation.status)
+    if is_access_log and change.kind is not Kind.LOAD:
         # An access log says that requests fail or are slow, and not where.
         yield Clue(change, is_second_hand=True, is_unplaced=True)
     elif isinstance(citation, (LogPattern, SpanError)) and change.kind is not Kind.SLOW_STATEMENT:

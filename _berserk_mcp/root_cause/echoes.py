@@ -32,7 +32,7 @@ def explains(source: Clue, clue: Clue) -> float:
         share *= 1 - degree(deeper.began - change.began - change.blur - ONE_MOMENT, _NOTICED_WITHIN / 4)
     if source.kind in SLOW and deeper.delay:
         if clue.kind is Kind.OWN_TIME:
-            share *= _WAIT_AS_WORK * min(1.0, deeper.delay / change.delay)
+            share *= (_WAIT_AS_WORK if source.kind is Kind.LINK else 1.0) * min(1.0, deeper.delay / change.delay)
         elif clue.kind is not Kind.LATENCY:
             share *= degree(deeper.delay, _TIMEOUT)
         elif change.delay:
@@ -47,7 +47,8 @@ def may_lie_behind(source: Clue, clue: Clue, graph: Graph) -> bool:
     if deeper.component in (caller, change.component) or caller in graph.downstream(deeper.component):
         return False
     lead = change.began - deeper.began
-    if not -(change.blur + ONE_MOMENT) <= lead <= _NOTICED_WITHIN and change.text:
+    is_stale = lead > _NOTICED_WITHIN and (deeper.ended or change.began) < change.began - _NOTICED_WITHIN
+    if change.text and (lead < -(change.blur + ONE_MOMENT) or is_stale):
         return False
     # An echo of a known callee's trouble adds nothing to that, and an access log says nothing of where it starts.
     is_mere_echo = source.is_second_hand and not (source.is_unplaced and deeper.text)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..changes.model import Kind
 from ..investigation.causes import CODE_FAULT
 from ..investigation.knowledge.topic import DECISIVE
+from ..investigation.messages import find_messages
 from ..investigation.signals import read_text
 from .rules import (
     AUTH,
@@ -57,6 +58,7 @@ _OWN_SHORTAGE = re.compile(r"open files|[em][mn]file|heap|new thread|assign requ
 _OWN_POOL = re.compile(r"\bpool|pool\b|queue")
 _SERVERS_LIMIT = re.compile(r"too many|slots|max_user|max(?:imum)? (?:number|conn)|connection limit")
 _THROWN = re.compile(r"\b\w+(?:Error|Exception)\b|\b(?:Error|Exception): ")
+_BESIDE_ANY_ERROR = re.compile(r"(?i)(?:\w*error|\w*exception|fail\w*) … \w+|\w+ … (?:error|exception|fail\w*)")
 _NAMES = re.compile(r"\w+://\S+|(?<![\w)])/[\w./<>{}:%-]+|\b\w*Connection(?:Pool|Manager)\([^)]*\)")
 
 
@@ -82,7 +84,7 @@ def _read(text: str, status: int) -> Reading:
     failed_call = next((kind for kind, words in _FAILED_CALLS.items() if re.search(words, lowered, re.MULTILINE)), None)
     if failed_call is None and status >= _SERVER_ERRORS:
         failed_call = Kind.TIMED_OUT if status == _GATEWAY_TIMEOUT else Kind.FAILURES
-    decisive = {signal.cause for signal in read_text(text) if signal.weight >= DECISIVE} if text else set()
+    decisive = _decisive_causes(text)
     cause = _STATUS_CAUSES.get(status) or next((cause for cause in _STATED if cause in decisive), "")
     is_clients_doing = cause == AUTH or bool(_CLIENTS_DOING.search(lowered))
     # A reset or a timeout is all that a caller sees of a dead process, so only words beyond those show a network fault.
@@ -100,3 +102,17 @@ def _read(text: str, status: int) -> Reading:
     if CODE_FAULT in decisive:
         return Reading(CODE_FAULT, SHOWS)
     return Reading(CODE_FAULT, SUGGESTS) if _THROWN.search(text) else Reading()
+
+
+def _decisive_causes(text: str) -> set[str]:
+    """The engine's phrases are made for people's reports, in which a mere mention says more than it does in a log."""
+    fixed_messages = find_messages(text).quotes
+    return {
+        signal.cause
+        for signal in read_text(text)
+        if signal.weight >= DECISIVE
+        and (
+            signal.topic in fixed_messages
+            or not (signal.cause == STORAGE or _BESIDE_ANY_ERROR.fullmatch(signal.phrase))
+        )
+    }

@@ -15,11 +15,12 @@ from .blame import blame
 from .ranking import NOTABLE, Candidate, rank
 from .rules import BROKEN, INTERVENTIONS, RULES, Part
 
-# The score that makes an incident. Searching a whole window gives chance more tries, so it takes more, and most of
-# all when nothing fails and the baseline is too short to show how much the system wanders by itself.
-FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, FOUND_ON_LITTLE = 0.15, 0.25, 0.5
+# The score that makes an incident. Searching a whole window gives chance more tries, so it takes more. Where nothing
+# fails, it depends on whether the baseline is long enough to show how much the system wanders by itself.
+FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH = 0.15, 0.25
+_AFTER_LONG_CALM, _AFTER_SHORT_CALM = 0.2, 0.5
 _FAIR_BASELINE = HOUR
-_BEYOND_DOUBT = 0.9  # a strength that no wandering reaches
+_BEYOND_DOUBT = 0.8  # a strength that no wandering reaches
 _OVER = 0.7  # in a search, what counts of a slowdown or a shortage that has passed
 _OLD_NEWS = 0.5  # what counts of a symptom that was there before the split
 _TRIAL_SPLITS = (0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95)
@@ -142,13 +143,13 @@ class Analysis:
 
     def is_incident(self, verdict: Verdict) -> bool:
         """Whether what a search turned up is more than chance would."""
-        if verdict.score < FOUND_BY_SEARCH:
+        if verdict.score < _AFTER_LONG_CALM:
             return False
         if any(change.kind in _HARM or change.text or change.strength >= _BEYOND_DOUBT for change in verdict.leading):
-            return True
+            return verdict.score >= FOUND_BY_SEARCH
         coverage = self._comparison.coverage_of(verdict.leading[0])
         doubt = 1 - degree(verdict.split - (coverage.first if coverage else self.telemetry.since), _FAIR_BASELINE)
-        return verdict.score >= FOUND_BY_SEARCH + doubt * (FOUND_ON_LITTLE - FOUND_BY_SEARCH)
+        return verdict.score >= _AFTER_LONG_CALM + doubt * (_AFTER_SHORT_CALM - _AFTER_LONG_CALM)
 
 
 def _tempered(change: Change, split: int, past: float) -> Change:

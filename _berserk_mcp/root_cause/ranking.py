@@ -34,8 +34,8 @@ _HEARSAY = 0.9  # a caller's word counts a little less than a component's own
 _LITTLE_USED, _SLIVER = 0.3, 0.12  # what counts of an idle service's symptoms; the traffic at which half the rest does
 _PASSED = 0.3  # what counts of a shortage that passed with nothing suffering
 _COLLECTED = 0.1  # and of a leak that was freed with nothing dying
-_LATER = 0.3  # with no call graph, the most that an error loses for not being the first
-_SAME_ERRORS = 3 * SECOND
+_LATER = 0.5  # with no call graph, the most that an error loses for not being the first
+_AT_ONCE = 3 * SECOND
 _OUT_OF_REACH, _PERHAPS_IN_REACH = 0.5, 0.8  # of the service asked about, with its callees known and unknown
 _ACCOUNTS_FOR = 1 / 3  # of a cause's support, which another needs to take it as its own effect
 _LEFT_OVER = 0.25  # of a cause's support, once another accounts for it
@@ -111,7 +111,8 @@ class _Scene:
             self.clues[clue.change.component].append(clue)
         self.victims: dict[str, dict[str, float]] = defaultdict(dict)
         errors = [clue.change for clue in clues if clue.kind in (Kind.ERROR, Kind.FAULT)]
-        self._first_error = min((change.began for change in errors if change.strength > CLEAR), default=0)
+        clear = [(change.began, change.component) for change in errors if change.strength > CLEAR]
+        self._first_error, self._first_to_fail = min(clear, default=(0, ""))
 
     def weigh(self, component: str) -> list[Reason]:
         own = self.clues[component]
@@ -124,7 +125,7 @@ class _Scene:
 
     def _trouble(self, clue: Clue, own: Sequence[Clue], below: Sequence[Clue]) -> Reason:
         change, graph = clue.change, self._graph
-        if clue.is_unplaced:
+        if clue.is_unplaced or (clue.is_backlog and not graph.callees(change.component)):
             below = [*below, *(other for other in self._troubles if may_lie_behind(other, clue, graph))]
         explained, origin = 0.0, ""
         for source in below:
@@ -151,23 +152,23 @@ class _Scene:
 
     def _relevance(self, clue: Clue, own: Sequence[Clue]) -> float:
         change = clue.change
-        if clue.kind in (Kind.LATENCY, Kind.FAILURES) or (
-            clue.kind is Kind.PATH and isinstance(change.citation, Metric)
-        ):
-            traffic = self._graph.traffic.get(change.component)
-            # A service with a sliver of the traffic has noisy figures, and its trouble touches few users.
-            used = 1.0 if traffic is None else _LITTLE_USED + (1 - _LITTLE_USED) * degree(traffic**0.75, _SLIVER**0.75)
-            return used * (_HEARSAY if change.seen_by or clue.is_second_hand else 1.0)
+        if clue.kind in (Kind.LATENCY, Kind.FAILURES):
+            return self._use(change.component) * (_HEARSAY if change.seen_by or clue.is_second_hand else 1.0)
+        if clue.kind is Kind.PATH and isinstance(change.citation, Metric):
+            return math.sqrt(self._use(change.component))  # a count that falls to 0 is less noisy than a mean
         if clue.kind is Kind.SATURATION and change.ended:
             return max([_PASSED, *(other.change.strength for other in own if other.kind in SLOW | BROKEN)])
         if clue.kind is Kind.GROWTH and change.ended:  # garbage collection and log rotation free it too
-            deaths = (
-                c for c in own if c.kind in (Kind.CRASH, Kind.RESTART) or (c.kind, c.cause) == (Kind.FAULT, EXHAUSTION)
-            )
-            return max([_COLLECTED, *(min(1.0, 2 * death.change.strength) for death in deaths)])
-        if clue.kind is Kind.ERROR and self._first_error and not self._graph.callers(change.component):
-            return 1 - _LATER * degree(change.began - self._first_error, _SAME_ERRORS)
+            return max([_COLLECTED, *(min(1.0, 2 * other.change.strength) for other in own if _ran_out(other))])
+        if change.text and self._first_to_fail not in ("", change.component) and not self._graph.edges:
+            return 1 - _LATER * degree(change.began - self._first_error, _AT_ONCE)
         return 1.0
+
+    def _use(self, component: str) -> float:
+        """A service with a sliver of the traffic has noisy figures, and its trouble touches few users."""
+        if (traffic := self._graph.traffic.get(component)) is None:
+            return 1.0
+        return _LITTLE_USED + (1 - _LITTLE_USED) * degree(traffic**0.75, _SLIVER**0.75)
 
     def _absence(self, clue: Clue, troubles: Sequence[Reason]) -> Reason:
         change, rule = clue.change, RULES[clue.kind]
@@ -184,6 +185,10 @@ class _Scene:
         elif any(each.kind in GONE and each.change.strength > CLEAR for each in callers):
             alone *= 1 - _EXPLAINED
         return Reason(clue, rule.weight * change.strength * max(alone, missed))
+
+
+def _ran_out(clue: Clue) -> bool:
+    return clue.kind in (Kind.CRASH, Kind.RESTART) or (clue.kind is Kind.FAULT and clue.cause == EXHAUSTION)
 
 
 def _circumstance(clue: Clue, troubles: Sequence[Reason]) -> Reason:
@@ -241,8 +246,9 @@ def _stated(reasons: Sequence[Reason]) -> set[str]:
     errors = sum(change.counts[1].events for change in lines if change.counts and change.kind is Kind.ERROR)
     return {
         clue.cause
-        for clue, weight, _ in reasons
+        for clue, weight, echo_of in reasons
         if clue.sureness == STATES
+        and not echo_of
         and weight >= reasons[0].weight / 2
         and (clue.change.counts is None or clue.change.counts[1].events >= errors)
     }

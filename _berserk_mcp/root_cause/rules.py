@@ -58,6 +58,7 @@ UNREACHABLE = frozenset({Kind.REFUSED, Kind.TIMED_OUT})
 BROKEN = UNREACHABLE | {Kind.FAILURES, Kind.ERROR, Kind.FAULT}
 GONE = frozenset({Kind.STOP, Kind.CRASH, Kind.SILENCE, Kind.QUIET})
 INTERVENTIONS = frozenset({Kind.DEPLOY, Kind.RELOAD, Kind.FLAG, Kind.RESTART})
+_SLOW_DATABASE = frozenset({Kind.SLOW_STATEMENT, Kind.BLOCKED})
 _STALLING = SLOW | {Kind.SATURATION, Kind.TIMED_OUT, Kind.FAULT}
 _ANY_FAULT = _STALLING | BROKEN | {Kind.PATH, Kind.CRASH}
 
@@ -116,16 +117,16 @@ RULES = {
         Part.SIGN,
         CODE_FAULT,
         SUGGESTS,
-        BROKEN,
+        BROKEN | _SLOW_DATABASE,
         next_check="Compare a cited trace with an earlier one, and read the code of {component} where they part.",
     ),
-    # Spans of asynchronous code do not nest, so a wait can look like work.
+    # A wait can look like work: spans of asynchronous code do not nest, and waiting for a connection has no span.
     Kind.OWN_TIME: Rule(
         0.85,
         Part.SIGN,
         SLOWER,
         SUGGESTS,
-        frozenset({Kind.LINK}),
+        _SLOW_DATABASE | {Kind.LINK},
         next_check="Profile {component}, and compare a slow trace with one from before the onset.",
     ),
     Kind.TIMED_OUT: Rule(
@@ -187,7 +188,7 @@ LEADS_TO = {
     DEPLOY: {CODE_FAULT, SLOWER, PROCESS_DOWN, EXHAUSTION, CALLEE},
     FLAG: {CODE_FAULT, SLOWER, PROCESS_DOWN, CALLEE},
     CONFIG: {CODE_FAULT, SLOWER, PROCESS_DOWN, CALLEE},
-    DEMAND: {SLOWER, EXHAUSTION, DATABASE, NETWORK, CALLEE},
+    DEMAND: {SLOWER, EXHAUSTION, DATABASE, NETWORK, PROCESS_DOWN, CALLEE},
     LOCK: {SLOWER, DATABASE, CALLEE},
     EXHAUSTION: {SLOWER, PROCESS_DOWN, NETWORK, CODE_FAULT, CALLEE},
     DATABASE: {SLOWER, EXHAUSTION, CODE_FAULT, CALLEE},

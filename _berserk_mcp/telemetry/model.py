@@ -110,7 +110,7 @@ class Operation(NamedTuple):
 
 
 class LoggedRequests(NamedTuple):
-    """The requests for which a service logs how long they took. They stand in for spans."""
+    """The requests that a service logs. They stand in for spans. A mean of 0 says that no times are logged."""
 
     service: str
     buckets: list[Calls]

@@ -108,9 +108,9 @@ def logged_requests(step: int, split: int) -> str:
     return f"""
         | where {IS_LOG} and (isnotempty({fields.HTTP_STATUS}) or {matches(_OPENING, wording.METHOD + " /")})
         | extend took = {REQUEST_MS}
-        | where isnotnull(took)
-        | summarize at = min(timestamp), calls = count(), ms = avg(took) by service = {SERVICE}, {_bucket(step, split)}
-        | summarize total = sum(calls), points = {_packed("tolong(at)", "calls", "ms")} by service
+        | summarize at = min(timestamp), calls = count(), ms = avg(took) by service = {SERVICE},
+          {_bucket(step, split)}
+        | summarize total = sum(calls), points = {_packed("tolong(at)", "calls", "coalesce(ms, 0.0)")} by service
         | sort by total desc"""
 
 

@@ -103,7 +103,7 @@ def test_the_end_of_the_files_is_no_blackout(diagnose):
 
 @pytest.mark.parametrize("arguments", [{}, {"at": iso(ONSET)}, {"since": iso(0)}])
 def test_calm_data_has_no_incident(diagnose, arguments):
-    answer = diagnose(incidents.System(seed=len(str(arguments))), **arguments)
+    answer = diagnose(incidents.System(seed=len(arguments)), **arguments)
     assert not answer["incident_found"] and answer["summary"].startswith("Nothing was found")
     assert (answer["suspects"], answer["onset"], answer["session_id"]) == ([], None, None)
 
