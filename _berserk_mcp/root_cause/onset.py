@@ -145,8 +145,9 @@ class Analysis:
         """Whether what a search turned up is more than chance would."""
         if verdict.score < _AFTER_LONG_CALM:
             return False
-        if any(change.kind in _HARM or change.text or change.strength >= _BEYOND_DOUBT for change in verdict.leading):
-            return verdict.score >= FOUND_BY_SEARCH
+        is_plain = any(each.kind in _HARM or each.text or each.strength >= _BEYOND_DOUBT for each in verdict.leading)
+        if is_plain and verdict.score >= FOUND_BY_SEARCH:
+            return True
         coverage = self._comparison.coverage_of(verdict.leading[0])
         doubt = 1 - degree(verdict.split - (coverage.first if coverage else self.telemetry.since), _FAIR_BASELINE)
         return verdict.score >= _AFTER_LONG_CALM + doubt * (_AFTER_SHORT_CALM - _AFTER_LONG_CALM)

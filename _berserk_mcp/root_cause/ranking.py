@@ -119,6 +119,7 @@ class _Scene:
         below = [clue for name in self._graph.downstream(component) for clue in self.clues.get(name, ())]
         parts = [(clue, RULES[clue.kind].part) for clue in own]
         troubles = [self._trouble(clue, own, below) for clue, part in parts if part in (Part.SYMPTOM, Part.SIGN)]
+        troubles = list(_with_callers_word_explained(troubles))
         absences = [self._absence(clue, troubles) for clue, part in parts if part is Part.ABSENCE]
         circumstances = [_circumstance(clue, troubles) for clue, part in parts if part is Part.CIRCUMSTANCE]
         return sorted([*troubles, *absences, *circumstances], key=lambda reason: (-reason.weight, reason.change.began))
@@ -185,6 +186,22 @@ class _Scene:
         elif any(each.kind in GONE and each.change.strength > CLEAR for each in callers):
             alone *= 1 - _EXPLAINED
         return Reason(clue, rule.weight * change.strength * max(alone, missed))
+
+
+def _with_callers_word_explained(troubles: Sequence[Reason]) -> Iterator[Reason]:
+    """If all that a component itself reports is an echo, then so is what its callers see of it."""
+    own = [each for each in troubles if not each.change.seen_by and each.change.strength > CLEAR]
+    origin = own[0].echo_of if own and all(each.echo_of for each in own) else ""
+    for reason in troubles:
+        if (
+            origin
+            and reason.change.seen_by
+            and not reason.echo_of
+            and reason.clue.kind in (Kind.FAILURES, Kind.TIMED_OUT)
+        ):
+            yield Reason(reason.clue, reason.weight * (1 - _EXPLAINED), origin)
+        else:
+            yield reason
 
 
 def _ran_out(clue: Clue) -> bool:
