@@ -36,11 +36,12 @@ def events(system: System) -> list[Change]:
         if line.event is Event.START:
             by_service[line.service].append(line)
     found = list(_from_lifetimes(telemetry.lifetimes))
-    for starts in by_service.values():
-        found += _from_starts(starts, telemetry)
+    for its_lines in by_service.values():
+        found += _from_starts(its_lines, telemetry)
     for line in lines:
         if line.event is not Event.START:
-            found += _announced(line, system)
+            starts = [time for start in by_service.get(line.service, ()) for time in start.times]
+            found += (change for change in _announced(line, system) if not _is_start_up(change, starts))
     found = [change._replace(component=system.components.of(change.component)) for change in found]
     own: dict[str, list[Change]] = defaultdict(list)
     for change in _once_each(found):
@@ -115,6 +116,15 @@ def _announced(line: Announcement, system: System) -> Iterator[Change]:
     strength = _LOGGED_CRASH if kind is Kind.CRASH else 1.0
     for time in line.times:
         yield Change(kind, component, strength, time, line, seen_by="" if component == own else own)
+
+
+def _is_start_up(change: Change, starts: Sequence[int]) -> bool:
+    """A process that starts tells of the settings and flags that it reads. Only a later reload is a change."""
+    if change.seen_by or change.kind not in (Kind.FLAG, Kind.RELOAD):
+        return False
+    return any(
+        abs(change.began - start) <= _WARM_UP for start in (starts if change.kind is Kind.FLAG else sorted(starts)[:1])
+    )
 
 
 def _once_each(changes: Sequence[Change]) -> list[Change]:

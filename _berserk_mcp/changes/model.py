@@ -34,7 +34,7 @@ class Kind(Enum):
     LOAD = "load"
     SILENCE = "silence"  # even its metrics stopped
     QUIET = "quiet"  # it stopped logging or serving, as it also would if nobody called it
-    IDLE = "idle"  # its metrics go on, and it finishes no requests
+    IDLE = "idle"  # it still sends something, and finishes no requests
     STOP = "stop"
     CRASH = "crash"
     RESTART = "restart"

@@ -33,12 +33,13 @@ class Operations:
             callee = self._system.components.resolve(operation.peer)
             if not operation.is_client:
                 yield from _failures(operation, telemetry.coverage[TRACES], split)
-            if operation.statement and sum(b.total for b in operation.buckets if b.time >= split) >= _FEW_CALLS:
+            is_statement = bool(operation.statement and callee) or self._system.components.is_server(callee)
+            if is_statement and sum(b.total for b in operation.buckets if b.time >= split) >= _FEW_CALLS:
                 statements[callee] += 1
             if change := _latency(operation, split):
                 if callee:
                     change = change._replace(component=callee, seen_by=operation.service)
-                if operation.statement and callee:
+                if is_statement:
                     slow[callee].append(change)
                 else:
                     yield change

@@ -29,6 +29,8 @@ def silences(system: System) -> Iterator[Change]:
         heard[operation.service][TRACES].update(bucket.time for bucket in operation.buckets)
     for metric in telemetry.metrics:
         heard[system.components.of(metric.service)][METRICS].update(point.time for point in metric.points)
+    served = {component: signals[TRACES] for component, signals in heard.items() if TRACES in signals}
+    served |= {each.service: {bucket.time for bucket in each.buckets} for each in telemetry.logged_requests}
     pauses = {
         (component, signal): pause
         for component, signals in heard.items()
@@ -47,10 +49,11 @@ def silences(system: System) -> Iterator[Change]:
     def silence(kind: Kind, component: str, signals: dict[str, set[int]]) -> Change:
         last = max(max(times) for times in signals.values())
         missed = [
-            (telemetry.coverage[signal].last - last) / pauses[component, signal]
+            (telemetry.coverage[signal].last - last) / pause
             for signal, times in signals.items()
             # A job that ran for a moment is not expected to go on.
-            if (component, signal) in pauses and max(times) - min(times) > (telemetry.coverage[signal].last - last) / 4
+            if (pause := _pause(times, telemetry.coverage[signal].step))
+            and max(times) - min(times) > (telemetry.coverage[signal].last - last) / 4
         ]
         strength = degree(max(missed, default=0) - _BY_CHANCE, _CONVINCING)
         return Change(kind, component, strength, last, None, after=end - last)
@@ -60,8 +63,9 @@ def silences(system: System) -> Iterator[Change]:
         gone = silence(Kind.SILENCE if (component, METRICS) in pauses else Kind.QUIET, component, signals)
         if gone.strength:
             yield gone
-        elif TRACES in signals and (idle := silence(Kind.IDLE, component, {TRACES: signals[TRACES]})).strength:
-            yield idle
+        elif requests := served.get(component):
+            signal = TRACES if TRACES in signals else LOGS
+            yield silence(Kind.IDLE, component, {signal: requests})
 
 
 def _pause(times: set[int], step: int) -> float:

@@ -16,6 +16,7 @@ _MOST_LOOKUPS = 100_000  # this runs after every change to the files, so many fi
 _APART = SECOND  # a file may give whole seconds
 _SHORTEST = 8  # characters; a shorter text is part of another by chance
 _TEXTS_UNDER_ANOTHER_NAME = 3  # two programs may both say "started"
+_MERGED = ("claude-code", "claude-code-desktop")  # their tools merge the sources, and count each event once
 
 _LOG_STREAMS = f"""
     SELECT s.id, bag, (SELECT source FROM records WHERE stream = s.id LIMIT 1)
@@ -44,12 +45,13 @@ def also_sent_by_otlp(db: sqlite3.Connection, sources: Collection[Source]) -> li
         return []
     streams = db.execute(_LOG_STREAMS).fetchall()
     services = {stream: json.loads(bag).get("service.name") for stream, bag, _ in streams}
-    sent = [stream for stream, _, first_source in streams if first_source in otlp]
+    sent = [stream for stream, _, first_source in streams if first_source in otlp and services[stream] not in _MERGED]
     samples = min(_SAMPLES, max(1, _MOST_LOOKUPS // (len(files) * (len(sent) + 1))))
 
     def is_doubled(lines: list[_Line]) -> bool:
         own = {line.stream for line in lines}  # a bare OTLP resource shares its streams with the file
         query = _TWINS.format(streams=_listed({*sent, *own}), sources=_listed(otlp))
+        lines = [line for line in lines if services.get(line.stream) not in _MERGED]
         twins = [(line, twin) for line in lines for (twin,) in db.execute(query, line._asdict())]
         if any(services[twin] == services.get(line.stream) for line, twin in twins):
             return True

@@ -73,13 +73,13 @@ def _first_line(ctx: Context, began: int, citation: LogPattern | Announcement) -
     pipeline = f"| where {moment} and {_is(SERVICE, citation.service)}"
     if isinstance(citation, Announcement):
         sample = f"strcat('{queries.SEPARATOR}', {BODY})"
-        pipeline += f" and {IS_LOG} and {one_of(_LINE_KEY, [citation.key])} | extend sample = {sample}"
+        pipeline += f" and {IS_LOG} and {one_of(_LINE_KEY, [citation.key])} | extend example = {sample}"
     else:
         keys = one_of("line_key", citation.keys[:100]) if citation.keys else IS_ERROR
         pipeline += f"{queries.NOTABLE_LOGS} | where {keys}"
-    pipeline += f" | project event_key = {EVENT_KEY}, sample | sort by event_key asc"
+    pipeline += f" | project event_key = {EVENT_KEY}, example | sort by event_key asc"
     for row in ctx.query(pipeline, window, 1).rows:
-        return Cited({"log_event_ids": [event_id(row["event_key"])]}, read_sample(ctx.redact(row["sample"])))
+        return Cited({"log_event_ids": [event_id(row["event_key"])]}, read_sample(ctx.redact(row["example"])))
     return Cited({})
 
 

@@ -31,7 +31,7 @@ def claim(change: Change, line: Sample | None = None) -> str:
     if isinstance(citation, SpanError):
         return _of_spans(change, citation)
     if isinstance(citation, Announcement):
-        return _of_event(change, line.message if line else citation.message)
+        return _of_event(change, line.message if line else citation.message, citation.version)
     if isinstance(citation, Metric):
         return _of_metric(change, citation)
     if isinstance(citation, Operation):
@@ -98,8 +98,10 @@ def _of_spans(change: Change, spans: SpanError) -> str:
     return f"{what}{status}{f': {quoted(spans.error)}' if spans.error else ''} ({_how_often(change)})"
 
 
-def _of_event(change: Change, message: str) -> str:
+def _of_event(change: Change, message: str, version: str) -> str:
     what = f"it keeps starting anew, {change.after:.0f} times so far" if change.after else _LOGGED[change.kind]
+    if change.kind is Kind.DEPLOY and version not in message:
+        what += f" as version {version}"
     source = f", says {change.seen_by}" if change.seen_by else ""
     back = f", and was back after {duration(change.ended - change.began)}" if change.ended else ""
     return f"{what}{source}: {quoted(message)}{back}"

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ..changes.model import FAINT, ONE_MOMENT, Change, Kind
 from ..core.windows import MINUTE, SECOND
+from ..investigation.causes import PROCESS_DOWN
 from ..telemetry.components import Components, is_public
 from ..telemetry.levels import FATAL
 from ..telemetry.meaning import BACKLOGS, Role
@@ -39,6 +40,7 @@ _ONLY_WARNED = 0.75  # what counts of a failure that its logger took for a warni
 _RAN_OUT = 0.6  # one never-seen line that says a resource ran out is enough to look into
 _RIGHT_AFTER = 30 * SECOND  # a change, for the first failed call to be put down to it
 _DIED_BEFORE = 2 * MINUTE  # the first failed call, at most
+_WITHOUT_WORK = frozenset({Kind.QUIET, Kind.IDLE})
 
 
 class Clue(NamedTuple):
@@ -102,11 +104,13 @@ def _from_error(change: Change, citation: LogPattern | SpanError, components: Co
         yield _first_hand(change, reading)
         return
     echo_kind = Kind.FAILURES if change.kind is Kind.ERROR else change.kind
-    yield Clue(change._replace(kind=echo_kind), is_second_hand=True, is_unplaced=not callee)
+    echo = Clue(change._replace(kind=echo_kind), is_second_hand=True, is_unplaced=not callee)
+    yield echo if callee else echo._replace(cause=reading.cause, sureness=reading.sureness)
     if callee:
         theirs = change._replace(kind=reading.failed_call or Kind.FAULT, component=callee, seen_by=change.component)
         rule = RULES[theirs.kind]
-        yield Clue(theirs, reading.cause or rule.cause, rule.sureness, is_unplaced=not components.is_known(callee))
+        cause = reading.cause if theirs.kind is Kind.FAULT else rule.cause
+        yield Clue(theirs, cause, rule.sureness, is_unplaced=not components.is_known(callee))
 
 
 def _first_hand(change: Change, reading: Reading) -> Clue:
@@ -139,7 +143,7 @@ def _is_failed_call(clue: Clue) -> bool:
 
 def _is_own_word(clue: Clue) -> bool:
     """Whether a component's own telemetry clearly shows it in trouble."""
-    is_trouble = RULES[clue.kind].part is not Part.CIRCUMSTANCE and clue.kind not in (Kind.QUIET, Kind.REJECTIONS)
+    is_trouble = RULES[clue.kind].part is not Part.CIRCUMSTANCE and clue.kind not in {*_WITHOUT_WORK, Kind.REJECTIONS}
     return is_trouble and clue.change.strength >= CLEAR and not (clue.change.seen_by or clue.is_second_hand)
 
 
@@ -182,15 +186,16 @@ def _what_died(clue: Clue, clues: Sequence[Clue]) -> Clue | None:
     gone = [
         each.change
         for each in others
-        if (each.kind in GONE or each.is_fatal) and earliest <= each.change.began <= latest
+        if (each.kind in GONE or each.kind is Kind.IDLE or each.is_fatal) and earliest <= each.change.began <= latest
     ]
     # Trouble anywhere leaves some service without work, so going quiet alone is believed only if there is none.
     if failure is Kind.TIMED_OUT and any(_is_own_word(each) and each.kind in BROKEN | SLOW for each in others):
-        gone = [each for each in gone if each.kind is not Kind.QUIET]
+        gone = [each for each in gone if each.kind not in _WITHOUT_WORK]
     if not gone:
         return None
     # What a dead service used to call goes quiet too, and had its last request first.
-    dead = max(gone, key=lambda each: (each.kind is not Kind.QUIET, each.began))
+    troubled = {each.change.component for each in others if _is_own_word(each)}
+    dead = max(gone, key=lambda each: (each.kind not in _WITHOUT_WORK, each.component in troubled, each.began))
     rule = RULES[failure]
     return Clue(change._replace(kind=failure, component=dead.component, seen_by=caller), rule.cause, rule.sureness)
 
@@ -207,6 +212,11 @@ def _without_stood_in_for(clues: Sequence[Clue]) -> Iterator[Clue]:
 def _with_last_resort(clue: Clue, components: Components) -> Clue:
     """Of a component that sends nothing, all that can be known is that it lets its callers down."""
     component = clue.change.component
-    if clue.cause or not clue.change.seen_by or component in components.senders:
+    if clue.cause or not clue.change.seen_by:
+        return clue
+    # A store that is merely slow still answers, if only to cancel the statement.
+    if clue.kind is Kind.TIMED_OUT and components.is_server(component) and "statement" not in clue.change.text:
+        return clue._replace(cause=PROCESS_DOWN, sureness=SUGGESTS)
+    if component in components.senders:
         return clue
     return clue._replace(cause=OUTSIDE if is_public(component) else CALLEE, sureness=SUGGESTS)

@@ -38,7 +38,8 @@ _SERVER_ERRORS, _GATEWAY_TIMEOUT, _CLIENT_ERRORS = 500, 504, 400
 _FAILED_CALLS = {
     Kind.REFUSED: r"conn(?:ection)? ?(?:was |is )?(?:refused|reset|closed|lost|terminated)|actively refused"
     r"|connection_lost|lost connection|hang up|reset by peer|gone away|closed the connection|other side closed"
-    r"|prematurely closed|remote ?(?:end closed|disconnected)|broken pipe|\bepipe\b|unexpected eof|\bis down\b"
+    r"|prematurely closed|remote ?(?:end closed|disconnected)|broken pipe|server ?disconnected"
+    r"|(?:^|: )eof$|\bepipe\b|unexpected eof|\bis down\b"
     r"|no (?:server available|live upstreams|healthy upstream)|is (?:shutting down|starting up)|shutdown in progress"
     r"|due to administrator command|(?:could not|cannot|can't|failed to|unable to) connect|^unavailable\b"
     r"|(?:\b14 |code ?= ?|statuscode\.)unavailable\b",
@@ -46,7 +47,7 @@ _FAILED_CALLS = {
     Kind.FAILURES: r"(?:status|code|http\S*|returned|responded|answered|replied|with|got)\W{1,3}50[0-4]\b"
     r"|\b50[0-4]\W{1,3}(?:server error|internal server)|bad gateway|service unavailable|circuit.*open",
 }
-_TIMEOUT_SETTING = re.compile(r"\w*time-?out\w* ?[=:] ?[0-9]\S*")
+_TIMEOUT_SETTING = re.compile(r"(?i)(?:configured timeouts: )?\w*time-?out\w* ?[=:] ?[0-9][0-9.]* ?m?s?\b(?![.:])")
 # The request was wrong, or whoever sent it went away. Either way the server is not at fault.
 _CLIENTS_DOING = re.compile(
     r"syntax error|error in your sql|unknown (?:column|database|table)|(?:does not|doesn't) exist"
@@ -80,7 +81,8 @@ def read_error(text: str, status: int = 0, names: Iterable[str] = ()) -> Reading
 
 @lru_cache(maxsize=4096)
 def _read(text: str, status: int) -> Reading:
-    lowered = _TIMEOUT_SETTING.sub("", text.lower())
+    text = _TIMEOUT_SETTING.sub("", text)
+    lowered = text.lower()
     failed_call = next((kind for kind, words in _FAILED_CALLS.items() if re.search(words, lowered, re.MULTILINE)), None)
     if failed_call is None and status >= _SERVER_ERRORS:
         failed_call = Kind.TIMED_OUT if status == _GATEWAY_TIMEOUT else Kind.FAILURES
@@ -90,6 +92,8 @@ def _read(text: str, status: int) -> Reading:
     # A reset or a timeout is all that a caller sees of a dead process, so only words beyond those show a network fault.
     if cause == NETWORK and failed_call and not re.search("route|unreach|packet|tcp retrans", lowered):
         cause = ""
+    if cause == DEMAND:  # whether more was asked or less is allowed, the text does not say
+        return Reading(DEMAND, SUGGESTS, Kind.FAILURES)
     if cause:
         is_own_pool = cause == DATABASE and not _SERVERS_LIMIT.search(lowered)
         is_backlog = is_own_pool or (cause == EXHAUSTION and bool(_OWN_POOL.search(lowered)))

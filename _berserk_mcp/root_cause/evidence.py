@@ -89,7 +89,9 @@ def telling(candidate: Candidate, most: int) -> list[Reason]:
     lead, *rest = sorted(kinds.values(), key=lambda each: _precedence(each, cause), reverse=True)
     rest.sort(key=lambda each: (each.clue.cause != cause, each.part is not Part.CIRCUMSTANCE, -each.weight))
     if not lead.change.text:
-        rest.sort(key=lambda each: not (each.change.text and each.clue.kind in BROKEN))
+        errors = [each for each in rest if each.change.text and each.clue.kind in BROKEN]
+        errors.sort(key=lambda each: bool(each.change.seen_by))
+        rest = [*errors[:1], *(each for each in rest if each not in errors[:1])]
     again = [each for each in notable if each.clue.kind is lead.clue.kind and _witness(each) != _witness(lead)]
     return [lead, *rest, *again[:1]][:most]
 

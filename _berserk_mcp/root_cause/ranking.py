@@ -212,7 +212,8 @@ def _circumstance(clue: Clue, troubles: Sequence[Reason]) -> Reason:
     """It counts for the component's main trouble if that began after it, and the sooner the more."""
     change, rule = clue.change, RULES[clue.kind]
     # A restart refuses connections for a moment, and that says nothing of what it brought in.
-    lasting = [each for each in troubles if not (each.clue.kind in UNREACHABLE and each.change.ended)]
+    passing = UNREACHABLE if clue.kind is Kind.RESTART else ()
+    lasting = [each for each in troubles if not (each.clue.kind in passing and each.change.ended)]
     first_hand = [each for each in lasting if not each.change.seen_by and each.weight >= NOTABLE]
     heaviest = max((each.weight for each in first_hand or lasting), default=0.0)
     main = [each.change for each in first_hand or lasting if each.weight >= heaviest / 2]

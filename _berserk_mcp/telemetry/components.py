@@ -124,7 +124,7 @@ def _answering(telemetry: Telemetry) -> Iterator[tuple[str, str]]:
         addresses = {span.span_id: (span.service, span.peer.address) for span in trace.spans if span.peer.address}
         for span in trace.spans:
             caller, address = addresses.get(span.parent_id, (span.service, ""))
-            if caller != span.service:
+            if caller != span.service and span.kind != "CONSUMER":  # a producer's address is the broker's
                 yield address, span.service
 
 

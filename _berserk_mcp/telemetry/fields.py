@@ -56,13 +56,17 @@ RPC_FAILURES = {
 _CLASS = r"(?:[A-Za-z_]\w*\.)+[A-Za-z][\w$]*|[A-Z][a-z]+[A-Z][\w$]*|\w*Error|Exception"
 _CAUSED_BY = r"[Cc]aused by: | *\[cause\]: | *---> "
 # Python ends a traceback with the error, and Java, JavaScript and .NET put the deepest cause last.
-LAST_EXCEPTION = rf"(?s)^.*\n(?:{_CAUSED_BY})?((?:{_CLASS})(?:: [^\n]*)?)(?:\n|$)"
+LAST_EXCEPTION = rf"(?s)^.*\n(?:{_CAUSED_BY})?((?:{_CLASS}): [^\n]*|[\w.$]*(?:Error|Exception))(?:\n|$)"
 
 _HOST = r"(?:[A-Za-z0-9][\w.-]*|\[?::1\]?)"
 _QUOTE = r"[\x22\x27]?"
 # A client's own address has a new port in every line, so an address counts only after words that say it was called.
-_CALLED = r"->|REFUSED |TIMEDOUT |UNREACH |dial tcp |ipv4:|host=|\b(?:to|at|on|upstream|server|refused):? "
-_NAMED_ADDRESS = rf"(?:{_CALLED}){_QUOTE}/?({_HOST}(?::|{_QUOTE}(?: \([0-9.:]+\))?,? port[ =])[0-9]{{2,5}})\b"
+_CALLED = (
+    r"->|REFUSED |TIMEDOUT |UNREACH |dial tcp |ipv4:|host=|failed \(|^[\w.]+: "
+    r"|\b(?:to|at|on|upstream|server|refused):? "
+)
+_THEN_PORT = rf"(?::|{_QUOTE}(?: \([0-9.:]+\))?,? port[ =]|[\x22\x27], )[0-9]{{2,5}}"
+_NAMED_ADDRESS = rf"(?:{_CALLED}){_QUOTE}/?({_HOST}{_THEN_PORT})\b"
 _URL_ADDRESS = rf"://(?:[^/@ ]*@)?({_HOST}(?::[0-9]{{2,5}})?)"
 URL_PROPERTY = rf"(?:url|uri|upstream|endpoint){_QUOTE}[:=] ?{_QUOTE}https?{_URL_ADDRESS}"  # of an error's object
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?js|ts|py|go|java|kt|rb|php|cs|rs|c|cc|cpp|h)$")
@@ -75,7 +79,7 @@ def called_address(text: str) -> str:
 
 def address(written: str | None) -> str:
     """`host:port`, or the host alone if the port is unknown or the web's usual one."""
-    found = re.fullmatch(rf"({_HOST})(?:(?::|\W.*port[ =])([0-9]*))?", written or "")
+    found = re.fullmatch(rf"({_HOST})(?:(?::|\W.*port[ =]|\W, )([0-9]*))?", written or "")
     if not found or _SOURCE_FILE.search(found[1]) or found[1].isdecimal():
         return ""
     host, port = found[1].rstrip("."), found[2]

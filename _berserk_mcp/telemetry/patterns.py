@@ -29,7 +29,7 @@ class Sample(NamedTuple):
 
 
 def read_sample(redacted: str) -> Sample:
-    """One line's `sample` cell."""
+    """One line's `example` cell."""
     error, _, body = redacted.partition(SEPARATOR)
     # A slow log gives the statement on the lines after its figures.
     message, error = headline(body), _one_line(error)
@@ -53,7 +53,7 @@ def _one_line(error: str) -> str:
 
 
 def log_patterns(rows: Sequence[Row], redact: Redact, step: int, split: int) -> list[LogPattern]:
-    samples = [read_sample(text) for text in redact([row["sample"] or "" for row in rows])]
+    samples = [read_sample(text) for text in redact([row["example"] or "" for row in rows])]
     templates = assign(map(_gist, samples))
     groups: dict[tuple[str, int, str, str], list[tuple[Row, Sample]]] = defaultdict(list)
     keys = [
@@ -99,14 +99,14 @@ def announcements(rows: Sequence[Row], redact: Redact) -> list[Announcement]:
             whole_number(row["port"]),
             [time for time, _ in entries(row)],
         )
-        for row, sample in zip(rows, redact([row["sample"] or "" for row in rows]))
+        for row, sample in zip(rows, redact([row["example"] or "" for row in rows]))
     ]
 
 
 def span_errors(rows: Sequence[Row], redact: Redact) -> list[SpanError]:
     errors = []
     # An event's text is cut out of JSON, and still has its escapes.
-    unescaped = [(row["sample"] or "").replace("\\n", "\n").replace('\\"', '"') for row in rows]
+    unescaped = [(row["example"] or "").replace("\\n", "\n").replace('\\"', '"') for row in rows]
     for row, sample in zip(rows, redact(unescaped)):
         name, _, error = sample.partition(SEPARATOR)
         error = "" if error.isdecimal() else _one_line(error)  # error.type repeats an HTTP status

@@ -45,12 +45,13 @@ _DEEPEST_ERROR = captured(fields.LAST_EXCEPTION, f"coalesce({first_of('exception
 _SAYS_NO_MORE = f"({matches(_OPENING, wording.METHOD)} or not({matches(_OPENING, wording.UNLEVELLED_TROUBLE)}))"
 _LOGGED_MS = first_of("duration_ms", "durationMs", "responseTime", "response_time_ms", "elapsed_ms", "latency_ms")
 _LOGGED_SECONDS = captured(r"\b(?:rt|request_time)\W{1,3}([0-9.]+)", f"strcat({BODY}, tostring(attributes))")
+_CADDYS_SECONDS = f"iff({first_of('logger')} contains 'http.log.access', {first_of('duration')}, '')"
 # How long a logged request took, in milliseconds.
 REQUEST_MS = (
-    f"coalesce(todouble({_LOGGED_MS}), 1000 * todouble({_LOGGED_SECONDS}), "
+    f"coalesce(todouble({_LOGGED_MS}), 1000 * todouble(coalesce({_LOGGED_SECONDS}, {_CADDYS_SECONDS})), "
     f"todouble({captured('[ (=]([0-9.]+) ?ms', BODY)}))"
 )
-# The lines that may tell of trouble, each with the `status`, `problem`, `line_key` and `sample` of its pattern.
+# The lines that may tell of trouble, each with the `status`, `problem`, `line_key` and `example` of its pattern.
 NOTABLE_LOGS = f"""
     | where {IS_LOG}
     | extend status = {ACCESS_STATUS}
@@ -61,7 +62,7 @@ NOTABLE_LOGS = f"""
     | extend problem = substring(coalesce({_DEEPEST_ERROR}, thrown), 0, 2000)
     | extend status = iff(isempty(problem) and {matches("status", "^[45][0-9][0-9]$")} and {_SAYS_NO_MORE}, status, '')
     | extend line_key = coalesce(status, tostring(log_template_hash(coalesce(problem, {BODY})))),
-      sample = strcat(problem, '{SEPARATOR}', {BODY})"""
+      example = strcat(problem, '{SEPARATOR}', {BODY})"""
 
 LIFETIMES = f"""
     | summarize born = min(timestamp), gone = max(timestamp)
@@ -97,9 +98,9 @@ def coverage(split: int) -> str:
 def volumes(step: int, split: int) -> str:
     return f"""
         | where {IS_LOG}
-        | summarize at = min(timestamp), latest = max(timestamp), lines = count()
+        | summarize at = min(timestamp), newest = max(timestamp), lines = count()
           by service = {SERVICE}, is_otlp = {fields.IS_OTLP}, {_bucket(step, split)}
-        | summarize total = sum(lines), last_seen = max(latest), points = {_packed("tolong(at)", "lines")}
+        | summarize total = sum(lines), last_seen = max(newest), points = {_packed("tolong(at)", "lines")}
           by service, is_otlp
         | sort by total desc"""
 
@@ -122,11 +123,11 @@ def log_patterns(step: int, split: int) -> str:
     answered = captured(wording.ANSWERED_WITH, f"coalesce(tolower(problem), {_OPENING})")
     keys = "service, is_otlp, level_text, level_number, line_key, status, address, telling, answered"
     return f"""{NOTABLE_LOGS}
-        | summarize at = min(timestamp), lines = count(), sample = take_any(sample)
+        | summarize at = min(timestamp), lines = count(), example = take_any(example)
           by service = {SERVICE}, is_otlp = {fields.IS_OTLP}, level_text = tostring(severity_text),
           level_number = toint(severity_number), line_key, status, address = iff(isempty(status), {named}, ''),
           telling = {telling}, answered = {answered}, {_bucket(step, split)}
-        | summarize total = sum(lines), sample = take_any(sample), points = {_packed("tolong(at)", "lines")} by {keys}
+        | summarize total = sum(lines), example = take_any(example), points = {_packed("tolong(at)", "lines")} by {keys}
         | sort by total desc, service asc, line_key asc"""
 
 
@@ -135,7 +136,8 @@ def announcements(step: int, since: int) -> str:
     events = ", ".join(f"{matches('opening', words)}, '{event.value}'" for event, words in wording.EVENTS.items())
     versions = ", ".join(captured(words, "opening") for words in (wording.VERSION, wording.BARE_VERSION))
     version = f"coalesce({versions}, {first_of('version')})"
-    port = f"coalesce({captured(wording.LISTENING_PORT, _OPENING)}, {first_of('port')})"
+    where = f"strcat({_OPENING}, ' on ', {first_of('addr', 'address')})"
+    port = f"coalesce({captured(wording.LISTENING_PORT, where)}, {first_of('port', 'attr.port')})"
     return f"""
         | where {IS_LOG} and not({_IS_DEBUG})
         | extend opening = tolower(substring(tostring(body), 0, {_ANNOUNCED_WITHIN}))
@@ -143,11 +145,11 @@ def announcements(step: int, since: int) -> str:
         | extend opening = {captured("^(.*)", "opening")}
         | extend event = case({events}, '')
         | where isnotempty(event) and isempty({ACCESS_STATUS})
-        | summarize at = min(timestamp), sample = take_any({BODY})
+        | summarize at = min(timestamp), example = take_any({BODY})
           by service = {SERVICE}, event, line_key = tostring(log_template_hash({BODY})), version = {version},
           port = iff(event == 'start', {port}, ''),
           bucket = iff({is_after(since)}, bin(timestamp, {step // SECOND}s), bin(timestamp, 1m))
-        | summarize buckets = count(), sample = take_any(sample), points = {_packed("tolong(at)")}
+        | summarize buckets = count(), example = take_any(example), points = {_packed("tolong(at)")}
           by service, event, line_key, version, port
         | sort by buckets asc, service asc, line_key asc"""
 
@@ -181,11 +183,11 @@ def span_errors(step: int, split: int) -> str:
           {first_of("exception.message", "error.message")}, {fields.ERROR_TYPE}),
           strcat({thrown_type}, ': ', thrown)), 0, 2000)
         | summarize at = min(timestamp), spans = count(), trace = take_any(tostring(trace_id)),
-          sample = take_any(strcat(tostring(span_name), '{SEPARATOR}', problem))
+          example = take_any(strcat(tostring(span_name), '{SEPARATOR}', problem))
           by service = {SERVICE}, is_client = {_IS_CLIENT}, peer = {_SPAN_PEER},
           address = coalesce({_SPAN_ADDRESS}, {fields.called_address("problem")}), status = {fields.HTTP_STATUS},
           rpc_status = {fields.RPC_STATUS}, error_key = tostring(log_template_hash(problem)), {_bucket(step, split)}
-        | summarize total = sum(spans), sample = take_any(sample), points = {_packed("tolong(at)", "spans", "trace")}
+        | summarize total = sum(spans), example = take_any(example), points = {_packed("tolong(at)", "spans", "trace")}
           by {keys}
         | sort by total desc, service asc, error_key asc"""
 

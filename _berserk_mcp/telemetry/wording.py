@@ -15,7 +15,7 @@ EVENTS = {
         r"|exited with (?:exit )?(?:code|status):? [1-9]|exit status [1-9][0-9]*; not expected"
         r"|code=(?:killed|dumped)|(?:terminated|killed|exited) (?:by|on|with) (?:signal|sig[a-z]+)|sigkill|got signal"
     ),
-    Event.FLAG: r"feature[ _-]?(?:flag|toggle).*(?:enabled|disabled|changed|set to|turned|updated)",
+    Event.FLAG: r"feature[ _-]?(?:flag|toggle)\W+(?:\S+ ){0,3}(?:enabled|disabled|changed|set to|turned|updated)",
     Event.RELOAD: (
         r"\bconfig[a-z]* (?:file )?(?:was )?(?:change|reload|update|applied)|parameter .* changed to"
         r"|(?:reload|updat|appli)[a-z]* (?:the )?config|(?:^|: )reload(?:ing|ed) [a-z][\w -]*\.*$"
@@ -32,7 +32,8 @@ EVENTS = {
     Event.START: (
         r"listening (?:on|at|for)|server listening|ready (?:to accept|for|to handle) connections|running mode="
         r"|start(?:ing|ed)(?: [\w.()-]+){0,3}[ /](?:version\b|v[0-9]|[0-9]+\.[0-9]+\.[0-9]+(?:[^.0-9]|$))"
-        r"|version.*\bstart(?:ing|ed)\b"
+        r"|(?:version.*|[0-9]\.[0-9]+\.[0-9]\S* (?:is )?)start(?:ing|ed)\b|startup complete|started .*listener on"
+        r"|waiting for connections|^server running"
         r"|(?:server|service|application) (?:is )?start(?:ed|ing)"
         r"|started .* in [0-9.]+ seconds|(?:running|started|serving) on (?:port|http)|resuming normal operations"
         r"|\brestart(?:ed|ing)\b|重启"
@@ -41,7 +42,8 @@ EVENTS = {
 # Every line is tried on this short list first, since most lines hold none of it.
 EVENT_HINTS = (
     "memory|kill|seg|core d|panic|crash|uncaught|unhandled|exit|sig|flag|toggle|config|reload|reexec|changed to"
-    "|deploy|roll|upgraded|version|released|shut|stopp|listening|ready|running|start|serving|resuming|部署|发布|重启"
+    "|deploy|roll|upgraded|version|released|shut|stopp|listening"
+    "|waiting for conn|ready|running|start|serving|resuming|部署|发布|重启"
 )
 VERSION = r"(?:version[ =:]*|[ /]v|release )([0-9]+\.[0-9][\w.+-]*)"
 BARE_VERSION = r"[a-z][ /]([0-9]+\.[0-9]+\.[0-9]+)(?:[^.0-9]|$)"  # three parts, so neither a time nor an address

@@ -49,5 +49,5 @@ def test_names_and_routes_state_no_cause():
 
 
 def test_a_status_alone_says_whose_fault_it_is():
-    assert read_error("", 429).is_callees and read_error("", 404).is_clients_doing
+    assert read_error("", 429).failed_call and read_error("", 404).is_clients_doing
     assert (read_error("", 504).failed_call, read_error("", 500).failed_call) == (Kind.TIMED_OUT, Kind.FAILURES)

@@ -11,6 +11,7 @@ from _berserk_mcp.core.context import Context, Services
 from _berserk_mcp.core.runner import Runner
 from _berserk_mcp.core.settings import Source, read_settings
 from _berserk_mcp.kql.lexer import tokenize
+from _berserk_mcp.telemetry import queries
 from support.product import Product
 
 OPERATORS = """
@@ -38,7 +39,9 @@ def trials():
 
 
 def shipped_queries():
-    return sorted({kql for trial in trials() for kql in trial.queries})
+    # The demo has spans and few metrics, so it never needs these.
+    rarer = [queries.logged_requests(10**9, 0), queries.METRIC_NAMES]
+    return sorted({kql for trial in trials() for kql in trial.queries} | {f"default {each}" for each in rarer})
 
 
 def unattested(kql):
