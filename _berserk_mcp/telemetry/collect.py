@@ -46,6 +46,7 @@ MOST_ROWS = {
 }
 _SAMPLE_ROWS = 3 * SAMPLE_TRACES
 _SIDES = 12  # three signals, before and after, with their own time or not
+_MOST_METRIC_NAMES = 10_000
 _HISTORY = 6 * HOUR  # before the window: long enough to see that an hourly line is routine
 _HANDOVER = MINUTE  # for which an old instance may go on beside its successor
 _MILLISECOND = SECOND // 1000
@@ -69,7 +70,7 @@ def collect(ctx: Context, window: Window, split: int) -> Telemetry:
     if METRICS in coverage:
         telemetry.metrics = comparable(list(map(_raw_series, rows["metric series"])), coverage[METRICS].step, split)
     if "metric series" in telemetry.cut_short:
-        names = {row["name"] for row in ctx.query(queries.METRIC_NAMES, window, MOST_ROWS["metric series"]).rows}
+        names = {row["name"] for row in ctx.query(queries.METRIC_NAMES, window, _MOST_METRIC_NAMES).rows}
         telemetry.unread_metrics = sorted(names - {row["name"] for row in rows["metric series"]})
     if LOGS in coverage:
         step = coverage[LOGS].step

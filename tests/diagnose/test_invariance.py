@@ -52,6 +52,7 @@ def healthy_service(path, random):
     return data.write(path).read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "fault"), list(enumerate(FAULTS, 100)))
 def test_names_times_units_and_a_healthy_bystander_leave_the_verdict_alone(tmp_path, seed, fault):
     random, original = Random(seed), fault(seed).write(tmp_path / "original.jsonl")
