@@ -1,6 +1,7 @@
 """Evidence in, ranked hypotheses out, with no knowledge of any vendor. Start at engine.assess.
 
-The engine has no I/O and no clock. intake.py checks what clients submit, and store.py keeps it.
+The engine has no I/O and no clock. intake.py checks what clients submit, store.py keeps it, and history.py
+looks through what is kept.
 """
 
 CATEGORIES = (

@@ -16,6 +16,7 @@ from .model import Evidence, Incident, Json
 
 MOST_EVIDENCE = 10_000
 MOST_TEXT = 16_000  # characters of a summary, a question or a payload's JSON: room for a stack trace
+MOST_RESOLUTION = 2000  # it comes back in later diagnoses
 MOST_NAME = 200  # characters of an id, an entity, a source or a service
 _FIELDS = ("id", "timestamp", "category", "source", "entity", "summary", "payload")
 
@@ -27,6 +28,10 @@ def parse_incident(question: str, service: str | None, window: Json | None, goal
         raise ArgumentError("time_window.end is before time_window.start. Times without an offset are UTC.")
     question, goal = _text(question, "question", MOST_TEXT), _text(goal, "goal", MOST_TEXT)
     return Incident(question, _text(service, "service", MOST_NAME), start, end, goal)
+
+
+def parse_resolution(resolution: str | None) -> str:
+    return _text(resolution, "resolution", MOST_RESOLUTION)
 
 
 def parse_evidence(items: Sequence[Any], now: int) -> list[Evidence]:

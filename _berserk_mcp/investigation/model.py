@@ -13,12 +13,25 @@ Json = dict[str, Any]
 DIAGNOSE = "diagnose"  # the source of the evidence that a diagnosis stores
 
 
+class Conclusion(NamedTuple):
+    """What the diagnosis that opened an investigation concluded. It cannot be derived again without the telemetry."""
+
+    component: str
+    cause: str
+    onset: datetime | None  # None if the trouble is older than the data
+    ended: datetime | None
+    seen_until: datetime  # the end of the data that was read
+    summary: str
+    origin: tuple[str, ...]  # the data's source, and the ends of the compared window
+
+
 class Incident(NamedTuple):
     question: str
     service: str = ""
     start: datetime | None = None
     end: datetime | None = None
     goal: str = ""
+    diagnosis: Conclusion | None = None
 
 
 class Diagnosed(NamedTuple):

@@ -48,6 +48,7 @@ class Case(NamedTuple):
     evidence: Sequence[Evidence]
     assessment: Assessment
     finished: bool = False
+    resolution: str | None = None
 
 
 def started(case: Case) -> Json:
@@ -121,6 +122,7 @@ def finished(case: Case) -> Json:
             "status": "completed",
             "executive_summary": report.summary(assessment),
             "confidence": assessment.confidence.overall,
+            **({"resolution": case.resolution} if case.resolution else {}),
             "root_cause_candidates": draft.hypotheses(report.candidates(assessment)),
             "recommendations": report.recommendations(assessment),
             "hypotheses": draft.hypotheses(assessment.hypotheses),

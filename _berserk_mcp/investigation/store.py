@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -13,9 +14,10 @@ from ..core.errors import ArgumentError, ToolError, shown
 from ..core.stores import JsonStore, StoreError
 from . import CATEGORIES
 from .intake import MOST_EVIDENCE, parse_evidence
-from .model import Evidence, Incident, Json, rfc3339
+from .model import Conclusion, Evidence, Incident, Json, rfc3339
 
 FORMAT = 1
+_ID = "inv-[0-9a-f]{32}"
 
 
 class Session(NamedTuple):
@@ -23,6 +25,8 @@ class Session(NamedTuple):
     incident: Incident
     evidence: tuple[Evidence, ...]  # in order of arrival
     finished: bool
+    created: datetime
+    resolution: str | None
 
 
 def start(ctx: Context, incident: Incident) -> Session:
@@ -31,6 +35,8 @@ def start(ctx: Context, incident: Incident) -> Session:
     with _store(ctx, session_id).edit() as record:
         record.update(format=FORMAT, created=str(ctx.now), finished=None, time_window=window, evidence=[])
         record.update(ctx.redact({"question": incident.question, "service": incident.service, "goal": incident.goal}))
+        if incident.diagnosis:
+            record["diagnosis"] = ctx.redact(_stored_conclusion(incident.diagnosis))
     return _session(session_id, record)
 
 
@@ -63,12 +69,31 @@ def submit(ctx: Context, session_id: str, items: Sequence[Any]) -> Session:
     return held._replace(evidence=(*held.evidence, *map(_evidence, batch)))
 
 
-def finish(ctx: Context, session_id: str) -> Session:
+def finish(ctx: Context, session_id: str, resolution: str = "") -> Session:
+    """Finishing again keeps the resolution, unless it brings another."""
     session_id, store = _existing(ctx, session_id)
     with store.edit() as record:
-        session = _session(session_id, record)
+        _session(session_id, record)  # a damaged file is left as it is
         record["finished"] = record["finished"] or str(ctx.now)
-    return session._replace(finished=True)
+        if resolution:
+            record["resolution"] = ctx.redact(resolution)
+    return _session(session_id, record)
+
+
+def stored_ids(ctx: Context) -> list[str]:
+    """Of every investigation, the last written first."""
+    folder, written = ctx.settings.stored("investigations"), {}
+    try:
+        names = os.listdir(folder)
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise StoreError(f"Cannot read {folder}: {error.strerror}.") from error
+    for name in names:
+        if re.fullmatch(_ID + r"\.json", name):
+            with suppress(OSError):  # it was deleted meanwhile
+                written[name.removesuffix(".json")] = os.stat(os.path.join(folder, name)).st_mtime_ns
+    return sorted(written, key=lambda session_id: (written[session_id], session_id), reverse=True)
 
 
 def _store(ctx: Context, session_id: str) -> JsonStore:
@@ -77,7 +102,7 @@ def _store(ctx: Context, session_id: str) -> JsonStore:
 
 def _existing(ctx: Context, session_id: str) -> tuple[str, JsonStore]:
     clean = session_id.strip().lower()
-    if not re.fullmatch("inv-[0-9a-f]{32}", clean) or not _store(ctx, clean).exists():
+    if not re.fullmatch(_ID, clean) or not _store(ctx, clean).exists():
         raise ArgumentError(f"Unknown session_id {shown(session_id)}. Use the one that start_investigation returned.")
     return clean, _store(ctx, clean)
 
@@ -97,12 +122,26 @@ def _session(session_id: str, record: Json) -> Session:
         start, end = (_time(window[name]) if name in window else None for name in ("start", "end"))
         question, service, goal = _texts(record, "question", "service", "goal")
         evidence = tuple(map(_evidence, record["evidence"]))
-        return Session(session_id, Incident(question, service, start, end, goal), evidence, bool(record["finished"]))
+        diagnosis = _conclusion(record["diagnosis"]) if "diagnosis" in record else None
+        resolution = _texts(record, "resolution")[0] if "resolution" in record else None
+        incident = Incident(question, service, start, end, goal, diagnosis)
+        return Session(session_id, incident, evidence, bool(record["finished"]), _time(record["created"]), resolution)
     except (KeyError, TypeError, ValueError) as error:
         raise StoreError(
             f"investigations/{session_id}.json is damaged ({type(error).__name__}: {error}). It was left as it is: "
             "repair it, or start another investigation."
         ) from error
+
+
+def _stored_conclusion(diagnosis: Conclusion) -> Json:
+    return {name: rfc3339(each) if isinstance(each, datetime) else each for name, each in diagnosis._asdict().items()}
+
+
+def _conclusion(stored: Json) -> Conclusion:
+    component, cause, summary = _texts(stored, "component", "cause", "summary")
+    onset, ended = (_time(stored[name]) if stored[name] else None for name in ("onset", "ended"))
+    origin = tuple(map(str, stored["origin"]))
+    return Conclusion(component, cause, onset, ended, _time(stored["seen_until"]), summary, origin)
 
 
 def _evidence(stored: Json) -> Evidence:
@@ -121,4 +160,5 @@ def _texts(stored: Json, *names: str) -> list[str]:
 
 
 def _time(text: str) -> datetime:
-    return datetime.fromisoformat(str.removesuffix(text, "Z") + "+00:00")
+    # Before Python 3.11, fromisoformat reads no nanoseconds.
+    return datetime.fromisoformat(str.removesuffix(text, "Z")[:26] + "+00:00")

@@ -12,7 +12,7 @@ from ..core.windows import SECOND, Instant
 from ..investigation import store
 from ..investigation.causes import UNKNOWN
 from ..investigation.intake import MOST_NAME
-from ..investigation.model import DIAGNOSE, Diagnosed, Incident
+from ..investigation.model import DIAGNOSE, Conclusion, Diagnosed, Incident
 from ..root_cause.rules import INTERVENTIONS, RULES, Part
 from ..root_cause.run import Diagnosis
 from ..telemetry.model import Announcement, LogPattern, Operation, SpanError
@@ -33,11 +33,11 @@ _CATEGORIES: dict[Kind | type, str] = {
 }
 
 
-def keep(ctx: Context, diagnosis: Diagnosis, told: Sequence[Told], question: str | None) -> str:
+def keep(ctx: Context, diagnosis: Diagnosis, told: Sequence[Told], question: str | None, fields: Json) -> str:
     """The investigation's id. Each item carries its cause as a value, so the postmortem agrees with the diagnosis."""
     first, onset = diagnosis.first, diagnosis.verdict.onset
     times = min(onset, diagnosis.given_onset or onset), diagnosis.compared.until
-    start, end = (datetime.fromtimestamp(time // SECOND, timezone.utc) for time in times)
+    start, end = map(_datetime, times)
     support = {
         evidence.id: hypothesis
         for hypothesis in (first.hypotheses if first.cause != UNKNOWN else [])
@@ -50,8 +50,29 @@ def keep(ctx: Context, diagnosis: Diagnosis, told: Sequence[Told], question: str
         if evidence.role != "coincident" or (kind in INTERVENTIONS and evidence.time > onset):
             cause, share, _ = support.get(evidence.id, ("", 0.0, False))
             items.append(_item(each, Diagnosed(cause, round(share, 3), RULES[kind].part is not Part.CIRCUMSTANCE)))
-    session = store.start(ctx, Incident(question or "What went wrong?", diagnosis.focus, start, end))
+    concluded = _concluded(ctx, diagnosis, fields)
+    session = store.start(ctx, Incident(question or "What went wrong?", diagnosis.focus, start, end, "", concluded))
     return store.submit(ctx, session.id, items).id
+
+
+def _concluded(ctx: Context, diagnosis: Diagnosis, fields: Json) -> Conclusion:
+    compared, coverage = diagnosis.compared, diagnosis.system.telemetry.coverage
+    onset, ended = (_datetime(fields[name]) if fields[name] else None for name in ("onset", "ended"))
+    return Conclusion(
+        component=diagnosis.first.component,
+        cause=diagnosis.first.cause,
+        onset=onset,
+        ended=ended,
+        seen_until=_datetime(
+            min(compared.until, max((each.last for each in coverage.values()), default=compared.until))
+        ),
+        summary=fields["summary"],
+        origin=(ctx.services.runner.label, str(compared.since), str(compared.until)),
+    )
+
+
+def _datetime(time: int) -> datetime:
+    return datetime.fromtimestamp(time // SECOND, timezone.utc)
 
 
 def _item(told: Told, verdict: Diagnosed) -> Json:

@@ -87,20 +87,22 @@ def get_investigation_status(ctx: Context, session_id: str, offset: int | None) 
     "Finish an investigation",
     "Close an investigation: root cause, recommendations and a Markdown postmortem.",
     "investigation",
-    [_SESSION],
+    [_SESSION, Param("resolution", "What fixed it; shown if it recurs")],
     annotations=WRITES_OWN_FILES_ONCE,
 )
-def finish_investigation(ctx: Context, session_id: str) -> Result:
-    from ..investigation import replies, store
+def finish_investigation(ctx: Context, session_id: str, resolution: str | None) -> Result:
+    from ..investigation import intake, replies, store
 
-    return _result(replies.finished(_case(store.finish(ctx, session_id))))
+    return _result(replies.finished(_case(store.finish(ctx, session_id, intake.parse_resolution(resolution)))))
 
 
 def _case(session: Session) -> Case:
     from ..investigation import engine, replies
 
     assessment = engine.assess(session.incident, session.evidence)
-    return replies.Case(session.id, session.incident, session.evidence, assessment, session.finished)
+    return replies.Case(
+        session.id, session.incident, session.evidence, assessment, session.finished, session.resolution
+    )
 
 
 def _result(reply: Json) -> Result:

@@ -8,7 +8,7 @@ from importlib.util import resolve_name
 from support.product import ROOT
 
 SIBLINGS = {"secret_scan", "parser_factory", "agent_analytics", "ingestion_advisor"}
-INVESTIGATION_IO = {"_berserk_mcp.investigation.intake", "_berserk_mcp.investigation.store"}
+INVESTIGATION_IO = {f"_berserk_mcp.investigation.{name}" for name in ("intake", "store", "history")}
 SOURCES = sorted([*ROOT.glob("*.py"), *ROOT.glob("_berserk_mcp/**/*.py")])
 
 
