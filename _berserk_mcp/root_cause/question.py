@@ -26,7 +26,7 @@ _ROUGHLY = r"(?:(?:at|around|about|roughly|approximately|approx\.?|the|early|~|�
 _SAME_PHRASE = re.compile(rf"[ ,(]{{0,2}}(?:on |in |of |的|@ ?)?{_ROUGHLY}")
 _TO = re.compile(
     r"\)?,? ?(?:左右)?(?:-{1,2}>?|~|→|\.\.|to|(?:up )?(?:un)?till?|through|thru|(?:开始)?(?:一直|持续|直)?[到至]"
-    rf"|and (?:ended|recovered|stopped|lasted until)) ?(?:次日|第2天)?{_ROUGHLY}"
+    rf"|(?:and )?(?:ended|recovered|stopped|lasted until)(?: by)?) ?(?:次日|第2天)?{_ROUGHLY}"
 )
 _AND = re.compile(rf" ?(?:and|&|和|与) ?{_ROUGHLY}")
 # These match the words around a phrase, in which \0 stands for the phrase.
@@ -39,7 +39,16 @@ _SINCE = re.compile(
 _FROM = re.compile(rf"(?:\bfrom|从) ?{_ROUGHLY}\0", re.ASCII)
 _BEFORE = re.compile(rf"\b(?:before|prior to) {_ROUGHLY}\0|\0 ?[以之]?前(?![后端台])", re.ASCII)
 _UNTIL = re.compile(rf"(?:\b(?:until|till?|up to)|截[至止]到?|直到) ?{_ROUGHLY}\0|\0 ?为止", re.ASCII)
-_TAKES_AN_HOUR = re.compile(rf"\b(?:since|until|till) {_ROUGHLY}\0", re.ASCII)
+_TAKES_AN_HOUR = re.compile(
+    rf"(?:\b(?:since|until|till)"
+    rf"|(?:^|\b(?:happened|broke|started|began|failed|crashed|wrong) )(?:at|around)) {_ROUGHLY}\0",
+    re.ASCII,
+)
+_WELL_UNTIL = re.compile(
+    rf"\b(?:fine|ok|healthy|normal|worked|working) (?:(?:up )?until|till|before) {_ROUGHLY}\0"
+    r"|\0[以之]?前[还都]?是?(?:好的|正常)",
+    re.ASCII,
+)
 _FOR_COMPARISON = re.compile(
     r"(?:\b(?:than|unlike|vs\.?|compared (?:to|with)|same as|fine|ok|healthy|worked)|比)(?: on| at)? ?\0"
     r"|\0(?:还|都|一切)是?(?:好|正常)",
@@ -48,12 +57,13 @@ _FOR_COMPARISON = re.compile(
 
 _AFFIXES = "service|svc|server|srv|app|api"
 _ADDRESS = re.compile(
-    r"\b[a-z]{2,12}://[!-~]*|(?<![\w/])\.{0,2}/[\w{][!-~]*|(?<![\w.-])[\w.-]+/[\w.-]*[/.]\w[!-~]*", re.ASCII
+    r"\b[a-z]{2,12}://[!-~]*|(?<![\w/])\.{0,2}/[\w{][!-~]*|(?<![\w.-])[\w.-]+/\w[\w./{}?=&%-]*", re.ASCII
 )
 # Words of any question, which name a service only if nothing else does.
 _FILLERS = re.compile(
     "search|check|find|look|show|list|get|query|fetch|diagnose|debug|investigate|explain|analy[sz]e|help|test|report"
     "|api|app|web|service|server|system|(?:log|error|request|trace|metric|alert|event|user|customer)s?|status|health"
+    "|a|an|the|is|it|in|on|at|to|of|why|what|my|our"
 )
 
 
@@ -78,12 +88,13 @@ def times_in(question: str, now: int, zone: tzinfo) -> AskedTime:
 
 def service_in(question: str, names: Collection[str]) -> str:
     """The one of `names` that is asked about, or an empty string."""
-    text = _ADDRESS.sub(" , ", _plain(question))
+    spellings = _spellings(names)
+    text = _ADDRESS.sub(lambda path: path[0] if _in_words(path[0]) in spellings else ",", _plain(question))
     places = []
-    for spelling, name in _spellings(names).items():
+    for spelling, name in spellings.items():
         words = spelling.split()
         if all(word in text for word in words):
-            pattern = rf"(?<!\w)(?<!\w-){'[-_ ]?'.join(map(re.escape, words))}(?:[-_]?(?:{_AFFIXES}))?(?!\w)"
+            pattern = rf"(?<!\w)(?<!\w[-.]){'[-_ ]?'.join(map(re.escape, words))}(?:[-_]?(?:{_AFFIXES}))?(?!\w)"
             if not spelling.isascii():
                 pattern = "[-_ ]?".join(map(re.escape, words))
             for found in re.finditer(pattern, text, re.ASCII):
@@ -96,12 +107,16 @@ def _plain(text: str) -> str:
     return " ".join(text.replace("\0", " ").translate(_PUNCTUATION).lower().split())
 
 
+def _in_words(name: str) -> str:
+    return re.sub("[-_ ]+", " ", name).strip()
+
+
 def _spellings(names: Collection[str]) -> dict[str, str]:
     """Each name by its own words, and by each shorter form that fits no other name."""
-    whole = {" ".join(re.split("[-_ ]+", _plain(name))).strip(): name for name in sorted(names, reverse=True)}
+    whole = {_in_words(_plain(name)): name for name in sorted(names, reverse=True)}
     fitting: dict[str, list[str]] = {}
     for spelling, name in whole.items():
-        stem = re.sub(rf"^(?:{_AFFIXES}) | (?:{_AFFIXES})$|(?:service|svc|server)$", "", spelling)
+        stem = re.sub(rf"^(?:{_AFFIXES}) | (?:{_AFFIXES})$|(?:service|svc|server|服务)$", "", spelling)
         for short in {stem, re.split("[ ./]", stem, maxsplit=1)[-1]}:
             if not _FILLERS.fullmatch(short) and re.search(r"[^\W\d]{2}", short):
                 fitting.setdefault(short, []).append(name)
@@ -183,7 +198,9 @@ def _readings(text: str, phrases: list[Mention], day: Mention, calendar: _Calend
 def _is_range(text: str, first: Mention, last: Mention, has_day: bool) -> bool:
     gap = text[first.end : last.start]
     is_between = bool(_BETWEEN.search(_around(text, first, last)))
-    if first.last or last.last or (_is_bare(first) and _is_bare(last) and not (is_between or has_day)):
+    if first.last or last.last or ((_is_bare(first) or _is_bare(last)) and not (first.clock and last.clock)):
+        return False
+    if _is_bare(first) and _is_bare(last) and not (is_between or has_day):  # "it went from 2 to 9"
         return False
     return bool(_TO.fullmatch(gap) or (is_between and _AND.fullmatch(gap)))
 
@@ -193,7 +210,7 @@ def _single(phrase: Mention, words: str, calendar: _Calendar) -> AskedTime:
         return AskedTime(since=calendar.now - phrase.last)
     start, end = calendar.span(phrase)
     # "The logs from yesterday" are that day's alone.
-    if _SINCE.search(words) or (start == end and _FROM.search(words)):
+    if _SINCE.search(words) or _WELL_UNTIL.search(words) or (start == end and _FROM.search(words)):
         return AskedTime(since=start)
     if _BEFORE.search(words):
         return AskedTime(until=start)
@@ -213,27 +230,28 @@ class _Calendar(NamedTuple):
         part = phrase.part or _WHOLE_DAY
         times = _times_of_day(phrase.clock, phrase.part) if phrase.clock else [part.first * HOUR]
         days = self._days(phrase)
+        is_of_another_day = self._date(phrase, self.now) not in days
+        if phrase.clock and not phrase.clock.is_bare and (phrase.zone or is_of_another_day):
+            times = times[:1]  # "3:30 UTC" and "March 2, 3:30" are read as written
         starts = [(self._instant(phrase, day, time), day) for day in days for time in times]
         begun = [start for start in starts if start[0] <= self.now]
         start, day = max(begun) if begun else min(starts)
         return start, start if phrase.clock else self._instant(phrase, day, part.last * HOUR)
 
     def range(self, first: Mention, last: Mention) -> AskedTime:
-        if first.clock and _is_bare(first) and last.ago:  # "between 20 and 10 minutes ago"
-            return AskedTime(since=self.now - last.ago)
         if first.clock and last.clock:
             return self._between_clocks(first, first.clock, last, last.clock)
-        since = self.span(first)[0]
-        until = self.span(last._replace(day=last.day or first.day))[1]
-        return AskedTime(min(since, until), max(since, until))
+        opening, closing = self.span(first), self.span(last._replace(day=last.day or first.day))
+        if closing[1] <= opening[0]:  # written backwards
+            opening, closing = closing, opening
+        return AskedTime(opening[0], closing[1])
 
     def _between_clocks(self, first: Mention, opening: Clock, last: Mention, closing: Clock) -> AskedTime:
         if not opening.is_exact and not first.part and (closing.is_exact or last.part):
             # "From 3 to 4pm" starts at the last three o'clock before its end.
             end = _times_of_day(closing, last.part)[0]
-            if opening.time > _HALF_DAY or end > DAY or end >= _HALF_DAY or opening.is_bare:
-                length = (end - opening.time) % _HALF_DAY or _HALF_DAY
-                start = end - length
+            if end >= _HALF_DAY or opening.is_bare:
+                start = end - ((end - opening.time) % _HALF_DAY or _HALF_DAY)
                 first = first._replace(clock=Clock(start + DAY if start < 0 else start, is_exact=True))
         since = self.span(first._replace(day=first.day or last.day))[0]
         if since > self.now and not first.day:  # "from 23:50 to 00:10 today"

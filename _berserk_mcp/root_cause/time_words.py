@@ -64,7 +64,7 @@ _DAYS_AND_PARTS = (
     (r"\bnight\b|晚上|晚间|夜里|夜间|深夜", None, _NIGHT),
 )
 # Hours east of UTC. CST and IST are left out, as each names several zones.
-_ZONES = {"utc": 0, "gmt": 0, "z": 0, "cet": 1, "cest": 2, "jst": 9, "sgt": 8, "hkt": 8}
+_ZONES = {"utc": 0, "gmt": 0, "cet": 1, "cest": 2, "jst": 9, "sgt": 8, "hkt": 8}
 _ZONES |= {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _ZONES |= {"beijing time": 8, "china time": 8, "北京时间": 8, "中国时间": 8, "东八区": 8, "世界时": 0}
 _MONTHS = (
@@ -99,6 +99,18 @@ _AFTER_A_BARE_HOUR = (
     r"(?= ?(?:$|[?!;,.](?!\d)|[-~到至\0])| (?:and|to|till?|until|this|last|yesterday|today|tonight|on|in the)\b)"
 )
 
+# Taken out first, since they only look like times.
+_LOOKALIKES = (
+    r"\b(?:good|every|each|per) (?:morning|afternoon|evening)\b|\b(?:every|each|per) night\b",
+    r"(?:早上|上午|中午|下午|晚上)好(?![像几多])",
+    r"\b(?:ratio|split|odds|scale|line|took|takes?|lasted|duration|elapsed|uptime)(?: of| is| was|:)? \d[\d:]{2,9}",
+    r"(?:比例|耗时|用时|时长)[是为:]? ?\d{1,3}:[\d:]{1,6}",
+    r"\d{1,3}:\d\d (?:ratio|odds|sampling)\b|::[\da-f:]{1,32}",
+    r"(?:差|[快慢多少高低早])一点|[两三几\d]点(?:建议|原因|疑问|不明|击)|有[两三几\d]点|版本 ?\d{1,2}点",
+    r"(?:达到|超过|等于|[大小高低]于|为) ?\d{1,2} ?时(?!\d)",
+    r"(?:耗时|用时|延迟|超时|花了|等了|需要|[将接])近",
+    r"\b(?:went|go(?:es|ing)?|r[ui]ns?|ran|rose|climb(?:s|ed)?|is|are|was|were|way|well) past\b",
+)
 # Rewritten in this order, so that the readers see digits alone.
 _SPELLINGS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     # 一点 is "a little" unless the words around it make it one o'clock.
@@ -130,10 +142,20 @@ _SPELLINGS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"\bhalf past (\d\d?)", r"\1:30"),
     (r"\b(?:a )?quarter past (\d\d?)", r"\1:15"),
     (r"\b(?:a )?quarter to (\d\d?)", lambda found: f"{int(found[1]) - 1 or 12}:45"),
+    (r"\b(\d\d?) ?: (\d\d)\b(?!:)", r"\1:\2"),
+    (r"\b(at|around|since) (\d\d?)h(\d\d)\b", r"\1 \2:\3"),
+    (r"\b(time|at|since|from|until|to)[:=](?=\d)", r"\1 "),
+    # The two ends of a range often share words: "15:30-40", "March 2-3", "20 to 10 minutes ago".
+    (r"\b(\d\d):(\d\d)[-~]([1-5]\d)(?![\w:%])", r"\1:\2-\1:\3"),
+    (r"(\d\d?[点时])(\d\d?分?[-~到至])(?=\d\d?分)", r"\1\2\1"),
+    (r"(\d\d?月)(\d\d?[日号]?[-~到至])(?=\d\d?[日号])", r"\1\2\1"),
+    (rf"\b({_MONTH}) (\d\d?) ?(?:-|to) ?(?=\d\d?\b(?!:| ?[ap]m))", r"\1 \2 to \1 "),
+    (rf"\b(\d{{1,3}})( and | to |-)(?=\d{{1,3}} ?({_UNIT}) ago)", r"\1 \3 ago\2"),
+    (r"(?<=[\dz])/(?=\d{4}-\d\d-\d\dt)", " to "),
+    # An offset with a minus would read as the end of a range, so it counts only in a timestamp or without its colon.
+    (r"(-\d\d(?:t\d\d| \d\d:\d\d):[\d:.]{2,15}) ?(-(?:0\d|1[0-2]):[03]0)(?![\d:])", r"\1 utc\2"),
     (r"(\d{4}-\d\d-\d\d)[t_](?=\d\d:)", r"\1 "),
-    # An offset with a minus would read as the end of a range, so it counts only after seconds or without its colon.
     (r"(:\d\d(?:\.\d{1,9})?) ?(\+[01]\d(?::?\d\d)?|-(?:0\d|1[0-2])[03]0)(?![\d:])", r"\1 utc\2"),
-    (r"(\d:\d\d:\d\d(?:\.\d{1,9})?) ?(-(?:0\d|1[0-2]):[03]0)(?![\d:])", r"\1 utc\2"),
     (r"(:\d\d(?:\.\d{1,9})?) ?z\b", r"\1 utc"),
     (r"\b(utc|gmt)(?=\d)", r"\1 "),
     (r"(?<=\d)(utc|gmt)\b", r" \1"),
@@ -142,6 +164,7 @@ _SPELLINGS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
 
 def in_digits(text: str) -> str:
     """The lower-case text with its numerals and idioms spelled as `mentions_in` reads them."""
+    text = re.sub("|".join(_LOOKALIKES), ";", text, flags=re.ASCII)
     for pattern, replacement in _SPELLINGS:
         text = re.sub(pattern, replacement, text, flags=re.ASCII)
     return text
@@ -163,7 +186,9 @@ def mentions_in(text: str) -> list[Mention]:
 
 def _chinese_number(numeral: str) -> str:
     tens, ten, ones = numeral.translate(_CHINESE_DIGITS).partition("十")
-    return f"{tens or 1}{ones or 0}" if ten else tens
+    if ten:
+        return f"{tens[-1:] or 1}{ones[-1:] or 0}"
+    return tens if "0" in tens else tens[-1]  # 两三 is "two or three"
 
 
 def _length(found: re.Match[str]) -> int:
@@ -199,6 +224,12 @@ def _date(found: re.Match[str]) -> Mention:
         return date(int(found["year"] or today.year - ((month, day) > (today.month, today.day))), month, day)
 
     return Mention(day=on)
+
+
+def _day_of_month(found: re.Match[str]) -> Mention:
+    """In this month, or in the one before if that day is still to come."""
+    day = int(found["day"])
+    return Mention(day=lambda today: (today - timedelta(days=today.day if day > today.day else 0)).replace(day=day))
 
 
 def _month_pattern(name: str) -> str:
@@ -243,7 +274,7 @@ def _clock(found: re.Match[str], is_bare: bool = False) -> Mention | None:
 
 _READERS: tuple[tuple[str, Callable[[re.Match[str]], Mention | None]], ...] = (
     (r"\b(?:utc|gmt) ?(?P<sign>[+-])(?P<hours>1[0-4]|0?\d)(?::?(?P<minutes>[03]0|45))?(?![\d:])", _offset),
-    (rf"(?<![a-z])(?P<name>{'|'.join(_ZONES)})(?![a-z])(?:时间)?", _named_zone),
+    (rf"(?<![a-z])(?P<name>{'|'.join(_ZONES)})(?![a-z])(?!(?<=est)\. \d)(?:时间)?", _named_zone),
     (r"(?<![\w.])(?P<year>20\d\d)([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?!\w|\.\d)", _date),
     (r"(?<!\d)(?:(?P<year>20\d\d) ?年 ?)?(?P<month>\d\d?) ?月 ?(?P<day>\d\d?)(?!\d) ?[日号]?", _date),
     (
@@ -252,14 +283,17 @@ _READERS: tuple[tuple[str, Callable[[re.Match[str]], Mention | None]], ...] = (
         _date,
     ),
     (rf"\b(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?{_NO_ID_AFTER}(?:,? (?P<year>20\d\d)\b)?", _date),
+    (r"(?<![\w./-])(?P<year>)(?P<month>0[1-9]|1[0-2])[-/](?P<day>[0-3]\d)(?= \d\d:\d\d)", _date),
+    (r"(?<!\w)(?P<day>\d\d?)[日号](?= ?(?:[上中下]午|[早晚]上|凌晨|\d\d?[点:]))", _day_of_month),
     (rf"\b(?P<last>last )?(?P<name>{'|'.join(_WEEKDAYS)})\b", _weekday),
     (r"(?<![\d每])(?:(?P<last>上个?)|本|这个?)?(?:周|星期|礼拜)(?P<name>[一二三四五六日天])", _chinese_weekday),
     # "Requests last 30 seconds" is a symptom, so after a word that could be its subject "last" needs an article.
     (rf"(?:(?<!s )(?<!to )(?<!they )|(?=last \d{{1,4}} ?[mhdw]))\blast {_LENGTH}", _last),
     (
-        rf"(?:\b(?:the (?:past|previous)|past(?= \d{{1,4}} ?[hdw]| \d\d ?m))|最近|过去|(?<![将接])近|这)的? ?{_LENGTH}",
+        rf"(?:\b(?:past|the previous)|过去|近|这(?!\d{{1,4}}秒))的? ?{_LENGTH}",
         _last,
     ),
+    (rf"\bbeen (?:down|failing|broken|slow|erroring|unavailable) for (?:about )?(?!\d+ ?s){_LENGTH}", _last),
     (rf"(?<![\w.点:]){_LENGTH}(?: or so)? (?:ago|back)\b", _ago),
     (rf"(?<![\d.点时:]){_LENGTH}(?:左右)? ?[之以]?前", _ago),
     (rf"(?<![\d.点时:]){_LENGTH}(?:[之以]?内的|以来)", _last),
@@ -268,7 +302,7 @@ _READERS: tuple[tuple[str, Callable[[re.Match[str]], Mention | None]], ...] = (
     (rf"{_NO_ID_BEFORE}(?P<hour>\d\d?)(?:\.(?P<minute>\d\d))?(?:{_HALF}| o'?clock\b)", _clock),
     (
         r"(?<![\d.第])(?P<hour>\d\d?) ?(?:点钟?|(?<![a-z]\d)(?<![a-z]\d\d)时(?![间候延]))"
-        r"(?!建议|原因|问题|疑问|\d{1,2}[秒倍%])"
+        r"(?!\d{1,2}[秒倍%])"
         r"(?:(?P<fraction>半|[13]刻)|整|多| ?(?P<minute>\d\d?)(?![\d点]) ?(?:分(?:(?P<second>\d\d?)秒)?)?)?",
         _clock,
     ),

@@ -1,6 +1,7 @@
 """The times and the service that a question names."""
 
-from datetime import datetime, timedelta, timezone
+import random
+from datetime import datetime, timedelta, timezone, tzinfo
 
 import pytest
 
@@ -83,12 +84,74 @@ WORDINGS = [
     ("接口有一点慢，十分奇怪", ""),
     ("响应耗时3分钟，重试5次", ""),
     ("3号机器的8080端口不通", ""),
+    ("下单超时异常，请排查15:30-15:40的日志", "15:30..15:40"),
+    ("昨天下午3点到4点", "03-03 15:00..03-03 16:00"),
+    ("23:50-00:10", "03-03 23:50..00:10"),
+    ("17:00-17:10", "03-03 17:00..03-03 17:10"),
+    ("11:30 to 1pm", "11:30..13:00"),
+    ("3:30-3:40", "15:30..15:40"),
+    ("3:30-3:40 UTC", "11:30..11:40"),
+    ("2026-03-02 3:30", "@03-02 03:30"),
+    ("03:30:00-04:00", "03:30..04:00"),
+    ("2026-03-03T10:00-05:00", "@03-03 23:00"),
+    ("2026-03-03 11:30-12:00", "03-03 11:30..03-03 12:00"),
+    ("2026-03-04T03:30:00Z/2026-03-04T03:40:00Z", "11:30..11:40"),
+    ("between 20 and 10 minutes ago", "16:00..16:10"),
+    ("15点30到40分", "15:30..15:40"),
+    ("15:30-40", "15:30..15:40"),
+    ("March 1-2", "03-01 00:00..03-03 00:00"),
+    ("3月1日到2日", "03-01 00:00..03-03 00:00"),
+    ("2号下午3点", "@03-02 15:00"),
+    ("03-02 15:30", "@03-02 15:30"),
+    ("Dec 31", "2025-12-31 00:00..01-01 00:00"),
+    ("after 11:30 and before 11:40", "11:30..11:40"),
+    ("started at 11:30, recovered by 11:45", "11:30..11:45"),
+    ("It was fine yesterday, but it fails since 11:30", "11:30.."),
+    ("it was fine until 11:00", "11:00.."),
+    ("checkout has been down for 20 minutes", "16:00.."),
+    ("past 5 minutes", "16:15.."),
+    ("最近半小时", "15:50.."),
+    ("what happened around 11?", "@11:00"),
+    ("两三分钟前", "@16:17"),
+    ("11点后端报错", "@11:00"),
+    ("周三十点", "@10:00"),
+    ("the queue is at 11", ""),
+    ("latency went past 30 seconds, and requests last 30 seconds", ""),
+    ("timeout after 5s, p99 over 2 min, 超时30秒, 耗时近30秒", ""),
+    ("a ratio of 16:10, took 00:30, main.py:12:34, fe80::12:34", ""),
+    ("有两点不明白，差一点到上限，连接数达到3时报错", ""),
+    ("good morning, 早上好", ""),
+    ("Feb 30 at 25:61", ""),
 ]
 
 
 @pytest.mark.parametrize(("question", "expected"), WORDINGS)
 def test_times(question, expected):
     assert read(question) == expected
+
+
+def test_a_clock_time_has_the_offset_of_its_own_day():
+    class Summer(tzinfo):
+        def utcoffset(self, moment):
+            return timedelta(hours=2 if (moment.month, moment.day) >= (3, 3) else 1)
+
+        def dst(self, moment):
+            return self.utcoffset(moment) - timedelta(hours=1)
+
+    assert times_in("March 2 at 10:00", NOW, Summer()) == times_in("March 2 at 09:00 UTC", NOW, ZONE)
+
+
+def test_only_the_start_of_a_long_question_is_read():
+    assert read("x " * 1000 + "at 11:30") == service_in("x " * 1000 + "orders", ["orders"]) == ""
+
+
+def test_any_jumble_of_time_words_is_answered():
+    words = "1 12 0 24 31 : - 点 分 半 十 两 到 月 日 前 ago last pm utc + may night 23:50 between and to hour \ud800"
+    pieces, chance = words.split() + [" "] * 10, random.Random(0)
+    for _ in range(1000):
+        since, until, at = times_in("".join(chance.choices(pieces, k=8)), NOW, ZONE)
+        assert at is None or since is until is None
+        assert since is None or until is None or since <= until
 
 
 NAMES = ["checkout-service", "orders", "order-db", "api", "search", "paymentservice", "shop-cart", "Auth_Proxy"]
@@ -99,6 +162,11 @@ SERVICES = [
     ("is order db down", "order-db"),
     ("search the logs for cart errors", "shop-cart"),
     ("GET /api/orders gives 500", ""),
+    ("check the api logs of orders", "orders"),
+    ("is search slow?", "search"),
+    ("api/orders, www.orders.com and http://orders:80/x fail", ""),
+    ("请查看/api/orders接口和checkout", "checkout-service"),
+    ("reorders fail on order_id", ""),
     ("auth-proxy cannot reach orders", "Auth_Proxy"),
 ]
 
@@ -106,3 +174,12 @@ SERVICES = [
 @pytest.mark.parametrize(("question", "expected"), SERVICES)
 def test_service(question, expected):
     assert service_in(question, NAMES) == expected
+
+
+def test_a_short_form_must_fit_one_name():
+    assert service_in("cart is down", ["shop-cart", "cart-service"]) == ""
+    assert service_in("cart is down", ["shop-cart", "cart"]) == "cart"
+
+
+def test_the_longest_name_wins_at_one_place():
+    assert service_in("frontend proxy is down", ["frontend", "frontend-proxy"]) == "frontend-proxy"
