@@ -7,8 +7,7 @@ from ..core.results import Json
 from ..root_cause.run import Diagnosis
 from ..telemetry.levels import ERROR
 from .claims import claim
-from .conclusion import whole_second
-from .figures import excerpt
+from .figures import excerpt, whole_second
 
 _TOO_FEW_RECORDS = 20
 _WORTH_A_MENTION = 0.15  # a candidate's score
@@ -29,6 +28,11 @@ def nothing_found(diagnosis: Diagnosis) -> tuple[Json, list[str]]:
         notes = ["Widen the window with since and until."]
     elif records < _TOO_FEW_RECORDS:
         summary = f"Nothing was found, but there are too few records to show a change: {records}."
+    elif diagnosis.others:
+        subject = f" in {diagnosis.focus}" if diagnosis.focus else ""
+        period = " at that time" if diagnosis.understood else ""
+        elsewhere = ", ".join(dict.fromkeys(each.candidates[0].component for each in diagnosis.others))
+        summary = f"Nothing was found{subject}{period}. The window has other trouble, in {elsewhere}."
     else:
         summary = f"Nothing was found: no change in {records:,} records is clear enough to call an incident."
         summary += _errors(diagnosis)
@@ -41,6 +45,7 @@ def nothing_found(diagnosis: Diagnosis) -> tuple[Json, list[str]]:
             f"{excerpt(claim(first.reasons[0].change), 300)}. To look into it, give at={whole_second(verdict.onset)}."
         )
     lists: Json = {name: [] for name in ("suspects", "hypotheses", "possibilities", "timeline", "evidence")}
+    lists |= {"impact": None, "seen_before": [], "recurs": None}
     fields = {"summary": summary, "onset": None, "ended": None, "settled": False, "session_id": None, **lists}
     return {**fields, "recommendations": {"short_term": [], "long_term": []}}, notes
 

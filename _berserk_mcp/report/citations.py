@@ -28,11 +28,10 @@ from ..logs.event_ids import EVENT_KEY, event_id
 from ..telemetry import fields, queries
 from ..telemetry.model import Announcement, Lifetime, LoggedRequests, LogPattern, Metric, Operation, SpanError, Trace
 from ..telemetry.patterns import Sample, read_sample
+from ..telemetry.selectors import LINE_KEY, equals, lines_of, points_of, spans_of
 
-_MOST_KEYS = 3  # of a pattern's groups, the largest first
 _MOST_TRACES = 2
 _MICROSECOND = 1000  # as fine as a query can give a time
-_LINE_KEY = f"tostring(log_template_hash({BODY}))"
 
 
 class Cited(NamedTuple):
@@ -70,10 +69,10 @@ def _at(time: int) -> tuple[str, Window]:
 
 def _first_line(ctx: Context, began: int, citation: LogPattern | Announcement) -> Cited:
     moment, window = _at(began)
-    pipeline = f"| where {moment} and {_is(SERVICE, citation.service)}"
+    pipeline = f"| where {moment} and {equals(SERVICE, citation.service)}"
     if isinstance(citation, Announcement):
         sample = f"strcat('{queries.SEPARATOR}', {BODY})"
-        pipeline += f" and {IS_LOG} and {one_of(_LINE_KEY, [citation.key])} | extend example = {sample}"
+        pipeline += f" and {IS_LOG} and {one_of(LINE_KEY, [citation.key])} | extend example = {sample}"
     else:
         keys = one_of("line_key", citation.keys[:100]) if citation.keys else IS_ERROR
         pipeline += f"{queries.NOTABLE_LOGS} | where {keys}"
@@ -88,9 +87,9 @@ def _edge_record(ctx: Context, change: Change) -> Cited:
     moment, window = _at(change.began)
     conditions = [moment]
     if isinstance(change.citation, Lifetime) and change.citation.version:
-        conditions.append(_is(fields.VERSION, change.citation.version))
+        conditions.append(equals(fields.VERSION, change.citation.version))
     if change.kind is not Kind.BLACKOUT:
-        conditions.append(f"({_is(SERVICE, change.component)} or {_is(fields.OWNER, change.component)})")
+        conditions.append(f"({equals(SERVICE, change.component)} or {equals(fields.OWNER, change.component)})")
     pipeline = f"""
         | where {" and ".join(conditions)}
         | project event_key = iff({IS_LOG}, {EVENT_KEY}, ''), trace = tostring(trace_id),
@@ -126,64 +125,32 @@ def _query(change: Change, bucket: str) -> str:
     citation = change.citation
     in_order = "sort by timestamp asc"
     if isinstance(citation, (LogPattern, Announcement)):
-        lines = f"{_is(SERVICE, citation.service)} and {_lines_of(citation)}"
-        return f"where {lines} | summarize lines = count() by {bucket} | {in_order}"
+        return f"where {lines_of(citation)} | summarize lines = count() by {bucket} | {in_order}"
     if isinstance(citation, LoggedRequests):
         took = f"lines = count(), ms = avg({queries.REQUEST_MS})"
-        return f"where {_is(SERVICE, citation.service)} | summarize {took} by {bucket} | {in_order}"
+        return f"where {equals(SERVICE, citation.service)} | summarize {took} by {bucket} | {in_order}"
     if isinstance(citation, Metric):
         return _metric_query(citation, bucket)
     if isinstance(citation, (Operation, SpanError)):
-        spans = f"{_is(SERVICE, citation.service)} and {_is('span_name', citation.name)}"
-        figure = f"ms = avg({DURATION_MS})"
-        if isinstance(citation, SpanError) or change.kind is Kind.FAILURES:
-            figure = f"failed = countif({SPAN_FAILED})"
-        elif citation.statement:
-            spans += f" and tostring(attributes) contains {literal(_fixed_words(citation.statement))}"
-        return f"where {spans} | summarize calls = count(), {figure} by {bucket} | {in_order}"
+        is_failure = isinstance(citation, SpanError) or change.kind is Kind.FAILURES
+        figure = f"failed = countif({SPAN_FAILED})" if is_failure else f"ms = avg({DURATION_MS})"
+        return f"where {spans_of(citation)} | summarize calls = count(), {figure} by {bucket} | {in_order}"
     if isinstance(citation, Traces):
         columns = f"service = {SERVICE}, span_name, ms = {DURATION_MS}, body"
         return f"where {one_of('trace_id', citation.trace_ids[:1])} | {in_order} | project timestamp, {columns}"
     seen = "summarize first_seen = min(timestamp), last_seen = max(timestamp)"
     if isinstance(citation, Lifetime):
         key = f"instance = {fields.INSTANCE}" if change.kind is Kind.RESTART else f"version = {fields.VERSION}"
-        return f"where {_is(SERVICE, citation.service)} | {seen} by {key}"
+        return f"where {equals(SERVICE, citation.service)} | {seen} by {key}"
     return f"{seen} by service = {fields.OWNER} | sort by last_seen asc"
 
 
 def _metric_query(metric: Metric, bucket: str) -> str:
-    points = (
-        f"{_is('metric_name', metric.name)} and {_is(SERVICE if metric.is_named else fields.OWNER, metric.service)}"
-    )
     figures = "value = max(todouble(value))"
     if metric.is_histogram:
         figures = "total = max(todouble(sum)), calls = max(todouble(count))"
     has_series = metric.state or metric.peer or metric.is_histogram or metric.is_rate
     series = "series = tostring(attributes), " if has_series else ""
-    return f"where {points} | summarize {figures} by {series}{bucket} | sort by timestamp desc"
+    return f"where {points_of(metric)} | summarize {figures} by {series}{bucket} | sort by timestamp desc"
 
 
-def _is(field: str, text: str) -> str:
-    """A name that KQL cannot quote widens the query instead of failing the diagnosis."""
-    try:
-        return f"isempty({field})" if text == NO_SERVICE else f"{field} == {literal(text)}"
-    except ArgumentError:
-        return f"isnotempty({field})"
-
-
-def _lines_of(citation: LogPattern | Announcement) -> str:
-    if isinstance(citation, Announcement):
-        return one_of(_LINE_KEY, [citation.key])
-    if citation.status:
-        return f"{queries.ACCESS_STATUS} == '{citation.status}'"
-    if not citation.keys:
-        return IS_ERROR
-    if citation.error:
-        return f"strcat(tostring(body), tostring(attributes)) contains {literal(_fixed_words(citation.error))}"
-    return one_of(_LINE_KEY, citation.keys[:_MOST_KEYS])
-
-
-def _fixed_words(text: str) -> str:
-    """Its longest run of plain words, which the other records of its kind have too."""
-    runs = re.findall(r"[^\W\d]+(?: [^\W\d]+)*", re.sub(r"\[REDACTED[^\]]*\]", "0", text))
-    return max(runs, key=len, default="")[:60]

@@ -39,7 +39,7 @@ def check_report(ctx: Context, path: str) -> None:
 
 def diagnose(ctx: Context, flags: Namespace, log_tools: Sequence[Tool]) -> Result:
     question = flags.diagnose.strip() or None
-    diagnosis = run.diagnose(ctx, flags.since, flags.until, flags.at, flags.service)
+    diagnosis = run.diagnose(ctx, flags.since, flags.until, flags.at, flags.service, question)
     result = answer(ctx, diagnosis, question)
     case: Json | None = None
     notes: list[str] = []

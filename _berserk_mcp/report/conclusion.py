@@ -14,7 +14,7 @@ from ..root_cause.ranking import Candidate, Hypothesis
 from ..root_cause.rules import CALLEE, INTERVENTIONS, RULES
 from ..root_cause.run import SURE_SCORE, Diagnosis
 from .claims import claim
-from .figures import duration, excerpt
+from .figures import duration, excerpt, whole_second
 
 _MOST_SUSPECTS, _MOST_HYPOTHESES, _MOST_VICTIMS = 5, 3, 4
 _UNLIKELY = 0.15  # a hypothesis' share of the support
@@ -46,10 +46,6 @@ class Told(NamedTuple):
     citation: Json
 
 
-def whole_second(time: int) -> Instant:
-    return Instant(time - time % SECOND)
-
-
 def conclusion(diagnosis: Diagnosis, told: Sequence[Told]) -> Json:
     first, verdict = diagnosis.first, diagnosis.verdict
     hypotheses = first.hypotheses[:_MOST_HYPOTHESES]
@@ -58,7 +54,7 @@ def conclusion(diagnosis: Diagnosis, told: Sequence[Told]) -> Json:
     return {
         "summary": " ".join(_summary(diagnosis, told)),
         "onset": (diagnosis.given_onset or whole_second(verdict.onset)) if diagnosis.has_onset else None,
-        "ended": whole_second(verdict.ended) if verdict.ended else None,
+        "ended": whole_second(diagnosis.ended) if diagnosis.ended else None,
         "settled": diagnosis.settled,
         "suspects": [_suspect(each, 3 if each is first else 1, told) for each in suspects],
         "hypotheses": [_hypothesis(each, first, told) for each in hypotheses],
@@ -84,8 +80,9 @@ def _summary(diagnosis: Diagnosis, told: Sequence[Told]) -> Iterator[str]:
         yield f"It is felt in {', '.join(victims[:_MOST_VICTIMS])}{', …' if len(victims) > _MOST_VICTIMS else ''}."
     if diagnosis.rivals:
         yield f"It could also be {' or '.join(rival.component for rival in diagnosis.rivals[:2])}."
-    if verdict.ended and diagnosis.has_onset:
-        yield f"It was over after {duration(max(SECOND, verdict.ended - verdict.onset))}."
+    if diagnosis.ended and diagnosis.has_onset:
+        lasted = duration(max(SECOND, diagnosis.ended - verdict.onset))
+        yield f"It was over at {str(whole_second(diagnosis.ended))[11:19]} UTC, after {lasted}."
     cleared = [each.evidence.change for each in told if each.evidence.role == "coincident"]
     for change in [each for each in cleared if each.kind in INTERVENTIONS][:1]:
         if not (change.kind is Kind.RESTART and change.component == first.component):

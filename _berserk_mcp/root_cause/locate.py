@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from ..core.errors import ArgumentError
 from ..core.windows import HOUR, MINUTE, SECOND, Instant, Window, between
 from ..telemetry.collect import collect
 from ..telemetry.model import METRICS, Point, Telemetry
-from ..telemetry.system import system_of
+from ..telemetry.system import System, system_of
+from .incidents import MOST_OTHERS, Asked, choose, find_all
 from .onset import FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH, Analysis, Verdict
 
 _AFTER_ONSET, _BASELINE = 5 * MINUTE, HOUR
@@ -36,6 +37,8 @@ class Located(NamedTuple):
     found: bool
     window: Window  # the part that was compared
     has_onset: bool = True  # False if the trouble is older than the data
+    others: Sequence[Verdict] = ()  # further incidents in the window
+    ended: int | None = None  # as a wider view shows it
 
 
 def resolve_window(ctx: Context, since: str | None, until: str | None, at: Instant | None) -> Window:
@@ -55,10 +58,11 @@ def resolve_window(ctx: Context, since: str | None, until: str | None, at: Insta
     return window
 
 
-def at_known_onset(ctx: Context, window: Window, at: Instant, focus: str) -> Located:
+def at_known_onset(ctx: Context, window: Window, at: Instant, ask: Callable[[System], Asked]) -> Located:
     window = between(max(window.since, at - _MOST_BEFORE), min(window.until, at + _MOST_AFTER))
     onset = at - at % 1000  # as fine as a query can give a time
-    analysis = Analysis(system_of(collect(ctx, window, onset)), focus)
+    system = system_of(collect(ctx, window, onset))
+    analysis = Analysis(system, ask(system).focus)
     verdict = analysis.near(onset)
     if verdict.score < FOUND_AT_KNOWN_ONSET and (standing := analysis.from_the_start()).score:
         return Located(analysis, standing, True, window, has_onset=False)
@@ -77,35 +81,42 @@ def room_for_samples(ctx: Context, at: Instant) -> Window:
     return between(at - _MOST_BEFORE, min(at + 6 * _AFTER_ONSET, ctx.now))
 
 
-def by_search(ctx: Context, window: Window, focus: str) -> Located:
-    located = _close_in(ctx, window, focus)
-    if located.found or not (standing := located.analysis.from_the_start()).score:
+def by_search(ctx: Context, window: Window, ask: Callable[[System], Asked]) -> Located:
+    """`ask` says what is wanted, once the names of the components are known."""
+    located = _close_in(ctx, window, ask)
+    if located.found or located.others or not (standing := located.analysis.from_the_start()).score:
         return located
     if not window.all_data:
         ctx.progress("The errors began before the window, so looking further back")
-        further = _close_in(ctx, between(window.since - _LOOK_BACK * window.length, window.until), focus)
+        further = _close_in(ctx, between(window.since - _LOOK_BACK * window.length, window.until), ask)
         suspected = {each.component for each in standing.candidates}
         if further.found and further.verdict.candidates[0].component in suspected:
             return further
     return Located(located.analysis, standing, True, window, has_onset=False)
 
 
-def _close_in(ctx: Context, window: Window, focus: str) -> Located:
+def _close_in(ctx: Context, window: Window, ask: Callable[[System], Asked]) -> Located:
     def examine(part: Window, onset: int | None = None, lasting: Sequence[Change] | None = None) -> Located:
         telemetry = collect(ctx, part, _whole_second(part.since + part.length // 2 if onset is None else onset))
         if part.until < window.until:  # records go on after this part, so a lull at its end is no silence
             telemetry.until = max((each.last for each in telemetry.coverage.values()), default=telemetry.until)
         ctx.progress("Looking for the onset")
-        analysis = Analysis(system_of(telemetry), focus, lasting)
-        verdict = analysis.search()
-        return Located(analysis, verdict, analysis.is_incident(verdict), part)
+        system = system_of(telemetry)
+        asked = ask(system)
+        analysis = Analysis(system, asked.focus, lasting)
+        verdicts = find_all(analysis)
+        if not analysis.is_incident(verdicts[0]):
+            return Located(analysis, verdicts[0], False, part)
+        chosen = choose(verdicts, asked, system)
+        others = [each for each in verdicts if each is not chosen][:MOST_OTHERS]
+        return Located(analysis, chosen or Verdict(part.until, [], []), chosen is not None, part, others=others)
 
     best = latest = examine(window)
     for _ in range(_MOST_ZOOMS):
         coverage = latest.analysis.telemetry.coverage
         steps = (each.step for signal, each in coverage.items() if signal != METRICS or each.step > _FINE_FOR_METRICS)
         step = max(steps, default=0)
-        if not best.found and (bulk := _bulk(latest.analysis.telemetry)):
+        if not (best.found or best.others) and (bulk := _bulk(latest.analysis.telemetry)):
             best = latest = examine(between(max(window.since, bulk.since), min(window.until, bulk.until)))
         elif step > _FINE_ENOUGH and latest.verdict.score >= FOUND_BY_SEARCH / 2:
             onset = _whole_second(latest.verdict.onset)
@@ -115,7 +126,9 @@ def _close_in(ctx: Context, window: Window, focus: str) -> Located:
             latest = examine(closer, onset, latest.analysis.lasting)
             # What is plain over months can be too sparse to see in an hour, and then the wider view stands.
             if latest.found and latest.verdict.score >= _AS_CLEAR * best.verdict.score:
-                best = latest
+                ended = best.verdict.ended if best.found else None
+                others = best.others if best.found else latest.others
+                best = latest._replace(others=others, ended=best.ended or ended)
         else:
             break
     return best

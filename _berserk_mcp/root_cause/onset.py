@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from ..changes.model import ONE_MOMENT, Change, Kind
 from ..changes.statistics import degree
 from ..core.windows import HOUR, MINUTE
 from ..telemetry.system import System
-from .blame import blame
+from .blame import CLEAR, blame
 from .ranking import NOTABLE, Candidate, rank
 from .rules import BROKEN, INTERVENTIONS, RULES, Part
 
@@ -31,6 +32,15 @@ _NOTICED_LATE = (MINUTE, 5 * MINUTE)
 _OVERRULES = 2  # times the score at the user's onset, for another suspect at an earlier one
 _HARM = BROKEN | {Kind.BLACKOUT, Kind.CRASH, Kind.REJECTIONS}
 _LASTING = INTERVENTIONS | {Kind.GROWTH}  # these matter long after they began
+
+
+class Period(NamedTuple):
+    since: int
+    until: int
+
+    @property
+    def length(self) -> int:
+        return self.until - self.since
 
 
 class Verdict(NamedTuple):
@@ -80,13 +90,37 @@ class Analysis:
         dated = self._comparison.dated
         self._events = [change for change in dated if change.kind not in _LASTING]
         self.lasting = [change for change in dated if change.kind in _LASTING] if lasting is None else lasting
+        self.widest_step = max((coverage.step for coverage in self.telemetry.coverage.values()), default=0)
+        self._compared: dict[int, list[Change]] = {}  # by split
+        self._left_out: Sequence[Period] = ()
+        self._told: set[int] = set()  # the ids of citations
+
+    def without(self, periods: Sequence[Period], verdicts: Sequence[Verdict]) -> Analysis:
+        """The same analysis, blind to what began in these periods and to the records that these verdicts rest on."""
+        other = copy.copy(self)
+        other._left_out = periods
+        other._told = {id(change.citation) for verdict in verdicts for change in verdict.leading if change.citation}
+        return other
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether any split that was tried shows a clear change that is not left out."""
+        changes = (change for each in (*self._compared.values(), self._events) for change in each)
+        return any(change.strength > CLEAR and self._is_kept(change) for change in changes)
+
+    def _is_kept(self, change: Change) -> bool:
+        is_elsewhere = all(not since <= change.began <= until for since, until in self._left_out)
+        return is_elsewhere and id(change.citation) not in self._told
 
     def at(self, split: int, past: float = 1.0) -> Verdict:
         """`past` is the weight of trouble that has passed without errors."""
-        changes = [*(_tempered(change, split, past) for change in self._comparison.at(split)), *self.lasting]
-        slack = 2 * max((coverage.step for coverage in self.telemetry.coverage.values()), default=0)
+        if split not in self._compared:
+            self._compared[split] = self._comparison.at(split)
+        compared = [_tempered(change, split, past) for change in self._compared[split]]
+        changes = [change for change in (*compared, *self.lasting) if self._is_kept(change)]
+        slack = 2 * self.widest_step
         earliest = max(split - slack - _NOTICED_LATE[0], self.telemetry.since)
-        events = [event for event in self._events if event.began >= earliest]
+        events = [event for event in self._events if event.began >= earliest and self._is_kept(event)]
         changes += [event for event in events if event.kind is not Kind.BLACKOUT]
         verdict = self._judged(split, changes)
         for blackout in [event for event in events if event.kind is Kind.BLACKOUT]:

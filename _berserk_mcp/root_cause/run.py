@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, nearest, shown
 from ..core.windows import Instant, Window
 from ..telemetry.system import System
+from .incidents import Asked
 from .locate import at_known_onset, by_search, is_sparse, resolve_window, room_for_samples
 from .onset import Verdict
+from .question import service_in
 from .ranking import Candidate
+from .request import Understood, read_times
 
 SURE_SCORE = 0.45  # a first candidate below this rests on slight changes
 _RIVAL = 0.75  # of the first candidate's score: another this close may be the cause instead
@@ -27,6 +31,10 @@ class Diagnosis(NamedTuple):
     given_onset: Instant | None
     has_onset: bool  # False if the trouble is older than the data
     is_sparse: bool  # there are too few samples around the given onset to show a change
+    ended: int | None
+    others: Sequence[Verdict]
+    understood: Understood | None  # the times that the question names, unless arguments overrule them
+    focus_is_read: bool  # from the question
 
     @property
     def first(self) -> Candidate:
@@ -48,28 +56,54 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(
-    ctx: Context, since: str | None = None, until: str | None = None, at: str | None = None, service: str | None = None
+    ctx: Context,
+    since: str | None = None,
+    until: str | None = None,
+    at: str | None = None,
+    service: str | None = None,
+    question: str | None = None,
 ) -> Diagnosis:
     # A time of day alone takes its date from the window.
     onset = ctx.moment(at, "at", ctx.window(since, until, "1h").until if until else None) if at else None
-    window = resolve_window(ctx, since, until, onset)
+    understood = read_times(ctx, question) if question and not (since or until or at) else None
+    window = understood.window if understood else resolve_window(ctx, since, until, onset)
+
+    def ask(system: System) -> Asked:
+        focus = service or service_in(question or "", _known(system))
+        return Asked(focus, understood.period if understood else None)
+
     ctx.progress("Collecting logs, traces and metrics")
-    focus = service or ""
-    located = by_search(ctx, window, focus) if onset is None else at_known_onset(ctx, window, onset, focus)
+    located = by_search(ctx, window, ask) if onset is None else at_known_onset(ctx, window, onset, ask)
     if onset is not None and not (since or until or located.found) and is_sparse(located, onset):
         window = room_for_samples(ctx, onset)
-        located = at_known_onset(ctx, window, onset, focus)
+        located = at_known_onset(ctx, window, onset, ask)
     system = located.analysis.system
-    _check_service(focus, system)
-    too_sparse = onset is not None and is_sparse(located, onset)
+    _check_service(service or "", system)
+    focus = ask(system).focus
     return Diagnosis(
-        located.found, located.verdict, system, window, located.window, focus, onset, located.has_onset, too_sparse
+        found=located.found,
+        verdict=located.verdict,
+        system=system,
+        window=window,
+        compared=located.window,
+        focus=focus,
+        given_onset=onset,
+        has_onset=located.has_onset,
+        is_sparse=onset is not None and is_sparse(located, onset),
+        ended=(located.verdict.ended or located.ended) if located.found else None,
+        others=located.others,
+        understood=understood,
+        focus_is_read=bool(focus) and not service,
     )
+
+
+def _known(system: System) -> set[str]:
+    return system.telemetry.services | {callee for _, callee in system.graph.edges}
 
 
 def _check_service(service: str, system: System) -> None:
     """A misspelt name would quietly skew the ranking."""
-    known = system.telemetry.services | {callee for _, callee in system.graph.edges}
+    known = _known(system)
     if service and known and service not in known:
         advice = f"Did you mean {' or '.join(map(repr, close))}?" if (close := nearest(service, known)) else ""
         raise ArgumentError(

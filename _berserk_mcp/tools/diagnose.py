@@ -15,7 +15,7 @@ from ..core.tools import WRITES, Param, Tool, tool, window_params
     [
         Param("at", "When it began, if known"),
         Param("service", "Where it shows"),
-        Param("question"),
+        Param("question", "In the user's words; a service or time in it is used"),
         *window_params("1h ago, or all local data"),
     ],
     annotations=WRITES,
@@ -27,7 +27,7 @@ def diagnose(
     from ..report.answer import answer
     from ..root_cause import run
 
-    return answer(ctx, run.diagnose(ctx, since, until, at, service), question)
+    return answer(ctx, run.diagnose(ctx, since, until, at, service, question), question)
 
 
 TOOLS: tuple[Tool, ...] = (diagnose,)

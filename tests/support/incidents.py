@@ -26,7 +26,7 @@ def context_for(*paths, runner=Runner):
 def answer_for(*paths, **arguments):
     """What the tool answers on the real backend, without the cost of starting a server."""
     ctx = context_for(*paths)
-    return deliver(ctx, answer(ctx, diagnose(ctx, **arguments))).data
+    return deliver(ctx, answer(ctx, diagnose(ctx, **arguments), arguments.get("question"))).data
 
 
 class System:

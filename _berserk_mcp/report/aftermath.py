@@ -1,0 +1,105 @@
+"""What comes after the cause: who is hit, what else went wrong, whether it happened before, and what was asked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timezone
+
+from ..changes.factors import Factor
+from ..changes.recurrence import rhythm
+from ..core.context import Context
+from ..core.results import Json
+from ..core.windows import HOUR, SECOND
+from ..core.wording import counted, first_few
+from ..investigation.history import precedents
+from ..root_cause.evidence import telling
+from ..root_cause.history import earlier_times
+from ..root_cause.impact import Impact, measure
+from ..root_cause.run import Diagnosis
+from .claims import claim
+from .figures import excerpt, whole_second
+
+_MOST_ROUTES, _MOST_FACTORS, _MOST_PRECEDENTS = 4, 3, 5
+_SAME_TIME = HOUR  # a stored investigation and an episode in the data this close are one incident
+
+
+def impact(ctx: Context, diagnosis: Diagnosis) -> Json | None:
+    first, until = diagnosis.first, diagnosis.ended or diagnosis.window.until
+    involved = {first.component, *first.victims}
+    found = measure(ctx, diagnosis.system, involved, min(diagnosis.verdict.onset, until - SECOND), until)
+    if found is None:
+        return None
+    failed, slow = sum(each.failed for each in found.routes), sum(each.slow for each in found.routes)
+    common = [each._replace(value=excerpt(ctx.redact(f"{each.field}={each.value}").partition("=")[2], 60)) for each in found.common[:_MOST_FACTORS]]
+    return {
+        "summary": " ".join(_impact_sentences(found, failed, slow, common)),
+        "requests": found.requests,
+        "failed": failed,
+        "slow": slow,
+        "routes": [{**each._asdict(), "route": excerpt(each.route, 80)} for each in found.routes[:_MOST_ROUTES]],
+        "common": [
+            {**each._asdict(), "share_inside": round(each.share_inside, 2), "share_outside": round(each.share_outside, 2)}
+            for each in common
+        ],
+    }
+
+
+def _impact_sentences(found: Impact, failed: int, slow: int, common: list[Factor]) -> Iterator[str]:
+    out_of = f"of {counted(found.requests, 'request')}"
+    if not found.routes:
+        yield f"None {out_of} failed or was slow."
+        return
+    outcomes = [f"{count:,} {what}" for count, what in ((failed, "failed"), (slow, "were slow")) if count]
+    routes = first_few([excerpt(each.route or each.service, 40) for each in found.routes], 2)
+    yield f"Out {out_of}, {' and '.join(outcomes)} ({(failed + slow) / found.requests:.0%}), on {routes}."
+    for each in common[:1]:
+        yield f"Of those, {each.share_inside:.0%} have {each.field}={each.value}, against {each.share_outside:.0%} of the rest."
+
+
+def other_incidents(diagnosis: Diagnosis) -> list[Json]:
+    return [
+        {
+            "onset": whole_second(verdict.onset),
+            "service": verdict.candidates[0].component,
+            "summary": excerpt(claim(telling(verdict.candidates[0], 1)[0].change), 160),
+        }
+        for verdict in sorted(diagnosis.others, key=lambda verdict: -verdict.onset)
+    ]
+
+
+def history(ctx: Context, diagnosis: Diagnosis) -> Json:
+    """`seen_before`, newest first, and `recurs`."""
+    first, onset = diagnosis.first, diagnosis.verdict.onset
+    in_the_data = earlier_times(ctx, first, onset) if diagnosis.has_onset else []
+    stored = precedents(ctx, first.component, first.cause, onset - _SAME_TIME // 6)
+    seen: list[Json] = [
+        {"time": each.time, "session_id": each.session_id, "resolution": each.resolution and excerpt(each.resolution, 200)}
+        for each in stored
+    ]
+    seen += [{"time": whole_second(t)} for t in in_the_data if all(abs(t - each.time) > _SAME_TIME for each in stored)]
+    seen.sort(key=lambda each: -each["time"])
+    return {"seen_before": seen[:_MOST_PRECEDENTS], "recurs": rhythm([*in_the_data, onset])}
+
+
+def history_sentence(fields: Json) -> str:
+    seen = fields["seen_before"]
+    if not seen:
+        return ""
+    how_often = f"It comes {fields['recurs']} at about this time" if fields["recurs"] else "It has happened before"
+    resolution = next((each["resolution"] for each in seen if each.get("resolution")), "")
+    last = f"{how_often}, last on {str(seen[0]['time'])[:10]}."
+    return f'{last} It was resolved by: "{resolution}"' if resolution else last
+
+
+def understood(diagnosis: Diagnosis) -> str:
+    """What was taken from the question, so that a misreading shows."""
+    parts = [f"the service {diagnosis.focus}"] if diagnosis.focus_is_read else []
+    if read := diagnosis.understood:
+        since, until = (_on_the_wall(time, read.zone) for time in read.period)
+        when = f"{since} to {until}" if read.times.at is None else f"around {_on_the_wall(read.times.at, read.zone)}"
+        parts.append(f"the time {when} {read.zone}")
+    return f"Read from the question: {' and '.join(parts)}." if parts else ""
+
+
+def _on_the_wall(time: int, zone: timezone) -> str:
+    return f"{datetime.fromtimestamp(time // SECOND, zone):%Y-%m-%d %H:%M}"

@@ -1,0 +1,141 @@
+"""Who is hit: the requests that failed or were slow while the trouble lasted, their routes, and what they share."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ..changes.factors import Factor, Tally, factors
+from ..changes.statistics import median
+from ..core.context import Context
+from ..core.queries import BODY, DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, time_range
+from ..core.replies import Row
+from ..core.windows import SECOND, between
+from ..telemetry import fields, queries
+from ..telemetry.model import Calls
+from ..telemetry.rows import service_of
+from ..telemetry.selectors import equals
+from ..telemetry.system import System
+from ..telemetry.tallies import tally_queries
+
+_MOST_ROUTES = 500
+_MOST_LIMITS = 25  # routes that get their own limit for slowness, the busiest first
+_MOST_TALLIES = 100
+_SLOWER, _FELT_MS = 3, 100  # a slow request takes this many times its route's usual, and this much more
+_STRAY = 0.05  # of the worst route's hits; a route with fewer has only its everyday errors
+_MILLISECOND = SECOND // 1000
+_ID = re.compile(r"(?<=/)(?:[0-9]+|[0-9a-fA-F-]{12,})(?=/|$)")
+_LOGGED_ROUTE = (
+    "coalesce("
+    + fields.captured(r"\b([A-Z]{3,7} /[^ ?\x22]*)", BODY)
+    + f", strcat({fields.first_of('method', 'req.method', 'request.method', 'http.request.method')}, ' ', "
+    + fields.captured("^([^?]*)", fields.first_of("path", "req.url", "request.uri", "url.path"))
+    + "))"
+)
+
+
+class Route(NamedTuple):
+    service: str
+    route: str
+    requests: int
+    failed: int
+    slow: int
+
+
+class Impact(NamedTuple):
+    requests: int
+    routes: list[Route]  # those that were hit, the worst first
+    common: list[Factor]
+
+
+class _Requests(NamedTuple):
+    """KQL for the requests that enter the system."""
+
+    records: str
+    route: str
+    has_failed: str
+    is_slow: str
+
+
+def measure(ctx: Context, system: System, involved: Collection[str], since: int, until: int) -> Impact | None:
+    """None if neither spans nor an access log show requests. Three queries, however much data there is."""
+    kql = _from_spans(system, involved, since) or _from_access_log(system, involved, since)
+    if kql is None:
+        return None
+    window, records = between(since, until), f"| where {time_range(since, until)} and {kql.records}"
+    pipeline = f"""{records}
+        | extend route = {kql.route}, outcome = case({kql.has_failed}, 'failed', {kql.is_slow}, 'slow', 'well')
+        | summarize requests = count(), failed = countif(outcome == 'failed'), slow = countif(outcome == 'slow'),
+          route = take_any(route) by service = {SERVICE}, shape = log_template_hash(route),
+          stem = {fields.captured(r"^([^0-9]*)", "route")}
+        | extend hits = failed + slow
+        | sort by hits desc, requests desc"""
+    everything = _routes(ctx, ctx.query(pipeline, window, _MOST_ROUTES).rows)
+    if not everything:
+        return None
+    worst = max(route.failed + route.slow for route in everything)
+    hit = [each for each in everything if each.service in involved and each.failed + each.slow > _STRAY * worst]
+    requests = sum(route.requests for route in everything)
+    if not hit:
+        return Impact(requests, [], [])
+    # Other routes have other fields and other users, so the affected are compared with their own kind.
+    alike = " or ".join(_of_route(route, kql) for route in hit[:_MOST_LIMITS])
+    is_hit = f"{kql.has_failed} or {kql.is_slow}"
+    tables = ctx.queries(window, *tally_queries(f"{records} and ({alike})", is_hit), limit=_MOST_TALLIES)
+    tallies = [Tally(row["field"], row["value"] or "", row["inside"], row["outside"]) for t in tables for row in t.rows]
+    inside = sum(route.failed + route.slow for route in hit[:_MOST_LIMITS])
+    outside = sum(route.requests for route in hit[:_MOST_LIMITS]) - inside
+    plausible = (each for each in tallies if each.inside <= inside and each.outside <= outside)
+    return Impact(requests, hit, factors(plausible, inside, outside))
+
+
+def _routes(ctx: Context, rows: Sequence[Row]) -> list[Route]:
+    sums: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for row, route in zip(rows, ctx.redact([row["route"] or "" for row in rows])):
+        sums[service_of(row), _ID.sub(":id", route.strip())].update({name: row[name] for name in Route._fields[2:]})
+    routes = [Route(*key, counts["requests"], counts["failed"], counts["slow"]) for key, counts in sums.items()]
+    return sorted(routes, key=lambda route: (-route.failed - route.slow, route))
+
+
+def _of_route(route: Route, kql: _Requests) -> str:
+    pattern = "[^/]+".join(re.sub(r"[^\w /:-]", ".", part) for part in route.route.split(":id"))
+    return f"({equals(SERVICE, route.service)} and {fields.matches(kql.route, f'^{pattern}$')})"
+
+
+def _limit_ms(buckets: Sequence[Calls], since: int) -> float | None:
+    """From which time a request is slow, if any were timed before the trouble."""
+    means = [bucket.mean / _MILLISECOND for bucket in buckets if bucket.time < since and bucket.mean]
+    return max(_SLOWER * median(means), median(means) + _FELT_MS) if means else None
+
+
+def _from_spans(system: System, involved: Collection[str], since: int) -> _Requests | None:
+    entries = {(call.span.service, call.span.name) for call in system.calls if not call.span.parent_id}
+    operations = [each for each in system.telemetry.operations if (each.service, each.name) in entries]
+    operations = [each for each in operations if each.service in involved and not each.is_client]
+    if not operations:
+        return None
+    operations.sort(key=lambda operation: -sum(bucket.total for bucket in operation.buckets))
+    slow = [
+        f"({equals(SERVICE, each.service)} and {equals('span_name', each.name)} and {DURATION_MS} > {limit:.1f})"
+        for each in operations[:_MOST_LIMITS]
+        if (limit := _limit_ms(each.buckets, since))
+    ]
+    roots = f"{IS_SPAN} and isempty(tostring(parent_span_id)) and tostring(span_kind) != 'CLIENT'"
+    return _Requests(roots, "tostring(span_name)", SPAN_FAILED, f"({' or '.join(slow) or '1 == 0'})")
+
+
+def _from_access_log(system: System, involved: Collection[str], since: int) -> _Requests | None:
+    """A request is in the log of every service that it passes, so only the busiest log is counted."""
+    logs = [each for each in system.telemetry.logged_requests if each.service in involved]
+    if not logs:
+        return None
+    edge = max(logs, key=lambda each: sum(bucket.total for bucket in each.buckets))
+    limit = _limit_ms(edge.buckets, since)
+    return _Requests(
+        f"{IS_LOG} and {equals(SERVICE, edge.service)} and isnotempty({queries.ACCESS_STATUS})",
+        _LOGGED_ROUTE,
+        fields.matches(queries.ACCESS_STATUS, "^5"),
+        f"coalesce({queries.REQUEST_MS}, 0.0) > {limit:.1f}" if limit else "1 == 0",
+    )
