@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from enum import Enum
 from typing import NamedTuple, Union
 
@@ -93,6 +94,11 @@ class Change(NamedTuple):
     @property
     def is_new(self) -> bool:
         return self.counts is not None and not self.counts[0].events
+
+    @property
+    def last_seen(self) -> float:
+        """The last bucket that has the error. Other changes are taken to go on."""
+        return self.citation.points[-1].time if isinstance(self.citation, (LogPattern, SpanError)) else math.inf
 
     @property
     def text(self) -> str:

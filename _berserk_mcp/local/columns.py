@@ -9,7 +9,16 @@ TIME = Value(f"{ROW}r.time", "datetime", filled=True)
 ARRIVAL = Value(f"{ROW}r.id", "long", filled=True)
 TRACE_ID = Value(f"{ROW}r.trace_id", "string")
 # These repeat other fields or are not in Berserk's table, so they appear only when a query names them.
-UNSHOWN = ("source_file", "source_line", "ingest_time", "observed_time", "metric_hash", "is_monotonic", "$raw")
+UNSHOWN = (
+    "source_file",
+    "source_line",
+    "source_utc_offset",
+    "ingest_time",
+    "observed_time",
+    "metric_hash",
+    "is_monotonic",
+    "$raw",
+)
 
 
 def _of_stream(sql: str) -> str:
@@ -64,6 +73,10 @@ def fields() -> dict[str, Value]:
         **{name: _stream_text(name) for name in ("scope_name", "scope_version")},
         "scope": bag(_of_stream("s.scope")),
         "source_file": Value(f"(SELECT path FROM sources WHERE sources.id = {ROW}r.source)", "string"),
+        "source_utc_offset": Value(
+            f"(SELECT json_extract(progress, '$.calendar.utc_offset') FROM sources WHERE sources.id = {ROW}r.source)",
+            "long",
+        ),
         "source_line": Value(f"{ROW}r.line", "long"),
         "ingest_time": Value(TIME.sql, "datetime", filled=True),
         "observed_time": _only(LOG, f"coalesce({_extra('observed_time')}, r.time)", "datetime"),

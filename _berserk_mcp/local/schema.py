@@ -6,7 +6,7 @@ Times are Unix nanoseconds. JSON is compact and written with ensure_ascii=False.
 """
 
 # Part of the store's file name: a store is a cache, so a new layout starts a new one.
-VERSION = 4
+VERSION = 5
 
 LOG, SPAN, METRIC = 0, 1, 2
 NO_BODY, TEXT_BODY, JSON_BODY = 0, 1, 2
@@ -36,7 +36,7 @@ CREATE TABLE records (
     id INTEGER PRIMARY KEY,
     time INTEGER NOT NULL,         -- a span's is its end
     stream INTEGER NOT NULL,
-    source INTEGER NOT NULL,       -- sources.id; the loader owns that table, and queries read only its `path`
+    source INTEGER NOT NULL,       -- sources.id; the loader owns that table; queries read a path and a zone
     line INTEGER,
     body TEXT,
     attributes TEXT,               -- JSON with flat dotted keys

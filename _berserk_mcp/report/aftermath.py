@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 
 from ..changes.factors import Factor
@@ -12,9 +12,12 @@ from ..core.results import Json
 from ..core.windows import HOUR, SECOND
 from ..core.wording import counted, first_few
 from ..investigation.history import precedents
+from ..root_cause.blame import CLEAR
 from ..root_cause.evidence import telling
-from ..root_cause.history import earlier_times
+from ..root_cause.history import OWN_RUN_UP
 from ..root_cause.impact import Impact, measure
+from ..root_cause.onset import Period
+from ..root_cause.rules import SLOW
 from ..root_cause.run import Diagnosis
 from .claims import claim
 from .figures import excerpt, whole_second
@@ -26,11 +29,17 @@ _SAME_TIME = HOUR  # a stored investigation and an episode in the data this clos
 def impact(ctx: Context, diagnosis: Diagnosis) -> Json | None:
     first, until = diagnosis.first, diagnosis.ended or diagnosis.window.until
     involved = {first.component, *first.victims}
-    found = measure(ctx, diagnosis.system, involved, min(diagnosis.verdict.onset, until - SECOND), until)
+    changes = [r.change for each in diagnosis.verdict.candidates if each.component in involved for r in each.reasons]
+    is_slow = any(change.kind in SLOW and change.strength > CLEAR for change in changes)
+    period = Period(min(diagnosis.verdict.onset, until - SECOND), until)
+    found = measure(ctx, diagnosis.system, involved, period, is_slow)
     if found is None:
         return None
     failed, slow = sum(each.failed for each in found.routes), sum(each.slow for each in found.routes)
-    common = [each._replace(value=excerpt(ctx.redact(f"{each.field}={each.value}").partition("=")[2], 60)) for each in found.common[:_MOST_FACTORS]]
+    common = [
+        each._replace(value=excerpt(ctx.redact(f"{each.field}={each.value}").partition("=")[2], 60))
+        for each in found.common[:_MOST_FACTORS]
+    ]
     return {
         "summary": " ".join(_impact_sentences(found, failed, slow, common)),
         "requests": found.requests,
@@ -38,7 +47,11 @@ def impact(ctx: Context, diagnosis: Diagnosis) -> Json | None:
         "slow": slow,
         "routes": [{**each._asdict(), "route": excerpt(each.route, 80)} for each in found.routes[:_MOST_ROUTES]],
         "common": [
-            {**each._asdict(), "share_inside": round(each.share_inside, 2), "share_outside": round(each.share_outside, 2)}
+            {
+                **each._asdict(),
+                "share_inside": round(each.share_inside, 2),
+                "share_outside": round(each.share_outside, 2),
+            }
             for each in common
         ],
     }
@@ -53,7 +66,8 @@ def _impact_sentences(found: Impact, failed: int, slow: int, common: list[Factor
     routes = first_few([excerpt(each.route or each.service, 40) for each in found.routes], 2)
     yield f"Out {out_of}, {' and '.join(outcomes)} ({(failed + slow) / found.requests:.0%}), on {routes}."
     for each in common[:1]:
-        yield f"Of those, {each.share_inside:.0%} have {each.field}={each.value}, against {each.share_outside:.0%} of the rest."
+        shares = f"{each.share_inside:.0%} have {each.field}={each.value}, against {each.share_outside:.0%} of the rest"
+        yield f"Of those, {shares}."
 
 
 def other_incidents(diagnosis: Diagnosis) -> list[Json]:
@@ -67,13 +81,16 @@ def other_incidents(diagnosis: Diagnosis) -> list[Json]:
     ]
 
 
-def history(ctx: Context, diagnosis: Diagnosis) -> Json:
+def history(ctx: Context, diagnosis: Diagnosis, in_the_data: Sequence[int]) -> Json:
     """`seen_before`, newest first, and `recurs`."""
     first, onset = diagnosis.first, diagnosis.verdict.onset
-    in_the_data = earlier_times(ctx, first, onset) if diagnosis.has_onset else []
-    stored = precedents(ctx, first.component, first.cause, onset - _SAME_TIME // 6)
+    stored = precedents(ctx, first.component, first.cause, onset - OWN_RUN_UP)
     seen: list[Json] = [
-        {"time": each.time, "session_id": each.session_id, "resolution": each.resolution and excerpt(each.resolution, 200)}
+        {
+            "time": each.time,
+            "session_id": each.session_id,
+            "resolution": each.resolution and excerpt(each.resolution, 200),
+        }
         for each in stored
     ]
     seen += [{"time": whole_second(t)} for t in in_the_data if all(abs(t - each.time) > _SAME_TIME for each in stored)]

@@ -14,7 +14,7 @@ _TOP, _HEIGHT, _BOTTOM = 20, 112, 22  # pixels
 _MOST_TICKS = 6
 
 
-def draw(series: Series, span: tuple[int, int], onset: int | None) -> Html:
+def draw(series: Series, span: tuple[int, int], onset: int | None, ended: int | None = None) -> Html:
     """Errors are bars, and latency is a line."""
     (start, end), step = span, step_of(series)
     peak = max(value for _, value in series.points)
@@ -42,6 +42,12 @@ def draw(series: Series, span: tuple[int, int], onset: int | None) -> Html:
         at, side = f"{x(onset)}%", "end" if x(onset) > 85 else "middle" if x(onset) > 15 else "start"
         parts.append(tag("line", class_="onset", x1=at, x2=at, y1=_TOP - 4, y2=_TOP + _HEIGHT))
         parts.append(tag("text", f"onset {str(Instant(onset))[11:19]}", class_=f"onset {side}", x=at, y=_TOP - 8))
+    if onset and ended and ended < end:
+        width = f"{round(x(ended) - x(onset), 2)}%"
+        parts.insert(0, tag("rect", class_="lasted", x=f"{x(onset)}%", y=_TOP, width=width, height=_HEIGHT))
+        side = "end" if x(ended) > 80 else "start"
+        label = f"over {str(Instant(ended))[11:19]}"
+        parts.append(tag("text", label, class_=f"onset {side}", x=f"{x(ended)}%", y=_TOP + 12))
     title = series.name[:1].upper() + series.name[1:] if " " in series.name.partition(" of ")[0] else series.name
     described = f"{series.name}: peak {number(peak)} {series.unit}"
     drawing = tag("svg", parts, width="100%", height=_TOP + _HEIGHT + _BOTTOM, role="img", aria_label=described)

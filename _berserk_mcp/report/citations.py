@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from ..changes.model import Change, Kind, Traces
 from ..core.context import Context
-from ..core.errors import ArgumentError
 from ..core.queries import (
     BODY,
     DURATION_MS,
     IS_ERROR,
     IS_LOG,
-    NO_SERVICE,
     SERVICE,
     SPAN_FAILED,
-    literal,
     one_of,
     time_range,
 )
@@ -152,5 +148,3 @@ def _metric_query(metric: Metric, bucket: str) -> str:
     has_series = metric.state or metric.peer or metric.is_histogram or metric.is_rate
     series = "series = tostring(attributes), " if has_series else ""
     return f"where {points_of(metric)} | summarize {figures} by {series}{bucket} | sort by timestamp desc"
-
-

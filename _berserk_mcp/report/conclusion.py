@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ..changes.model import Change, Kind
 from ..core.results import Json
-from ..core.windows import MINUTE, SECOND, Instant
+from ..core.windows import MINUTE, SECOND
 from ..investigation.causes import CAUSES, UNKNOWN
 from ..root_cause.evidence import Evidence, telling
 from ..root_cause.ranking import Candidate, Hypothesis
-from ..root_cause.rules import CALLEE, INTERVENTIONS, RULES
+from ..root_cause.rules import CALLEE, INTERVENTIONS, LEADS_TO, RULES
 from ..root_cause.run import SURE_SCORE, Diagnosis
 from .claims import claim
 from .figures import duration, excerpt, whole_second
@@ -138,7 +138,8 @@ def _possibilities(diagnosis: Diagnosis) -> list[Json]:
     """Where it starts, if that is in doubt; else what kind of fault it is. Always two or more."""
     first, rivals = diagnosis.first, diagnosis.rivals
     lead, name = first.reasons[0].clue, first.component
-    causes = [each.cause for each in first.hypotheses if each.cause != UNKNOWN][:2]
+    effects = {UNKNOWN, *LEADS_TO.get(first.cause, ())}
+    causes = [each.cause for each in first.hypotheses if each.cause not in effects][:2]
     if rivals or not causes:
         options = [(f"It starts in {each.component}.", _next_check(each)) for each in (first, *rivals[:2])]
     elif lead.kind in _EITHER_WAY:
@@ -149,6 +150,10 @@ def _possibilities(diagnosis: Diagnosis) -> list[Json]:
         options.append(("It is ordinary variation.", "Run `diagnose` with an earlier since, for a longer baseline."))
     if lead.is_unplaced and lead.change.seen_by:
         options.append((f"{name} is the address of a service in these logs.", f"See which process listens at {name}."))
+    elif len(options) < 2 and any(each.clue.kind in INTERVENTIONS for each in telling(first, 1)):
+        options.append(
+            (f"The change to {name} only came at the same time.", "Undo it, and see whether the trouble stops.")
+        )
     elif len(options) < 2 and lead.change.seen_by:
         caller = lead.change.seen_by
         options.append((f"{name} is well, and {caller} cannot reach it.", f"Call {name} from another host."))

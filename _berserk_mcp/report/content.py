@@ -38,6 +38,7 @@ class Report(NamedTuple):
     source: str
     question: str
     onset: int | None
+    ended: int | None
     series: list[Series]
     edges: list[tuple[str, str]]
     case: Json | None  # the model's reading
@@ -70,10 +71,30 @@ class Report(NamedTuple):
     def facts(self) -> list[tuple[str, str]]:
         answer, facts = self.answer, []
         if answer["incident_found"]:
-            facts.append(("Onset", in_full(answer["onset"]) if answer["onset"] else "unknown"))
+            onset = in_full(answer["onset"]) if answer["onset"] else "unknown"
+            end = f"over at {answer['ended'][11:19]}" if answer["ended"] else "not over where the data ends"
+            facts.append(("Onset", f"{onset}, {end}"))
         facts += [("Confidence", f"{each['confidence']:.0f} of 100, {each['label']}") for each in self.leading]
         used, missing = (", ".join(answer["signals"]["used"]), " or ".join(answer["signals"]["missing"]))
         return [*facts, *([("Signals", used + f" (no {missing})" * bool(missing))] if used else [])]
+
+    @property
+    def aftermath(self) -> dict[str, list[tuple[str, str]]]:
+        """Sections of labelled rows, by heading. Some may be empty."""
+        answer, impact = self.answer, self.answer["impact"]
+        hit = [("In all", impact["summary"])] if impact else []
+        hit += [
+            (
+                each["service"],
+                f"{each['route']}: {each['failed']:,} failed and {each['slow']:,} slow of {each['requests']:,}",
+            )
+            for each in (impact["routes"] if impact else ())
+        ]
+        others = [
+            (in_full(each["onset"]), f"{each['service']}: {each['summary']}") for each in answer["other_incidents"]
+        ]
+        earlier = [(in_full(each["time"]), _precedent(each)) for each in answer["seen_before"]]
+        return {"Impact": hit, "Other incidents": others, "Seen before": earlier}
 
     @property
     def window(self) -> str:
@@ -112,6 +133,7 @@ def build(
         source=ctx.redact(ctx.services.runner.label),
         question=ctx.redact(question),
         onset=result.fields["onset"],
+        ended=result.fields["ended"],
         series=[each._replace(name=ctx.redact(each.name), unit=ctx.redact(each.unit)) for each in series_of(diagnosis)],
         edges=[(ctx.redact(caller), ctx.redact(callee)) for caller, callee in diagnosis.system.graph.edges],
         case=case,
@@ -169,7 +191,19 @@ def sparklines(report: Report, width: int) -> list[str]:
         peak = max(highest.values())
         bars = (_BARS[round(7 * highest[n] / (peak or 1))] if n in highest else " " for n in range(width))
         rows.append(f"{series.kind:<8} {''.join(bars)}  peak {number(peak)} {one_line(series.unit)}".rstrip())
-    return rows + ([f"{' ' * (9 + column(report.onset))}^ onset"] if report.onset else [])
+    if not report.onset:
+        return rows
+    marks = f"{' ' * (9 + column(report.onset))}^ onset"
+    if report.ended and report.ended < end:
+        place = 9 + column(report.ended)
+        marks = f"{marks:<{place}}^ over" if place > len(marks) else f"{marks}, and over soon after"
+    return [*rows, marks]
+
+
+def _precedent(seen: Json) -> str:
+    if "session_id" not in seen:
+        return "The same sign is in the data."
+    return f"{seen['resolution'] or 'No resolution was recorded.'} ({seen['session_id']})"
 
 
 def _is_a_cause(hypothesis: Json) -> bool:

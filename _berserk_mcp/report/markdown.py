@@ -37,6 +37,9 @@ def _blocks(report: Report, excerpts: Mapping[str, Excerpt]) -> Iterator[str]:
         ("Possibility", "Next check"),
         [(_text(each["statement"]), _text(each["next_check"])) for each in answer["possibilities"]],
     )
+    for heading, rows in report.aftermath.items():
+        if rows:
+            yield from (f"## {heading}", _bullets([f"**{_text(label)}:** {_text(text)}" for label, text in rows]))
     yield from _table(
         "Timeline",
         ("UTC", "Role", "Service", "Event", "Evidence"),

@@ -51,7 +51,8 @@ class _Page:
                 "main",
                 self.conclusion(),
                 _section("Still open", _list(map(_possibility, answer["possibilities"]))),
-                _row(chart.draw(series, report.span, report.onset) for series in report.series),
+                _row(chart.draw(series, report.span, report.onset, report.ended) for series in report.series),
+                (_section(heading, _labelled(rows)) for heading, rows in report.aftermath.items()),
                 _section("Call graph", self.graph()),
                 _section("Timeline", _list(map(self.event, answer["timeline"]), "timeline"), "UTC"),
                 _row(_section(when, _list(steps, "steps")) for when, steps in report.advice),
@@ -182,6 +183,10 @@ def _row(parts: Iterable[Html | None]) -> Html | None:
 def _list(items: Iterable[Child], style: str | None = None) -> Html | None:
     rows = [tag("li", item) for item in items]
     return tag("ol", rows, class_=style) if rows else None
+
+
+def _labelled(rows: list[tuple[str, str]]) -> Html | None:
+    return tag("dl", ([tag("dt", label), tag("dd", text)] for label, text in rows), class_="reading") if rows else None
 
 
 def _possibility(possibility: Json) -> Child:

@@ -27,6 +27,7 @@ def render(report: Report, width: int) -> str:
             [row for each in answer["possibilities"] for row in (("?", each["statement"]), ("", each["next_check"]))],
             width,
         ),
+        **{heading: _rows(rows, width) for heading, rows in report.aftermath.items()},
         "Timeline (UTC)": _rows(
             [
                 (report.clock(each["time"]), each["role"], _short(each), f"{each['event']} [{each['evidence']}]")

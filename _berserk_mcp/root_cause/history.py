@@ -14,9 +14,9 @@ from ..telemetry.model import Announcement, LogPattern, Metric, Operation, Point
 from .evidence import telling
 from .ranking import Candidate
 
-LOOK_BACK = 14 * DAY + HOUR  # enough for two earlier runs of a weekly job
+_LOOK_BACK = 14 * DAY + HOUR  # enough for two earlier runs of a weekly job
 _BUCKET = 10 * MINUTE
-_OWN_RUN_UP = 10 * MINUTE  # before the onset; what is there belongs to this incident
+OWN_RUN_UP = 10 * MINUTE  # before the onset; what is there belongs to this incident
 _AS_BAD = 0.25  # of this incident's events in a bucket
 _ABOVE_USUAL = 4  # times the events that an ordinary bucket has
 
@@ -35,7 +35,7 @@ def earlier_times(ctx: Context, first: Candidate, onset: int) -> list[int]:
     sign = next(filter(None, (_sign(reason.change) for reason in telling(first, 3))), None)
     if sign is None:
         return []
-    window = between(onset - LOOK_BACK, onset - _OWN_RUN_UP)
+    window = between(onset - _LOOK_BACK, onset - OWN_RUN_UP)
     bucket = f"bucket = bin(timestamp, {_BUCKET // SECOND}s)"
     found, extent = ctx.queries(
         window,

@@ -19,6 +19,7 @@ from ..telemetry.rows import service_of
 from ..telemetry.selectors import equals
 from ..telemetry.system import System
 from ..telemetry.tallies import tally_queries
+from .onset import Period
 
 _MOST_ROUTES = 500
 _MOST_LIMITS = 25  # routes that get their own limit for slowness, the busiest first
@@ -26,6 +27,7 @@ _MOST_TALLIES = 100
 _SLOWER, _FELT_MS = 3, 100  # a slow request takes this many times its route's usual, and this much more
 _STRAY = 0.05  # of the worst route's hits; a route with fewer has only its everyday errors
 _MILLISECOND = SECOND // 1000
+_NEVER = "1 == 0"
 _ID = re.compile(r"(?<=/)(?:[0-9]+|[0-9a-fA-F-]{12,})(?=/|$)")
 _LOGGED_ROUTE = (
     "coalesce("
@@ -59,11 +61,17 @@ class _Requests(NamedTuple):
     is_slow: str
 
 
-def measure(ctx: Context, system: System, involved: Collection[str], since: int, until: int) -> Impact | None:
-    """None if neither spans nor an access log show requests. Three queries, however much data there is."""
+def measure(ctx: Context, system: System, involved: Collection[str], period: Period, is_slow: bool) -> Impact | None:
+    """None if neither spans nor an access log show requests. Three queries, however much data there is.
+
+    Some requests are always slow, so they count only if the trouble `is_slow`.
+    """
+    since, until = period
     kql = _from_spans(system, involved, since) or _from_access_log(system, involved, since)
     if kql is None:
         return None
+    if not is_slow:
+        kql = kql._replace(is_slow=_NEVER)
     window, records = between(since, until), f"| where {time_range(since, until)} and {kql.records}"
     pipeline = f"""{records}
         | extend route = {kql.route}, outcome = case({kql.has_failed}, 'failed', {kql.is_slow}, 'slow', 'well')
@@ -123,7 +131,7 @@ def _from_spans(system: System, involved: Collection[str], since: int) -> _Reque
         if (limit := _limit_ms(each.buckets, since))
     ]
     roots = f"{IS_SPAN} and isempty(tostring(parent_span_id)) and tostring(span_kind) != 'CLIENT'"
-    return _Requests(roots, "tostring(span_name)", SPAN_FAILED, f"({' or '.join(slow) or '1 == 0'})")
+    return _Requests(roots, "tostring(span_name)", SPAN_FAILED, f"({' or '.join(slow) or _NEVER})")
 
 
 def _from_access_log(system: System, involved: Collection[str], since: int) -> _Requests | None:
@@ -137,5 +145,5 @@ def _from_access_log(system: System, involved: Collection[str], since: int) -> _
         f"{IS_LOG} and {equals(SERVICE, edge.service)} and isnotempty({queries.ACCESS_STATUS})",
         _LOGGED_ROUTE,
         fields.matches(queries.ACCESS_STATUS, "^5"),
-        f"coalesce({queries.REQUEST_MS}, 0.0) > {limit:.1f}" if limit else "1 == 0",
+        f"coalesce({queries.REQUEST_MS}, 0.0) > {limit:.1f}" if limit else _NEVER,
     )

@@ -122,13 +122,15 @@ def _close_in(ctx: Context, window: Window, ask: Callable[[System], Asked]) -> L
             onset = _whole_second(latest.verdict.onset)
             ctx.progress(f"Looking closer at {Instant(onset)}")
             since, until = (onset + buckets * step for buckets in _CLOSER_LOOK)
-            closer = between(max(window.since, min(since, until - HOUR)), min(window.until, until))
+            since, ended = min(since, until - HOUR), latest.verdict.ended
+            if ended and ended - onset <= HOUR:  # a short incident is shown whole
+                until = ended + until - onset
+            closer = between(max(window.since, since), min(window.until, until))
             latest = examine(closer, onset, latest.analysis.lasting)
             # What is plain over months can be too sparse to see in an hour, and then the wider view stands.
             if latest.found and latest.verdict.score >= _AS_CLEAR * best.verdict.score:
-                ended = best.verdict.ended if best.found else None
                 others = best.others if best.found else latest.others
-                best = latest._replace(others=others, ended=best.ended or ended)
+                best = latest._replace(others=others, ended=ended or best.ended)
         else:
             break
     return best

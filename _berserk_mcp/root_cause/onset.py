@@ -77,8 +77,10 @@ class Verdict(NamedTuple):
     def ended(self) -> int | None:
         """When the last of the main troubles stopped, if they all have."""
         symptoms = [change for change in self.leading if RULES[change.kind].part is Part.SYMPTOM]
-        ends = [change.ended for change in symptoms or self.leading]
-        return max(end for end in ends if end) if all(ends) else None
+        troubles = symptoms or self.leading
+        end = max((change.ended for change in troubles if change.ended), default=None)
+        # A rare error cannot show by itself that it has stopped. It has, if none came after the others did.
+        return end if end and all(c.ended or c.last_seen <= end + ONE_MOMENT for c in troubles) else None
 
 
 class Analysis:

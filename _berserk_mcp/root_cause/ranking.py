@@ -208,12 +208,16 @@ def _ran_out(clue: Clue) -> bool:
     return clue.kind in (Kind.CRASH, Kind.RESTART) or (clue.kind is Kind.FAULT and clue.cause == EXHAUSTION)
 
 
+def _passed_with(change: Change, back: int) -> bool:
+    return change.kind in UNREACHABLE and (bool(change.ended) or change.last_seen <= back)
+
+
 def _circumstance(clue: Clue, troubles: Sequence[Reason]) -> Reason:
     """It counts for the component's main trouble if that began after it, and the sooner the more."""
     change, rule = clue.change, RULES[clue.kind]
     # A restart refuses connections for a moment, and that says nothing of what it brought in.
-    passing = UNREACHABLE if clue.kind is Kind.RESTART else ()
-    lasting = [each for each in troubles if not (each.clue.kind in passing and each.change.ended)]
+    back = max((each.change.ended or 0 for each in troubles if each.clue.kind in UNREACHABLE), default=0)
+    lasting = [each for each in troubles if clue.kind is not Kind.RESTART or not _passed_with(each.change, back)]
     first_hand = [each for each in lasting if not each.change.seen_by and each.weight >= NOTABLE]
     heaviest = max((each.weight for each in first_hand or lasting), default=0.0)
     main = [each.change for each in first_hand or lasting if each.weight >= heaviest / 2]

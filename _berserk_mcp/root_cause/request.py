@@ -15,7 +15,9 @@ from .question import AskedTime, times_in
 _LEAST_BASELINE = HOUR
 _AFTERMATH = 15 * MINUTE  # past the trouble, in which to see whether it ended
 _AROUND = 10 * MINUTE  # a moment that a person names
-_OFFSETS = f"| where {IS_LOG} | summarize lines = count() by offset = tolong(source_utc_offset)"
+_OFFSETS = f"""
+    | where {IS_LOG}
+    | summarize lines = count() by seconds_ahead = tolong(source_utc_offset)"""
 
 
 class Understood(NamedTuple):
@@ -52,6 +54,6 @@ def _zone_of_the_logs(ctx: Context) -> timezone:
     """The offset that most lines were written in. OTLP has none, and then it is UTC."""
     if not ctx.settings.source.embedded:
         return timezone.utc
-    lines = Counter({row["offset"]: row["lines"] for row in ctx.query(_OFFSETS, ALL_TIME).rows})
+    lines = Counter({row["seconds_ahead"]: row["lines"] for row in ctx.query(_OFFSETS, ALL_TIME).rows})
     lines.pop(None, None)
     return timezone(timedelta(seconds=lines.most_common(1)[0][0])) if lines else timezone.utc

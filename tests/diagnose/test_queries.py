@@ -39,10 +39,12 @@ def test_ten_times_the_data_takes_the_same_queries_and_no_more_rows(tmp_path, mo
     monkeypatch.setattr(collect, "SAMPLE_TRACES", 60)  # so that a small test is already past it
     small, large = (diagnosed(incidents.BadDeploy(1, rate).write(tmp_path / f"{rate}.jsonl")) for rate in (0.2, 2))
     assert [each.first.component for each, _ in (small, large)] == ["billing", "billing"]
-    assert len(small[1]) == len(large[1]) <= 15  # the extent, ten to collect, and one for each cited record
+    assert (
+        len(small[1]) == len(large[1]) <= 20
+    )  # the extent, ten to collect, five for the aftermath, one for each citation
     for _, tables in (small, large):
         assert not any(table.truncated for table in tables)
-        assert sum(len(table.rows) for table in tables) < 350  # twice 120 traces, and the series
+        assert sum(len(table.rows) for table in tables) < 450  # twice 120 traces, and the series
 
 
 @pytest.mark.parametrize("share", [1, 0.7, 0.3, 1 / 16, 0.05, 0.003])

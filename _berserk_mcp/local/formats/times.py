@@ -144,6 +144,7 @@ class Calendar:
         self._missing: str = saved.get("missing", "")  # "year" or "date"
         self._last = datetime.fromisoformat(saved["last"]) if saved.get("last") else None
         self._odd_zone: str = saved.get("odd_zone", "")
+        self._utc_offset: int | None = saved.get("utc_offset")  # in seconds, of the last time that was read
         self._minutes: dict[tuple[str, str], int | None] = {}
         self._value_kind = "iso"
 
@@ -160,6 +161,7 @@ class Calendar:
             "missing": self._missing,
             "last": self._last and self._last.isoformat(),
             "odd_zone": self._odd_zone,
+            "utc_offset": self._utc_offset,
         }
 
     def notes(self) -> dict[str, str]:
@@ -228,7 +230,9 @@ class Calendar:
             wall = wall if year else self._place("year", wall)
         if wall.year not in _YEARS:
             return None
-        return int(wall.replace(tzinfo=self._zone_of(zone, wall)).timestamp()) * SECOND
+        seconds = int(wall.replace(tzinfo=self._zone_of(zone, wall)).timestamp())
+        self._utc_offset = int(wall.replace(tzinfo=timezone.utc).timestamp()) - seconds
+        return seconds * SECOND
 
     def _zone_of(self, text: str, wall: datetime) -> tzinfo | None:
         if not text:
