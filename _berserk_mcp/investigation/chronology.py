@@ -53,7 +53,15 @@ def arrange(incident: Incident, evidence: Sequence[Evidence]) -> Chronology:
     first = _first_symptom(incident, observations)
     suffering = frozenset([incident.service, *(item.entity for item, reading in observations if reading.trouble)])
     alerts = (item for item, reading in observations if item.category == "alert_events" and reading.trouble)
-    return Chronology(observations, duplicates, first, began(first) if first else None, suffering, next(alerts, None))
+    return Chronology(observations, duplicates, first, _onset(incident, first), suffering, next(alerts, None))
+
+
+def _onset(incident: Incident, first: Evidence | None) -> datetime | None:
+    """A diagnosis measured it. Only a symptom that a client saw earlier moves it."""
+    measured = incident.diagnosis.onset if incident.diagnosis else None
+    if first is None or (measured and (first.diagnosed or measured <= began(first))):
+        return measured
+    return began(first)
 
 
 def began(item: Evidence) -> datetime:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -20,10 +20,13 @@ from .findings import (
     troubled_callees,
 )
 from .hypotheses import Hypothesis, rank
-from .model import Evidence, Incident
+from .model import Conclusion, Evidence, Incident
 from .planner import Need, missing_evidence, next_needs
+from .standing import Weighed, standing
 
 _CONFIRMED = 85
+_NEARLY_READY = 0.8 * READY  # the most that an unsettled diagnosis counts for in the progress
+_STATUSES = {False: "collecting_evidence", True: "ready_to_conclude"}
 
 
 class Assessment(NamedTuple):
@@ -35,6 +38,8 @@ class Assessment(NamedTuple):
     next_needs: list[Need]
     contradictions: list[Contradiction]
     chronology: Chronology
+    settled: bool  # the leading cause counts as established
+    diagnosis: Conclusion | None = None  # that opened the investigation, unless later evidence overturned it
 
     @property
     def onset(self) -> datetime | None:
@@ -42,6 +47,32 @@ class Assessment(NamedTuple):
 
 
 def assess(incident: Incident, evidence: Sequence[Evidence]) -> Assessment:
+    diagnosis, assessment = incident.diagnosis, _from_evidence(incident, evidence)
+    if diagnosis is None:
+        return assessment
+    own = [item for item in evidence if item.id in diagnosis.evidence_ids]
+    alone = assessment if len(own) == len(evidence) else _from_evidence(incident, own)
+    verdict = standing(diagnosis, _weighed(alone), _weighed(assessment))
+    if verdict is None:
+        return assessment
+    hypotheses, overall, settled = verdict
+    if settled and overall >= _CONFIRMED:
+        hypotheses[0] = hypotheses[0]._replace(status="confirmed")
+    present = _present(incident, evidence)
+    missing = [] if settled else missing_evidence(hypotheses, present)
+    return assessment._replace(
+        status=_STATUSES[settled],
+        progress=_progress(present, missing, READY if settled else min(overall, _NEARLY_READY)),
+        confidence=assessment.confidence._replace(leading_hypothesis=hypotheses[0].confidence, overall=overall),
+        hypotheses=hypotheses,
+        missing=missing,
+        next_needs=next_needs(hypotheses, missing, settled),
+        settled=settled,
+        diagnosis=diagnosis,
+    )
+
+
+def _from_evidence(incident: Incident, evidence: Sequence[Evidence]) -> Assessment:
     chronology = arrange(incident, evidence)
     changes = applied_changes(chronology)
     findings = [*diagnosed(chronology), *observed(chronology), *remedied(chronology), *first_to_move(chronology)]
@@ -53,11 +84,25 @@ def assess(incident: Incident, evidence: Sequence[Evidence]) -> Assessment:
     if confidence.overall >= _CONFIRMED:
         hypotheses[0] = hypotheses[0]._replace(status="confirmed")
 
-    present = {item.category for item in evidence}
-    ready = confidence.overall >= READY and len(present) > 1
+    settled = confidence.overall >= READY
+    ready = settled and len({item.category for item in evidence}) > 1
+    present = _present(incident, evidence)
     missing = missing_evidence(hypotheses, present)
-    gathered = len(present) / (len(present) + len(missing))
-    progress = round(50 * gathered + 50 * min(1, confidence.overall / READY), 1)
-    status = "ready_to_conclude" if ready else "collecting_evidence"
-    needs = next_needs(hypotheses, missing, ready)
-    return Assessment(status, progress, confidence, hypotheses, missing, needs, contradictions, chronology)
+    progress, needs = _progress(present, missing, confidence.overall), next_needs(hypotheses, missing, ready)
+    return Assessment(
+        _STATUSES[ready], progress, confidence, hypotheses, missing, needs, contradictions, chronology, settled
+    )
+
+
+def _weighed(assessment: Assessment) -> Weighed:
+    return Weighed(assessment.hypotheses, assessment.confidence.overall, assessment.status == _STATUSES[True])
+
+
+def _present(incident: Incident, evidence: Sequence[Evidence]) -> set[str]:
+    """What a diagnosis read was gathered, even if it found nothing there to cite."""
+    return {item.category for item in evidence}.union(incident.diagnosis.categories if incident.diagnosis else ())
+
+
+def _progress(present: Collection[str], missing: Sequence[Need], confidence: float) -> float:
+    gathered = len(present) / max(1, len(present) + len(missing))
+    return round(50 * gathered + 50 * min(1, confidence / READY), 1)

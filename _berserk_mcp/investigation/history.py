@@ -13,7 +13,7 @@ from ..core.windows import MINUTE, Instant
 from ..report.assisted import cases
 from . import store
 from .causes import UNKNOWN
-from .model import DIAGNOSE, Conclusion, Json
+from .model import Conclusion, Json
 from .store import Session
 
 MOST_READ = 2000  # files, the last written first
@@ -81,6 +81,38 @@ def is_marked_wrong(diagnosis: Conclusion | None, wrong: Sequence[Json]) -> bool
     )
 
 
+def listed(session: Session, wrong: Sequence[Json]) -> Json:
+    """Its row in list_investigations."""
+    incident, diagnosis, cause = session.incident, session.incident.diagnosis, cause_of(session)
+    status = "finished" if session.finished else "open"
+    if is_marked_wrong(diagnosis, wrong):
+        status = "marked wrong"
+    elif diagnosis and diagnosis.cause not in (cause, UNKNOWN):
+        status += ", overturned"
+    onset = diagnosis.onset if diagnosis else incident.start
+    return {
+        "created": instant(session.created.replace(microsecond=0)),
+        "session_id": session.id,
+        "question": incident.question,
+        "service": diagnosis.component if diagnosis else incident.service,
+        "cause": cause,
+        "resolution": session.resolution,
+        "onset": onset and instant(onset),
+        "status": status,
+    }
+
+
+def matches(session: Session, service: str, keyword: str) -> bool:
+    """The service may be the one that was asked about or the one that was blamed. Empty texts match all."""
+    incident, diagnosis = session.incident, session.incident.diagnosis
+    services = [incident.service, *([diagnosis.component] if diagnosis else [])]
+    texts = [incident.question, incident.goal, session.resolution or "", *services]
+    texts += [diagnosis.cause, diagnosis.summary, diagnosis.error] if diagnosis else []
+    texts += (item.summary for item in session.evidence)
+    is_about = not service or service.casefold() in map(str.casefold, services)
+    return is_about and any(keyword.casefold() in text.casefold() for text in texts)
+
+
 def cause_of(session: Session) -> str:
     """The cause that leads now, as finish_investigation would give it."""
     if session.incident.diagnosis and not _is_added_to(session):
@@ -97,7 +129,8 @@ def instant(moment: datetime) -> Instant:
 
 
 def _is_added_to(session: Session) -> bool:
-    return any(item.source != DIAGNOSE for item in session.evidence)
+    diagnosis = session.incident.diagnosis
+    return len(session.evidence) > (len(diagnosis.evidence_ids) if diagnosis else 0)
 
 
 def _occurrences(
@@ -110,7 +143,7 @@ def _occurrences(
             is_candidate = (diagnosis.component, diagnosis.cause) == (component, cause)
         else:  # a client's own investigation has concluded nothing until it is finished
             is_candidate = session.finished and incident.service.casefold() == component.casefold()
-        cost = len(session.evidence) if is_candidate and (not diagnosis or _is_added_to(session)) else 0
+        cost = len(session.evidence) if _is_added_to(session) else 0
         if not is_candidate or cost > budget:
             continue
         budget -= cost

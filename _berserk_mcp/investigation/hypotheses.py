@@ -43,6 +43,7 @@ class Hypothesis(NamedTuple):
     strength: float = 0  # its own evidence, on the scale of knowledge/topic.py
     first_seen: datetime | None = None
     symptom_of: str | None = None
+    wording: str = ""  # a diagnosis' own statement of it
 
     @property
     def id(self) -> str:
@@ -50,7 +51,7 @@ class Hypothesis(NamedTuple):
 
     @property
     def statement(self) -> str:
-        return CAUSES[self.cause].statement
+        return self.wording or CAUSES[self.cause].statement
 
 
 class _Case(NamedTuple):

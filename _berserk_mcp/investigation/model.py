@@ -13,6 +13,36 @@ Json = dict[str, Any]
 DIAGNOSE = "diagnose"  # the source of the evidence that a diagnosis stores
 
 
+class Ranked(NamedTuple):
+    cause: str
+    statement: str
+    confidence: float
+
+
+class Route(NamedTuple):
+    service: str
+    route: str
+    requests: int
+    failed: int
+    slow: int
+
+
+class Factor(NamedTuple):
+    """A field's value that sets the affected requests apart."""
+
+    field: str
+    value: str
+    share_inside: float
+    share_outside: float
+
+
+class Intervention(NamedTuple):
+    time: datetime
+    component: str
+    claim: str
+    is_blamed: bool
+
+
 class Conclusion(NamedTuple):
     """What the diagnosis that opened an investigation concluded. It cannot be derived again without the telemetry."""
 
@@ -23,6 +53,23 @@ class Conclusion(NamedTuple):
     seen_until: datetime  # the end of the data that was read
     summary: str
     origin: tuple[str, ...]  # the data's source, and the ends of the compared window
+    settled: bool
+    ranking: tuple[Ranked, ...]  # the first has `cause`
+    evidence_ids: tuple[str, ...]  # its own; all other evidence was added later
+    signals: tuple[str, ...]  # that it read
+    categories: tuple[str, ...]  # of evidence, that those signals cover
+    error: str  # empty if nothing gave one
+    impact: str  # empty if no requests were counted
+    routes: tuple[Route, ...]
+    factors: tuple[Factor, ...]
+    changes: tuple[Intervention, ...]
+    checks: tuple[str, ...]  # that would settle it
+    short_term: tuple[str, ...]
+    long_term: tuple[str, ...]
+
+    @property
+    def confidence(self) -> float:
+        return self.ranking[0].confidence
 
 
 class Incident(NamedTuple):

@@ -1,4 +1,4 @@
-"""The four tools' answers. Each is built in as much detail as fits, and says what it left out."""
+"""The answers about one investigation. Each is built in as much detail as fits, and says what it left out."""
 
 from __future__ import annotations
 
@@ -93,6 +93,8 @@ def status(case: Case, offset: int | None = None) -> Json:
             "question": draft.text(case.incident.question, 2),
             **({"goal": draft.text(case.incident.goal, 2)} if case.incident.goal else {}),
             **_standing(case),
+            "settled": assessment.settled,
+            **_outcome(case, draft),
             "confidence_breakdown": assessment.confidence._asdict(),
             "hypotheses": draft.hypotheses(assessment.hypotheses),
             "timeline": draft.timeline(events),
@@ -122,7 +124,8 @@ def finished(case: Case) -> Json:
             "status": "completed",
             "executive_summary": report.summary(assessment),
             "confidence": assessment.confidence.overall,
-            **({"resolution": case.resolution} if case.resolution else {}),
+            "settled": assessment.settled,
+            **_outcome(case, draft),
             "root_cause_candidates": draft.hypotheses(report.candidates(assessment)),
             "recommendations": report.recommendations(assessment),
             "hypotheses": draft.hypotheses(assessment.hypotheses),
@@ -133,10 +136,25 @@ def finished(case: Case) -> Json:
             "contradictions": draft.contradictions(assessment),
             "missing_evidence": [need._asdict() for need in assessment.missing],
             # It is the part that people keep, so its lines are the last to be shortened.
-            "postmortem": report.postmortem(case.incident, assessment, events, names, 3 * draft.detail.width),
+            "postmortem": report.postmortem(
+                case.incident, assessment, events, names, 3 * draft.detail.width, case.resolution
+            ),
         }
 
     return _fitted(case, build)
+
+
+def _outcome(case: Case, draft: _Draft) -> Json:
+    outcome: Json = {"resolution": draft.text(case.resolution, 2)} if case.resolution else {}
+    if diagnosis := case.incident.diagnosis:
+        outcome["diagnosis"] = {
+            "service": draft.text(diagnosis.component, 2),
+            "cause": diagnosis.cause,
+            "onset": diagnosis.onset and rfc3339(diagnosis.onset),
+            "ended": diagnosis.ended and rfc3339(diagnosis.ended),
+            "stands": case.assessment.diagnosis is not None,
+        }
+    return outcome
 
 
 def _standing(case: Case) -> Json:
@@ -153,7 +171,9 @@ def _fitted(case: Case, build: Callable[[_Draft], Json]) -> Json:
             reply["omitted"] = {name: len(what) for name, what in draft.omitted.items()}
         return reply
 
-    return fit(reply_at, len(_DETAILS), MOST_BYTES_FOR_FEW if len(case.evidence) <= FEW_ITEMS else MOST_BYTES)
+    # A client that cuts a long answer would lose the postmortem of a diagnosis, whose evidence it has seen already.
+    is_whole = len(case.evidence) <= FEW_ITEMS and not case.incident.diagnosis
+    return fit(reply_at, len(_DETAILS), MOST_BYTES_FOR_FEW if is_whole else MOST_BYTES)
 
 
 class _Draft:

@@ -1,4 +1,4 @@
-"""Investigations on disk, one JSON file each. Evidence is only ever appended, and nothing derived is stored."""
+"""Investigations on disk, one JSON file each. Evidence is only ever appended, and nothing derived from it is stored."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..core.errors import ArgumentError, ToolError, shown
 from ..core.stores import JsonStore, StoreError
 from . import CATEGORIES
 from .intake import MOST_EVIDENCE, parse_evidence
-from .model import Conclusion, Evidence, Incident, Json, rfc3339
+from .model import Conclusion, Evidence, Factor, Incident, Intervention, Json, Ranked, Route, rfc3339
 
 FORMAT = 1
 _ID = "inv-[0-9a-f]{32}"
@@ -36,7 +36,7 @@ def start(ctx: Context, incident: Incident) -> Session:
         record.update(format=FORMAT, created=str(ctx.now), finished=None, time_window=window, evidence=[])
         record.update(ctx.redact({"question": incident.question, "service": incident.service, "goal": incident.goal}))
         if incident.diagnosis:
-            record["diagnosis"] = ctx.redact(_stored_conclusion(incident.diagnosis))
+            record["diagnosis"] = ctx.redact(_encoded(incident.diagnosis))
     return _session(session_id, record)
 
 
@@ -126,22 +126,62 @@ def _session(session_id: str, record: Json) -> Session:
         resolution = _texts(record, "resolution")[0] if "resolution" in record else None
         incident = Incident(question, service, start, end, goal, diagnosis)
         return Session(session_id, incident, evidence, bool(record["finished"]), _time(record["created"]), resolution)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise StoreError(
             f"investigations/{session_id}.json is damaged ({type(error).__name__}: {error}). It was left as it is: "
             "repair it, or start another investigation."
         ) from error
 
 
-def _stored_conclusion(diagnosis: Conclusion) -> Json:
-    return {name: rfc3339(each) if isinstance(each, datetime) else each for name, each in diagnosis._asdict().items()}
+def _encoded(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        return {name: _encoded(each) for name, each in value._asdict().items()}
+    if isinstance(value, tuple):
+        return [_encoded(each) for each in value]
+    return rfc3339(value) if isinstance(value, datetime) else value
 
 
 def _conclusion(stored: Json) -> Conclusion:
-    component, cause, summary = _texts(stored, "component", "cause", "summary")
-    onset, ended = (_time(stored[name]) if stored[name] else None for name in ("onset", "ended"))
-    origin = tuple(map(str, stored["origin"]))
-    return Conclusion(component, cause, onset, ended, _time(stored["seen_until"]), summary, origin)
+    def texts(name: str) -> tuple[str, ...]:
+        return tuple(map(str, stored[name]))
+
+    component, cause, summary, error, impact = _texts(stored, "component", "cause", "summary", "error", "impact")
+    ranking = tuple(Ranked(str(r["cause"]), str(r["statement"]), float(r["confidence"])) for r in stored["ranking"])
+    if not ranking or ranking[0].cause != cause or not all(0 <= each.confidence <= 100 for each in ranking):
+        raise ValueError("the diagnosis' ranking does not fit its cause")
+    return Conclusion(
+        component=component,
+        cause=cause,
+        onset=_time(stored["onset"]) if stored["onset"] else None,
+        ended=_time(stored["ended"]) if stored["ended"] else None,
+        seen_until=_time(stored["seen_until"]),
+        summary=summary,
+        origin=texts("origin"),
+        settled=bool(stored["settled"]),
+        ranking=ranking,
+        evidence_ids=texts("evidence_ids"),
+        signals=texts("signals"),
+        categories=texts("categories"),
+        error=error,
+        impact=impact,
+        routes=tuple(
+            Route(
+                str(each["service"]), str(each["route"]), int(each["requests"]), int(each["failed"]), int(each["slow"])
+            )
+            for each in stored["routes"]
+        ),
+        factors=tuple(
+            Factor(str(each["field"]), str(each["value"]), float(each["share_inside"]), float(each["share_outside"]))
+            for each in stored["factors"]
+        ),
+        changes=tuple(
+            Intervention(_time(each["time"]), str(each["component"]), str(each["claim"]), bool(each["is_blamed"]))
+            for each in stored["changes"]
+        ),
+        checks=texts("checks"),
+        short_term=texts("short_term"),
+        long_term=texts("long_term"),
+    )
 
 
 def _evidence(stored: Json) -> Evidence:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -88,6 +89,13 @@ def blast_radius(incident: Incident, assessment: Assessment) -> dict[str, list[J
     counts: dict[str, Counter[str]] = {kind: Counter() for kind in ("services", *_RADIUS_KEYS)}
     if incident.service:
         counts["services"][incident.service] += 1
+    if incident.diagnosis:
+        counts["services"].update({each.service for each in incident.diagnosis.routes})
+        counts["apis"].update({each.route for each in incident.diagnosis.routes})
+        for field, value, *_ in incident.diagnosis.factors:
+            for kind in ("regions", "customers"):
+                if set(re.split(r"[._-]", field.lower())).intersection(_RADIUS_KEYS[kind]):
+                    counts[kind][value] += 1
     observations = assessment.chronology.observations
     affected = {incident.service, "", *(item.entity for item, reading in observations if _shows_harm(item, reading))}
     for item, reading in observations:

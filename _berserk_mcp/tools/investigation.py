@@ -1,18 +1,21 @@
-"""The four tools of an investigation. The assistant gathers evidence; the engine says what it points to."""
+"""The tools of an investigation. The assistant gathers evidence; the engine says what it points to."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
 from ..core.context import Context
+from ..core.errors import ArgumentError
 from ..core.results import Json, Result
 from ..core.tools import READS_OWN_FILES, WRITES_OWN_FILES, WRITES_OWN_FILES_ONCE, Param, Tool, tool
+from ..core.windows import parse_time
 from ..investigation import CATEGORIES
 
 if TYPE_CHECKING:
     from ..investigation.replies import Case
     from ..investigation.store import Session
 
+_MOST_LISTED = 30
 _TEXT = {"type": "string"}
 _SESSION = Param("session_id", required=True)
 _EVIDENCE = {
@@ -96,6 +99,49 @@ def finish_investigation(ctx: Context, session_id: str, resolution: str | None) 
     return _result(replies.finished(_case(store.finish(ctx, session_id, intake.parse_resolution(resolution)))))
 
 
+@tool(
+    "List investigations",
+    "Stored investigations and diagnoses, newest first, with cause and resolution.",
+    "investigation",
+    [Param("service"), Param("keyword"), Param("since", "Stored since; default ever"), Param("until")],
+    annotations=READS_OWN_FILES,
+)
+def list_investigations(
+    ctx: Context, service: str | None, keyword: str | None, since: str | None, until: str | None
+) -> Result:
+    from ..investigation import history
+
+    start = parse_time(since, ctx.now, "since") if since else None
+    end = parse_time(until, ctx.now, "until") if until else None
+    if start is not None and end is not None and start >= end:
+        raise ArgumentError("since must be before until. Times without an offset are UTC.")
+    stored, wrong = history.read_all(ctx), history.mistakes(ctx)
+    found = [
+        session
+        for session in stored.sessions
+        if (start is None or history.instant(session.created) >= start)
+        and (end is None or history.instant(session.created) < end)
+        and history.matches(session, (service or "").strip(), (keyword or "").strip())
+    ]
+    notes, warnings = [], []
+    if len(found) > _MOST_LISTED:
+        notes.append(f"These are the newest of {len(found):,}. For others, give service, keyword or until.")
+    if found:
+        notes.append("Open one with get_investigation_status.")
+    elif stored.sessions:
+        notes.append(f"No stored investigation matches, out of {len(stored.sessions):,}. Leave a filter out.")
+    elif not stored.unreadable:
+        notes += ["No investigation is stored.", "`diagnose` stores one for each incident that it finds."]
+    folder = ctx.settings.stored("investigations")
+    if stored.unreadable:
+        warnings.append(f"Files in {folder} that are damaged or of a later format were skipped: {stored.unreadable}.")
+    if stored.unread:
+        warnings.append(f"Only the {history.MOST_READ:,} files last written in {folder} were read. Delete old ones.")
+    rows = [history.listed(session, wrong) for session in found[:_MOST_LISTED]]
+    truncated = len(found) > len(rows) or bool(warnings)
+    return Result({"rows": rows}, None, truncated, notes, warnings, {"question": 120, "resolution": 200})
+
+
 def _case(session: Session) -> Case:
     from ..investigation import engine, replies
 
@@ -110,4 +156,10 @@ def _result(reply: Json) -> Result:
     return Result(reply, truncated=cut, notes=[_LEFT_OUT] if cut else [], as_json=True)
 
 
-TOOLS: tuple[Tool, ...] = (start_investigation, submit_evidence, get_investigation_status, finish_investigation)
+TOOLS: tuple[Tool, ...] = (
+    start_investigation,
+    submit_evidence,
+    get_investigation_status,
+    finish_investigation,
+    list_investigations,
+)

@@ -7,7 +7,7 @@ from support.shipped import shipped_queries, trials, unattested
 
 NO_FIXED_QUERY = """
     list_saved run_saved save_query discovery_status run_discovery_worker review_generated
-    start_investigation submit_evidence get_investigation_status finish_investigation
+    start_investigation submit_evidence get_investigation_status finish_investigation list_investigations
 """
 
 
