@@ -36,6 +36,7 @@ from _berserk_mcp.protocol.envelopes import INVALID_PARAMS, MAX_REQUEST_BYTES, R
 from _berserk_mcp.protocol.methods import Progress
 from _berserk_mcp.protocol.pool import Pool
 from _berserk_mcp.tools import (
+    changes,
     claude,
     cluster,
     containers,
@@ -70,6 +71,7 @@ TOOLS: tuple[Tool, ...] = (
     *cluster.TOOLS,
     *explore.TOOLS,
     *logs.TOOLS,
+    *changes.TOOLS,
     *investigation.TOOLS,
     *learning.TOOLS,
     *discovery.TOOLS,

@@ -28,9 +28,10 @@ _CRASH_LOOP = 3  # restarts
 _LOGGED_CRASH = 0.7  # it may have been one worker of many
 
 
-def events(system: System) -> list[Change]:
+def events(system: System, lines: Sequence[Announcement] | None = None) -> list[Change]:
+    """`lines` are those that count: by default, all that are not routine."""
     telemetry = system.telemetry
-    lines = list(_without_routine(telemetry))
+    lines = list(without_routine(telemetry)) if lines is None else lines
     by_service: dict[str, list[Announcement]] = defaultdict(list)
     for line in lines:
         if line.event is Event.START:
@@ -49,7 +50,7 @@ def events(system: System) -> list[Change]:
     return [change for changes in own.values() for change in _settled(changes, telemetry)]
 
 
-def _without_routine(telemetry: Telemetry) -> Iterator[Announcement]:
+def without_routine(telemetry: Telemetry) -> Iterator[Announcement]:
     """A line that recurs all day is no change, whatever its words. One that begins to recur is a crash loop."""
     alike: dict[tuple[str, Event, str, str], list[Announcement]] = defaultdict(list)
     for line in telemetry.announcements:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from ..core.context import Context
@@ -52,16 +52,20 @@ _HANDOVER = MINUTE  # for which an old instance may go on beside its successor
 _MILLISECOND = SECOND // 1000
 
 
-def collect(ctx: Context, window: Window, split: int) -> Telemetry:
-    """No bucket straddles `split`, and traces are sampled evenly from each side of it."""
+def collect(ctx: Context, window: Window, split: int, only: Mapping[str, str] | None = None) -> Telemetry:
+    """No bucket straddles `split`, and traces are sampled evenly from each side of it.
+
+    `only` names the questions to ask, each with a filter to put before its query.
+    """
     telemetry = Telemetry(window.since, window.until, is_live=not ctx.settings.source.embedded)
     sides = ctx.query(queries.coverage(split), window, _SIDES).rows
     telemetry.coverage = coverage = dict(_coverage(sides))
     telemetry.unlevelled = sum(row["unlevelled"] for row in sides if row["signal"] == LOGS)
     tables = ctx.side_by_side(
         {
-            name: partial(ctx.query, pipeline, part, MOST_ROWS.get(name, _SAMPLE_ROWS))
+            name: partial(ctx.query, (only[name] if only else "") + pipeline, part, MOST_ROWS.get(name, _SAMPLE_ROWS))
             for name, pipeline, part in _questions(coverage, sides, window, split)
+            if not only or name in only
         }
     )
     rows = defaultdict(list, {name: table.rows for name, table in tables.items()})

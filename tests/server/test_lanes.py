@@ -7,7 +7,7 @@ import berserk_mcp
 from support.product import ROOT
 
 NAMES = {tool.name for tool in berserk_mcp.TOOLS}
-DIAGNOSIS = {"diagnose", "search_logs", "get_log_detail", "resolve_error_code"}
+DIAGNOSIS = {"diagnose", "search_logs", "get_log_detail", "resolve_error_code", "list_changes"}
 INVESTIGATION = {name for name in NAMES if "investigation" in name} | {"submit_evidence"}
 
 
@@ -40,9 +40,9 @@ def test_each_lane_has_its_own_tools_and_the_common_28(product):
         assert set(tools_of(product, BERSERK_MCP_ROLE=role)) == common | extra
 
 
-def test_the_whole_list_is_56_tools_within_32_kb(product):
+def test_the_whole_list_is_57_tools_within_32_kb(product):
     tools = tools_of(product)
-    assert len(tools) == len(berserk_mcp.TOOLS) == 56 and size(tools) <= 32_000
+    assert len(tools) == len(berserk_mcp.TOOLS) == 57 and size(tools) <= 32_000
 
 
 @pytest.mark.parametrize("role", ["all", "sre", "soc", "claude"])
