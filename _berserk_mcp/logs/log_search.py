@@ -15,8 +15,9 @@ from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE
 from ..core.replies import Table
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Instant, Window, between
+from ..telemetry.fields import LOG_ERROR
 from ..telemetry.levels import INFO, severity
-from . import codes, prescreen
+from . import codes, prescreen, real_errors
 from .answers import answer, shortened, size, trimmed
 from .event_ids import record, record_columns
 from .fragments import fragment_id
@@ -161,9 +162,13 @@ def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) ->
         | where {filters.where()}
         | sort by timestamp desc, tolong(source_line) desc
         | take {limit or DEFAULT_LINES}
-        | project {record_columns(queries.BODY_CHARACTERS)}"""
+        | project {record_columns(queries.BODY_CHARACTERS)}, problem = {LOG_ERROR}"""
     table = ctx.query(pipeline, _newest_part(window, counts, limit or DEFAULT_LINES))
-    lines = [shortened(ctx, _line(record(row), filters), _ROOM_FOR_A_LINE) for row in table.rows]
+    errors = real_errors.of_logs(ctx, [(row["problem"], row["message"]) for row in table.rows])
+    lines = [
+        {**shortened(ctx, _line(record(row), filters), _ROOM_FOR_A_LINE), **({"error": error} if error else {})}
+        for row, error in zip(table.rows, errors)
+    ]
     head, room = counts.head(), _ROOM_WITH_A_LIMIT if limit else ROOM
     if size(lines) > room and (shared := _shared(lines)):
         head["in_every_record"] = shared

@@ -18,8 +18,9 @@ from ..core.replies import Row
 from ..core.results import Json
 from ..core.windows import DAY, SECOND, Instant, Window
 from ..core.wording import clipped
+from ..telemetry.fields import LOG_ERROR
 from ..telemetry.levels import ERROR, INFO, WARN, level_name, severity
-from . import codes
+from . import codes, real_errors
 from .event_ids import EVENT_KEY, event_id, from_ticks, message_of
 from .shapes import LIKELY_CODE, SLOT, headline, is_likely_code
 from .templates import assign, biz_context
@@ -44,6 +45,8 @@ _STAND_IN = "ERROR_CODE_0"
 # One statement with more different "codes" than this is printing ids.
 _MOST_CODES = 25
 _MOST_SPELLED_OUT = 100
+_OTHER_ERRORS = 2
+_CLASS = re.compile(r"^[A-Z]\w*(?=:|$)")
 _LIKELY_WORD = re.compile(rf"\b(?:{LIKELY_CODE})\b", re.ASCII)
 
 
@@ -59,6 +62,7 @@ class Pattern(NamedTuple):
     log_event_id: str  # the example's
     lines_by_bucket: Counter[int]  # by each bucket's start, if `bucket_width` was given
     groups: list[Row]  # the backend's rows, each with `lines`, `service` and the keys in `by`
+    errors: list[tuple[str, int]]  # an example of each exception that came with it, and its lines; the commonest first
 
 
 class Patterns(NamedTuple):
@@ -75,11 +79,13 @@ def find_patterns(
     bucket_width: int | None = None,
     by: Mapping[str, str] | None = None,
     example: Example = "any",
+    per_error: bool = False,
 ) -> Patterns:
     """The patterns of the logs for which the KQL `where` is true.
 
     `by` (name -> KQL) splits the backend's groups further, but not the patterns. Asking for the first or the last
-    line as the `example` costs more, and does not go with `bucket_width`.
+    line as the `example` costs more, and does not go with `bucket_width`. With `per_error`, lines that say the same
+    and carry different exceptions are different patterns.
     """
 
     forms, spelled_out = list(codes.DOUBTFUL), list[str]()
@@ -98,8 +104,9 @@ def find_patterns(
             forms.remove(form)
             spelled_out += _commonest_of_form(form, table.rows, ids)
     members = defaultdict(list)
-    for row, (template, code) in zip(table.rows, labels):
-        members[template, level_of(row), code, row["service"] if per_service else ""].append(row)
+    for row, (template, code) in zip(_with_errors(ctx, table.rows), labels):
+        apart = row["service"] if per_service else "", row["error_template"] if per_error else ""
+        members[template, level_of(row), code, apart].append(row)
     patterns = [_merged(*key[:3], rows, example, bucket_width or SECOND) for key, rows in members.items()]
     patterns.sort(key=lambda pattern: (-pattern.lines, pattern.first_seen, pattern.template))
     return Patterns(patterns, table.truncated, table.kql)
@@ -132,6 +139,7 @@ def described(ctx: Context, pattern: Pattern) -> Json:
         "count": pattern.lines,
         "level": pattern.level,
         **({"error_code": pattern.error_code} if pattern.error_code else {}),
+        **_errors_of(pattern),
         "services": [service for service, _ in pattern.services.most_common(3)],
         **({"more_services": len(pattern.services) - 3} if len(pattern.services) > 3 else {}),
         "first_seen": pattern.first_seen,
@@ -139,6 +147,30 @@ def described(ctx: Context, pattern: Pattern) -> Json:
         "log_event_id": pattern.log_event_id,
         **({"biz_context": brief} if brief else {}),
     }
+
+
+def _errors_of(pattern: Pattern) -> Json:
+    if not pattern.errors:
+        return {}
+    (error, lines), *others = pattern.errors
+    return {
+        "error": error,
+        **({"error_count": lines} if lines < pattern.lines else {}),
+        **({"other_errors": [{"error": text, "count": n} for text, n in others[:_OTHER_ERRORS]]} if others else {}),
+        **({"more_errors": len(others) - _OTHER_ERRORS} if len(others) > _OTHER_ERRORS else {}),
+    }
+
+
+def _with_errors(ctx: Context, rows: list[Row]) -> list[Row]:
+    """Each group with its `error`, and the `error_template` that tells it from other errors."""
+    lines = [
+        (row["problem"] if level_of(row) not in ("info", "debug") else "", message_of(row["event_key"])) for row in rows
+    ]
+    errors = real_errors.of_logs(ctx, lines)
+    distinct = sorted(set(filter(None, errors)))
+    # A template may mask the class, which is all that tells `KeyError: 'a'` from `ValueError: 'a'`.
+    templates = {error: (*_CLASS.findall(error), each) for error, each in zip(distinct, assign(distinct))}
+    return [{**row, "error": error, "error_template": templates.get(error)} for row, error in zip(rows, errors)]
 
 
 def _pipeline(
@@ -149,18 +181,21 @@ def _pipeline(
         "mention": codes.mention(doubtful_codes),
         "quoted": _QUOTED_MESSAGE,
         "service": SERVICE,
+        "error_key": "log_template_hash(problem)",
         **by,
     }
     pipeline = f"""
         | where {IS_LOG} and ({where})
-        | extend event_key = {EVENT_KEY}
-        | summarize lines = count(), first_seen = min(timestamp), last_seen = max(timestamp), {_EXAMPLES[example]}
+        | extend event_key = {EVENT_KEY}, problem = {LOG_ERROR}
+        | summarize lines = count(), first_seen = min(timestamp), last_seen = max(timestamp), {_EXAMPLES[example]},
+          problem = take_any(problem)
           by {", ".join(f"{name} = {kql}" for name, kql in keys.items())}, {LEVEL_KEYS}"""
     if bucket_width:
         # A list in each row, so that the rows do not multiply by the buckets.
         pipeline += f""", bucket = {bucket_kql(bucket_width)}
             | summarize buckets = make_list(strcat(tostring(tolong(bucket)), ':', tostring(lines))), lines = sum(lines),
-              first_seen = min(first_seen), last_seen = max(last_seen), event_key = take_any(event_key)
+              first_seen = min(first_seen), last_seen = max(last_seen), event_key = take_any(event_key),
+              problem = take_any(problem)
               by {", ".join(keys)}, level_text, level_number"""
     return pipeline + " | sort by lines desc"
 
@@ -214,8 +249,12 @@ def _prepared(example: str, mention: str) -> str:
 def _merged(template: str, level: str, code: str | None, rows: list[Row], example: Example, width: int) -> Pattern:
     services: Counter[str] = Counter()
     buckets: Counter[int] = Counter()
+    errors: Counter[str] = Counter()
+    examples: dict[object, str] = {}
     for row in rows:
         services[row["service"] or NO_SERVICE] += row["lines"]
+        if row["error"]:
+            errors[examples.setdefault(row["error_template"], row["error"])] += row["lines"]
         for entry in row.get("buckets") or ():
             ticks, lines = entry.split(":")
             buckets[from_ticks(ticks) // width * width] += int(lines)
@@ -233,4 +272,5 @@ def _merged(template: str, level: str, code: str | None, rows: list[Row], exampl
         log_event_id=event_id(event_key),
         lines_by_bucket=buckets,
         groups=rows,
+        errors=errors.most_common(),
     )

@@ -36,6 +36,7 @@ _URL_HOST = captured(r"://(?:[^/@]*@)?([^/?#]+)", first_of("url.full", "http.url
 PEER_ADDRESS = f"iff(isempty({_PEER_HOST}), {_URL_HOST}, strcat({_PEER_HOST}, ':', {_PEER_PORT}))"
 OWN_PORT = first_of("net.host.port", "network.local.port", "server.port")
 STATEMENT = f"substring({first_of('db.query.text', 'db.statement')}, 0, 1000)"
+URL = f"substring({first_of('url.full', 'http.url', 'http.target', 'url.path')}, 0, 2000)"
 
 HTTP_STATUS = first_of(
     "http.response.status_code", "http.status_code", "status", "status_code", "statusCode", "res.statusCode"
@@ -57,6 +58,21 @@ _CLASS = r"(?:[A-Za-z_]\w*\.)+[A-Za-z][\w$]*|[A-Z][a-z]+[A-Z][\w$]*|\w*Error|Exc
 _CAUSED_BY = r"[Cc]aused by: | *\[cause\]: | *---> "
 # Python ends a traceback with the error, and Java, JavaScript and .NET put the deepest cause last.
 LAST_EXCEPTION = rf"(?s)^.*\n(?:{_CAUSED_BY})?((?:{_CLASS}): [^\n]*|[\w.$]*(?:Error|Exception))(?:\n|$)"
+THROWN = (
+    f"iff(isempty({first_of('exception.type')}), {first_of('exception.message', 'error.message', 'error', 'err')}, "
+    f"strcat({first_of('exception.type')}, ': ', {first_of('exception.message')}))"
+)
+DEEPEST_ERROR = captured(LAST_EXCEPTION, f"coalesce({first_of('exception.stacktrace')}, tostring(body))")
+LOG_ERROR = f"substring(coalesce({DEEPEST_ERROR}, {THROWN}), 0, 2000)"
+
+_EVENT_TYPE, _EVENT_MESSAGE = (
+    captured(rf"\x22exception\.{key}\x22: ?\x22((?:[^\x22\\]|\\.)*)", "tostring(events)") for key in ("type", "message")
+)
+# Adds `problem`: why a span failed, by its exception, its status or its attributes.
+WITH_SPAN_PROBLEM = f"""| extend thrown = {_EVENT_MESSAGE}
+    | extend problem = substring(iff(isempty(thrown), coalesce(tostring(status_message), {_EVENT_TYPE},
+      {first_of("exception.message", "error.message")}, {ERROR_TYPE}),
+      strcat({_EVENT_TYPE}, ': ', thrown)), 0, 2000)"""
 
 _HOST = r"(?:[A-Za-z0-9][\w.-]*|\[?::1\]?)"
 _QUOTE = r"[\x22\x27]?"

@@ -37,11 +37,6 @@ _IS_DEBUG = f"coalesce(toint(severity_number), 0) between (1 .. {INFO - 1})"
 _HAS_TRACE = "isnotempty(tostring(trace_id))"
 
 ACCESS_STATUS = f"coalesce({fields.HTTP_STATUS}, {captured(r'HTTP/[0-9.]+. ([0-9]{3})', BODY)})"
-_THROWN = (
-    f"iff(isempty({first_of('exception.type')}), {first_of('exception.message', 'error.message', 'error', 'err')}, "
-    f"strcat({first_of('exception.type')}, ': ', {first_of('exception.message')}))"
-)
-_DEEPEST_ERROR = captured(fields.LAST_EXCEPTION, f"coalesce({first_of('exception.stacktrace')}, tostring(body))")
 _SAYS_NO_MORE = f"({matches(_OPENING, wording.METHOD)} or not({matches(_OPENING, wording.UNLEVELLED_TROUBLE)}))"
 _LOGGED_MS = first_of("duration_ms", "durationMs", "responseTime", "response_time_ms", "elapsed_ms", "latency_ms")
 _LOGGED_SECONDS = captured(r"\b(?:rt|request_time)\W{1,3}([0-9.]+)", f"strcat({BODY}, tostring(attributes))")
@@ -58,8 +53,8 @@ NOTABLE_LOGS = f"""
     | where {IS_WARNING_OR_WORSE} or {matches("status", "^[45][0-9][0-9]$")}
       or isnotnull(attributes['exception.message']) or {matches(_OPENING, wording.QUIET_TROUBLE)}
       or ({NO_LEVEL} and isempty(status) and {matches(_OPENING, wording.UNLEVELLED_TROUBLE)})
-    | extend thrown = substring({_THROWN}, 0, 2000)
-    | extend problem = substring(coalesce({_DEEPEST_ERROR}, thrown), 0, 2000)
+    | extend thrown = substring({fields.THROWN}, 0, 2000)
+    | extend problem = substring(coalesce({fields.DEEPEST_ERROR}, thrown), 0, 2000)
     | extend status = iff(isempty(problem) and {matches("status", "^[45][0-9][0-9]$")} and {_SAYS_NO_MORE}, status, '')
     | extend line_key = coalesce(status, tostring(log_template_hash(coalesce(problem, {BODY})))),
       example = strcat(problem, '{SEPARATOR}', {BODY})"""
@@ -171,17 +166,10 @@ def operations(step: int, split: int) -> str:
 
 
 def span_errors(step: int, split: int) -> str:
-    thrown_type, thrown_message = (
-        captured(rf"\x22exception\.{key}\x22: ?\x22((?:[^\x22\\]|\\.)*)", "tostring(events)")
-        for key in ("type", "message")
-    )
     keys = "service, is_client, peer, address, status, rpc_status, error_key"
     return f"""
         | where {IS_SPAN} and {SPAN_FAILED}
-        | extend thrown = {thrown_message}
-        | extend problem = substring(iff(isempty(thrown), coalesce(tostring(status_message), {thrown_type},
-          {first_of("exception.message", "error.message")}, {fields.ERROR_TYPE}),
-          strcat({thrown_type}, ': ', thrown)), 0, 2000)
+        {fields.WITH_SPAN_PROBLEM}
         | summarize at = min(timestamp), spans = count(), trace = take_any(tostring(trace_id)),
           example = take_any(strcat(tostring(span_name), '{SEPARATOR}', problem))
           by service = {SERVICE}, is_client = {_IS_CLIENT}, peer = {_SPAN_PEER},
