@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from ..core.windows import HOUR, MINUTE, SECOND
@@ -24,7 +24,7 @@ SHORTEST_SILENCE = 10 * MINUTE  # a restart or a late batch leaves a shorter gap
 SURGE_RATIO = 2.5  # for lines of one kind, such as a service's errors
 SPIKE_RATIO = 3  # for all that a service logs in a minute, which swings with its traffic
 _FLOOD_RATIO = 5  # for all the lines in a bucket, which may be so short that one batch job fills it
-_SLOWER_RATIO = 3  # for a percentile of latency, which a different mix of requests can double
+SLOWER_RATIO = 3  # for a percentile of latency, which a different mix of requests can double
 
 _BELIEVED = 0.5  # the certainty at which a change is more likely real than not
 _WELL_KNOWN = 100  # buckets that a usual level stands for: where there were none, two lines are chance and three news
@@ -39,6 +39,8 @@ _MISSED_REPORTS = 10  # usual gaps, after which a sender is silent and not merel
 _WARM_UP, _WARM_UP_SHARE = 5 * MINUTE, 0.1  # at the start of the data, in which those that were there first report
 _FEWEST_CALLS = 20  # for a 95th percentile to exist
 _JITTER = 0.05 * SECOND  # a pause for garbage collection adds as much to the slowest calls
+_A_STEP = 2.5  # powers of ten by which two stretches must differ to be told apart
+_BACKGROUND = 0.02  # of the worst rate: what may be left of it after a recovery, where nothing shows the usual one
 
 
 def stands_out(count: float, usual: float, ratio: float = SURGE_RATIO) -> bool:
@@ -136,6 +138,80 @@ def _rises_for_long(counts: Sequence[int], starts: range) -> bool:
     return spell is not None and spell.certainty >= _BELIEVED and spell.ratio >= SURGE_RATIO
 
 
+class Trend(Enum):
+    RISING = "rising"  # it is clearly higher than it was earlier
+    FALLING = "falling"  # it is clearly below its worst, and still above its usual level
+    RECOVERED = "recovered"
+    STEADY = "steady"
+
+
+class Stretch(NamedTuple):
+    """Events out of an exposure, which is a number of tries or a length of time."""
+
+    start: int
+    events: int
+    exposure: float
+
+    @property
+    def rate(self) -> float:
+        return self.events / self.exposure
+
+
+class Levels(NamedTuple):
+    trend: Trend
+    usual: Stretch | None  # the calmest stretch before the worst
+    worst: Stretch
+    now: Stretch
+
+
+def levels(buckets: Sequence[Stretch]) -> Levels:
+    """Where a rate stands at the end, and where it has been. There must be a bucket, and each must have an exposure."""
+    stretches = _even_stretches(buckets)
+    now, worst = stretches[-1], max(stretches, key=lambda each: each.rate)
+    usual = min(stretches[: stretches.index(worst)], key=lambda each: each.rate, default=None)
+    if not _is_above(worst, now):
+        trend = Trend.RISING if usual and _is_above(now, usual) else Trend.STEADY
+    elif _is_above(now, stretches[-2]):
+        trend = Trend.RISING  # again, after a worse spell
+    elif _is_above(now, usual) if usual else now.rate > _BACKGROUND * worst.rate:
+        trend = Trend.FALLING
+    else:
+        # What has come back after a pause as long as this one is not known to be over.
+        pauses = [each.exposure for each in stretches[1:-1] if each.rate <= now.rate or _is_above(worst, each)]
+        is_pause = any(now.exposure < pause for pause in pauses) and _spells(stretches, worst) > 2
+        trend = Trend.STEADY if is_pause else Trend.RECOVERED
+    return Levels(trend, usual, worst, now)
+
+
+def _spells(stretches: Sequence[Stretch], worst: Stretch) -> int:
+    return sum(not is_calm for is_calm, _ in groupby(stretches, key=lambda each: _is_above(worst, each)))
+
+
+def _difference(one: Stretch, other: Stretch) -> float:
+    slots = _SLOTS * (one.events + other.events + 1) / min(one.exposure, other.exposure)
+    return surprise(one.events, slots * one.exposure, other.events, slots * other.exposure)
+
+
+def _is_above(high: Stretch, low: Stretch) -> bool:
+    return high.rate > SURGE_RATIO * low.rate and _difference(high, low) >= _A_STEP
+
+
+def _even_stretches(buckets: Sequence[Stretch]) -> list[Stretch]:
+    """Cut where the rate differs most, and each part again, for as long as that is beyond chance."""
+    events = [0, *accumulate(bucket.events for bucket in buckets)]
+    exposure = [0.0, *accumulate(bucket.exposure for bucket in buckets)]
+
+    def part(start: int, stop: int) -> Stretch:
+        return Stretch(buckets[start].start, events[stop] - events[start], exposure[stop] - exposure[start])
+
+    def cut(start: int, stop: int) -> list[Stretch]:
+        cuts = ((_difference(part(start, at), part(at, stop)), at) for at in range(start + 1, stop))
+        difference, at = max(cuts, default=(0.0, start))
+        return [*cut(start, at), *cut(at, stop)] if difference >= _A_STEP else [part(start, stop)]
+
+    return cut(0, len(buckets))
+
+
 class Minutes(NamedTuple):
     """One service's lines a minute, over a window and the time before it. Minutes with no line are left out."""
 
@@ -208,4 +284,4 @@ def has_fallen_silent(records: int, first_seen: int, last_seen: int, end: int) -
 
 def has_slowed(before: float, after: float, calls: int) -> bool:
     """Whether a percentile of latency rose. `calls` is how many the smaller of the two samples has."""
-    return calls >= _FEWEST_CALLS and after > max(_SLOWER_RATIO * before, before + _JITTER)
+    return calls >= _FEWEST_CALLS and after > max(SLOWER_RATIO * before, before + _JITTER)

@@ -12,24 +12,15 @@ from ..core.tools import tool
 from ..core.windows import MINUTE, Instant, Window, bucket_for, describe_length
 from ..core.wording import first_few
 from .fixed import labelled, listing, some_of, without_blank
+from .recency import end_of_data
 
-INVESTIGATE_PER_MINUTE = 10
-PAGE_PER_MINUTE = 50
 REPEATED_HITS = 5
 INVESTIGATE_HITS = 50
-RATE_RULE = f"Over {INVESTIGATE_PER_MINUTE} errors in a minute is 'investigate', and over {PAGE_PER_MINUTE} is 'page'."
 
 _MOST_MESSAGES = 40
 _MOST_RATE_ROWS = 180  # three services for an hour, by the minute
-_RATE_BYTES = ROOM - 700  # its notes are longer than most
+_RATE_BYTES = ROOM - 1100  # its notes are longer than most
 _MOST_RATED, _MOST_CHARTED = 20, 6
-_BY_MINUTE = f"| summarize n = count(), newest = max(timestamp) by service = {SERVICE}, minute = bin(timestamp, 1m)"
-
-
-def rate_verdict(peak_per_minute: int) -> str:
-    if peak_per_minute > PAGE_PER_MINUTE:
-        return "page"
-    return "investigate" if peak_per_minute > INVESTIGATE_PER_MINUTE else "ok"
 
 
 def why_no_errors(ctx: Context, window: Window) -> str:
@@ -82,33 +73,45 @@ def errors_by_service(ctx: Context, window: Window) -> Result:
 
 @tool(
     "Error rate",
-    "Errors PER MINUTE by service: rising or falling, and whether to page. For totals use errors_by_service.",
+    "Errors PER MINUTE and their share: rising, falling, recovered; whether to page. For totals use errors_by_service.",
     "sre",
     since="1h",
 )
 def sre_error_rate(ctx: Context, window: Window) -> Result:
-    worst = f"""
-        | where {IS_ERROR} {_BY_MINUTE}
-        | summarize errors = sum(n), arg_max(n, minute), last_error = max(newest) by service
-        | project service, errors, peak_per_minute = n, peak_minute = minute, last_error
-        | sort by peak_per_minute desc, errors desc, service asc
-    """
-    totals = ctx.query(worst, window, _MOST_RATED)
-    if not totals.rows:
+    from ..health import failures
+
+    found, has_more = failures.read(ctx, window, end_of_data(ctx, window))
+    failing = sorted((each for each in found if each.has_any), key=lambda each: each.precedence)
+    if not failing:
         return listing(ctx, window, [], why_no_errors)
-    services = [{**labelled(row), "verdict": rate_verdict(row["peak_per_minute"])} for row in totals.rows]
-    names = [row["service"] for row in totals.rows]
+    services = [
+        {
+            "service": each.service,
+            "errors": each.errors,
+            "peak_per_minute": each.peak,
+            "peak_minute": each.peak_minute,
+            "last_error": each.last_error,
+            "verdict": "ok" if each.verdict == "some errors" else each.verdict,
+            **each.figures(),
+        }
+        for each in failing[:_MOST_RATED]
+    ]
+    names = ["" if each.service == NO_SERVICE else each.service for each in failing[:_MOST_RATED]]
     charted = [name for name in names[:_MOST_CHARTED] if _can_be_quoted(name)]
     bucket = bucket_for(window, _buckets_that_fit(names, charted))
     step = describe_length(bucket)
-    notes = [f"The verdict is on the worst minute, and last_error shows whether it is over. {RATE_RULE}"]
+    notes = [
+        f"{failures.RATE_RULE} {failures.SHARE_RULE} So is a clear rise over the service's own past. "
+        "'recovered' was one of these and is back to usual. Shares are of requests, or else of logs. "
+        "A service that is down or slow may log no error. For that use sre_service_health."
+    ]
     if bucket > MINUTE:
         notes.append(f"To cover the window, each row sums {step}. Narrow the window for single minutes.")
     if window.until % bucket:
         notes.append(f"The newest rows cover only part of their {step}, so a lower count there is not a fall.")
     if len(charted) < len(services):
         notes.append(f"The rows cover the {len(charted)} worst services. For another use sre_service_health.")
-    if totals.truncated:
+    if has_more or len(failing) > _MOST_RATED:
         notes.append("More services may have errors. For all of them use errors_by_service.")
     fields = {"bucket": step, "services": services, "rows": _series(ctx, window, charted, bucket) if charted else []}
     return Result(fields, window, len(charted) < len(services) or ctx.incomplete, notes)
@@ -116,15 +119,17 @@ def sre_error_rate(ctx: Context, window: Window) -> Result:
 
 def _buckets_that_fit(listed: list[str], charted: list[str]) -> int:
     """A result that is cut to fit loses its last rows, which here are the earliest. So long names get wider buckets."""
-    room = _RATE_BYTES - sum(len(name.encode()) + 80 for name in listed)
+    room = _RATE_BYTES - sum(len(name.encode()) + 135 for name in listed)
     fitting = room // max(1, sum(len((name or NO_SERVICE).encode()) + 36 for name in charted))
     return max(1, min(fitting, _MOST_RATE_ROWS // max(1, len(charted))))
 
 
 def _series(ctx: Context, window: Window, services: list[str], bucket: int) -> list[Row]:
     """Each service's errors in every bucket, empty ones too, newest first."""
+    from ..health.failures import BY_MINUTE
+
     pipeline = f"""
-        | where {IS_ERROR} and {one_of(SERVICE, services)} {_BY_MINUTE}
+        | where {IS_ERROR} and {one_of(SERVICE, services)} {BY_MINUTE}
         | summarize errors = sum(n), peak = max(n) by service, start = bin(minute, {describe_length(bucket)})
     """
     table = ctx.query(pipeline, window, 2 * _MOST_RATE_ROWS)
@@ -146,7 +151,7 @@ def _can_be_quoted(service: str) -> bool:
 
 @tool(
     "Top error messages",
-    "WHAT the errors say: the commonest messages per service, with ids and numbers masked.",
+    "WHAT the errors say: the commonest messages and exceptions per service, with ids and numbers masked.",
     "sre",
     since="1h",
 )
@@ -177,11 +182,12 @@ _WIDTHS = {"msg": 160, "example": 160}
 def _messages(ctx: Context, window: Window, per_service: bool) -> tuple[list[Row], bool]:
     from ..logs.patterns import CUT_SHORT, find_patterns
 
-    found = find_patterns(ctx, window, IS_ERROR, per_service)
+    found = find_patterns(ctx, window, IS_ERROR, per_service, per_error=per_service)
     ctx.warnings += [CUT_SHORT] * found.truncated
     rows = [
         {
             "msg": pattern.template,
+            "error": pattern.errors[0][0] if pattern.errors else "",
             "hits": pattern.lines,
             "first_seen": pattern.first_seen,
             "last_seen": pattern.last_seen,
@@ -192,7 +198,7 @@ def _messages(ctx: Context, window: Window, per_service: bool) -> tuple[list[Row
         }
         for pattern in found.patterns
     ]
-    return without_blank(rows, "example"), found.truncated
+    return without_blank(rows, "error", "example"), found.truncated
 
 
 TOOLS = (errors_by_service, sre_error_rate, sre_top_error_messages, soc_repeated_errors)

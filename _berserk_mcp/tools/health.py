@@ -21,16 +21,11 @@ from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.tools import SERVICE_PARAM, tool
 from ..core.windows import MINUTE, SECOND, Window, describe_length
-from .errors import RATE_RULE, rate_verdict
 from .fixed import listing, pick, why_not_from
 from .recency import end_of_data, roughly
 
-FAILED_SPAN_PERCENT = 5
-
 _LATELY = 5 * MINUTE
-_LEAST_FAILURES = 3  # in those minutes; fewer may be chance
 _MILLISECOND = SECOND // 1000
-_WORST_FIRST = ("page", "investigate", "silent", "some errors", "unknown", "ok")
 _COUNTED = {
     "logs": IS_LOG,
     "metrics": IS_METRIC,
@@ -45,7 +40,7 @@ _Findings = Iterator[tuple[str, str]]  # a verdict, and the reason for it
 
 @tool(
     "Service health",
-    "Is ONE service healthy? Its errors, failed spans, latency and last sign of life, with a verdict. "
+    "Is ONE service healthy, down or recovered? Its errors, latency and signs of life against its own past. "
     "For the cause use `diagnose`.",
     "sre",
     [SERVICE_PARAM],
@@ -53,23 +48,30 @@ _Findings = Iterator[tuple[str, str]]  # a verdict, and the reason for it
 )
 def sre_service_health(ctx: Context, window: Window, service: str) -> Result:
     from ..changes.counts import SHORTEST_SILENCE
+    from ..health import failures, troubles
 
     end = end_of_data(ctx, window)
     *totals, periods = ctx.queries(window, *_queries(service, end - _LATELY))
     health = {name: cell for table in totals for name, cell in table.only_row.items()}
-    if not health["total"]:
+    past = troubles.examine(ctx, window, end, service)
+    if not health["total"] and not past.is_called:
         return listing(ctx, window, [], why_not_from(service, "Its first records have only just arrived. Ask again."))
+    failed = next(iter(failures.read(ctx, window, end, service)[0]), failures.Failures(service))
     lately, earlier = (next((row for row in periods.rows if row["late"] == late), None) for late in (1, 0))
     findings = [
-        *_of_logs(health),
-        *_of_failures(health, lately),
-        *_of_latency(lately, earlier),
-        *_of_gaps(ctx, health, end),
+        *failed.findings,
+        *(() if past.was_slow else _of_latency(lately, earlier)),
+        *past.findings,
+        *_of_gaps(ctx, health, end, failed.share_of == "requests"),
     ]
-    findings.sort(key=lambda finding: _WORST_FIRST.index(finding[0]))
+    if ctx.incomplete:  # what was not read may show that it goes on
+        findings = [("unknown" if verdict == "recovered" else verdict, reason) for verdict, reason in findings]
+    findings.sort(key=lambda finding: failures.WORST_FIRST.index(finding[0]))
     verdict, notes = findings[0][0] if findings else "ok", [reason for _, reason in findings]
     if verdict == "ok":
-        notes.append("No error log and no failed span. Steady slowness, CPU and memory are not judged.")
+        notes.append("Nothing is worse than earlier in this window. What was slow or full throughout is not judged.")
+    elif verdict in ("down", "page", "investigate"):
+        notes.append("The cause may lie in another service. To find it use `diagnose`.")
     if (age := (ctx.now if window.all_data else min(window.until, ctx.now)) - end) > SHORTEST_SILENCE:
         notes.append(f"The files hold nothing about the last {roughly(age)}, so this verdict is about the past.")
     row = {
@@ -77,11 +79,13 @@ def sre_service_health(ctx: Context, window: Window, service: str) -> Result:
         "verdict": verdict,
         **pick(health, "total", "logs", "metrics", "errors"),
         "warnings": health["troubles"] - health["errors"],
-        "peak_errors_per_minute": health["peak"] or 0,
-        **pick(health, "last_error", "spans", "failed_spans"),
+        "peak_errors_per_minute": failed.peak,
+        "last_error": failed.last_error,
+        **pick(health, "spans", "failed_spans"),
         "p50_ms": rounded(health["p50"]),
         "p95_ms": rounded(health["p95"]),
         "last_seen": health["last_seen"],
+        **failed.figures(),
     }
     return Result({"rows": [row]}, window, ctx.incomplete, notes)
 
@@ -96,37 +100,9 @@ def _queries(service: str, late: int) -> list[str]:
     """
     return [
         f"{mine} | summarize total = count(), {counts}, first_seen = min(timestamp), last_seen = max(timestamp)",
-        f"""
-            {mine} and {IS_ERROR}
-            | summarize n = count(), newest = max(timestamp) by minute = bin(timestamp, 1m)
-            | summarize peak = max(n), last_error = max(newest)
-        """,
         spans,
         f"{spans}, spans = count() by late = iff(timestamp >= {time_literal(late)}, 1, 0) | take 2",
     ]
-
-
-def _of_logs(health: Row) -> _Findings:
-    if health["peak"]:
-        rate = rate_verdict(health["peak"])
-        quiet = health["last_seen"] - health["last_error"]
-        ended = f" It then ran {roughly(quiet)} with none, so it may be over." if quiet > _LATELY else ""
-        reason = f"{health['errors']} error logs, {health['peak']} in the worst minute.{ended} {RATE_RULE}"
-        yield "some errors" if rate == "ok" else rate, f"{reason} Read them with search_logs, level=error."
-
-
-def _of_failures(health: Row, lately: Row | None) -> _Findings:
-    """An outage that has just begun is a small share of the window, so its last minutes are judged apart."""
-    if not health["failed_spans"]:
-        return
-    percent = 100 * health["failed_spans"] / health["spans"]
-    reason = f"{percent:.1f}% of its spans failed"
-    if lately and lately["spans"] < health["spans"]:
-        late_percent = 100 * lately["failed_spans"] / lately["spans"]
-        reason += f", and {late_percent:.1f}% in the last {describe_length(_LATELY)}"
-        percent = max(percent, late_percent if lately["failed_spans"] >= _LEAST_FAILURES else 0)
-    verdict = "investigate" if percent > FAILED_SPAN_PERCENT else "some errors"
-    yield verdict, f"{reason}; over {FAILED_SPAN_PERCENT}% is 'investigate'."
 
 
 def _of_latency(lately: Row | None, earlier: Row | None) -> _Findings:
@@ -143,18 +119,20 @@ def _of_latency(lately: Row | None, earlier: Row | None) -> _Findings:
             return
 
 
-def _of_gaps(ctx: Context, health: Row, end: int) -> _Findings:
+def _of_gaps(ctx: Context, health: Row, end: int, has_requests: bool) -> _Findings:
     """What keeps the absence of errors from meaning health."""
     from ..changes.counts import has_fallen_silent
 
     if has_fallen_silent(health["total"], health["first_seen"], health["last_seen"], end):
         cause = "it may be down" + ", or its file may end there" * ctx.settings.source.embedded
         yield "silent", f"It sent nothing in the last {roughly(end - health['last_seen'])} of the data: {cause}."
-    if not health["spans"] and not health["logs"]:
+    if not health["total"]:
+        yield "ok", "It sends no telemetry, so it is judged by what its callers see."
+    elif not health["spans"] and not health["logs"]:
         yield "unknown", "It sent only metrics, so failures would not show here."
     elif 2 * health["unlevelled"] > health["logs"]:
         reason = f"{health['unlevelled']} of its {health['logs']} logs state no level, so their failures do not count."
-        yield "ok" if health["spans"] else "unknown", f"{reason} Read them with search_logs."
+        yield "ok" if health["spans"] or has_requests else "unknown", f"{reason} Read them with search_logs."
     if ctx.incomplete:
         yield "unknown", "A query did not finish, so errors may be missing."
 

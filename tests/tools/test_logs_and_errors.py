@@ -96,7 +96,7 @@ def test_the_error_rate_keeps_empty_minutes_and_judges_the_worst(shop):
     series = [row["errors"] for row in result["rows"] if row["service"] == "checkout"]
     assert series == [0] * 19 + [60] + [0] * 10 and result["rows"][0]["minute"] == iso(1740)
     assert pick(result["services"], "service", "peak_per_minute", "peak_minute", "verdict") == [
-        ("checkout", 60, iso(600), "page"),
+        ("checkout", 60, iso(600), "recovered"),
         (JAVA, 5, iso(60), "ok"),
     ]
 
@@ -120,7 +120,7 @@ def test_error_messages_group_by_template(shop):
 def test_service_health_counts_error_logs_and_failed_spans_apart(shop):
     (row,) = shop.rows("sre_service_health", service="checkout", **WINDOW)
     columns = ("verdict", "total", "logs", "metrics", "errors", "warnings", "spans", "failed_spans", "p95_ms")
-    assert pick([row], *columns) == [("page", 123, 91, 30, 60, 1, 2, 1, 30)]
+    assert pick([row], *columns) == [("recovered", 123, 91, 30, 60, 1, 2, 1, 30)]
 
 
 @pytest.mark.parametrize(

@@ -53,9 +53,9 @@ def odd(tmp_path_factory):
 @pytest.mark.parametrize(
     ("service", "verdict", "said"),
     [
-        ("just-broke", "investigate", "3.3% of its spans failed, and 40.0% in the last 5m"),
+        ("just-broke", "page", "3.3% of its 720 requests failed, and that is rising: 100.0% since"),
         ("slowed", "investigate", "p50 is 900 ms in the last 5m, from 20 ms"),
-        ("recovered", "page", "It then ran 48 minutes with none"),
+        ("recovered", "recovered", "That was 'page'. For the last 4"),
         ("mostly-bare", "unknown", "58 of its 60 logs state no level"),
     ],
 )
