@@ -12,12 +12,9 @@ from ..core.results import Json
 from ..core.windows import HOUR, SECOND
 from ..core.wording import counted, first_few
 from ..investigation.history import precedents
-from ..root_cause.blame import CLEAR
 from ..root_cause.evidence import telling
 from ..root_cause.history import OWN_RUN_UP
-from ..root_cause.impact import Impact, measure
-from ..root_cause.onset import Period
-from ..root_cause.rules import SLOW
+from ..root_cause.impact import Impact, measure, trouble_of
 from ..root_cause.run import Diagnosis
 from .claims import claim
 from .figures import excerpt, whole_second
@@ -27,12 +24,7 @@ _SAME_TIME = HOUR  # a stored investigation and an episode in the data this clos
 
 
 def impact(ctx: Context, diagnosis: Diagnosis) -> Json | None:
-    first, until = diagnosis.first, diagnosis.ended or diagnosis.window.until
-    involved = {first.component, *first.victims}
-    changes = [r.change for each in diagnosis.verdict.candidates if each.component in involved for r in each.reasons]
-    is_slow = any(change.kind in SLOW and change.strength > CLEAR for change in changes)
-    period = Period(min(diagnosis.verdict.onset, until - SECOND), until)
-    found = measure(ctx, diagnosis.system, involved, period, is_slow)
+    found = measure(ctx, diagnosis.system, trouble_of(diagnosis.verdict, diagnosis.ended or diagnosis.window.until))
     if found is None:
         return None
     failed, slow = sum(each.failed for each in found.routes), sum(each.slow for each in found.routes)

@@ -8,18 +8,21 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..changes.factors import Factor, Tally, factors
-from ..changes.statistics import median
+from ..changes.model import Kind
+from ..changes.statistics import median, total
 from ..core.context import Context
 from ..core.queries import BODY, DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, time_range
 from ..core.replies import Row
 from ..core.windows import SECOND, between
 from ..telemetry import fields, queries
-from ..telemetry.model import Calls
+from ..telemetry.model import Calls, LogPattern
 from ..telemetry.rows import service_of
 from ..telemetry.selectors import equals
 from ..telemetry.system import System
 from ..telemetry.tallies import tally_queries
-from .onset import Period
+from .blame import CLEAR
+from .onset import Period, Verdict
+from .rules import SLOW
 
 _MOST_ROUTES = 500
 _MOST_LIMITS = 25  # routes that get their own limit for slowness, the busiest first
@@ -61,13 +64,30 @@ class _Requests(NamedTuple):
     is_slow: str
 
 
-def measure(ctx: Context, system: System, involved: Collection[str], period: Period, is_slow: bool) -> Impact | None:
-    """None if neither spans nor an access log show requests. Three queries, however much data there is.
+class Trouble(NamedTuple):
+    involved: Collection[str]
+    period: Period
+    is_slow: bool  # some requests are always slow, so they count only if the trouble is slowness
+    rejections: Sequence[int]  # the 4xx statuses that it consists of, if any
 
-    Some requests are always slow, so they count only if the trouble `is_slow`.
-    """
-    since, until = period
-    kql = _from_spans(system, involved, since) or _from_access_log(system, involved, since)
+
+def trouble_of(verdict: Verdict, until: int) -> Trouble:
+    first = verdict.candidates[0]
+    involved = {first.component, *first.victims}
+    changes = [reason.change for each in verdict.candidates if each.component in involved for reason in each.reasons]
+    rejected = [change.citation for change in verdict.leading if change.kind is Kind.REJECTIONS]
+    return Trouble(
+        involved,
+        Period(min(verdict.onset, until - SECOND), until),
+        any(change.kind in SLOW and change.strength > CLEAR for change in changes),
+        [each.status for each in rejected if isinstance(each, LogPattern) and each.status],
+    )
+
+
+def measure(ctx: Context, system: System, trouble: Trouble) -> Impact | None:
+    """None if neither spans nor an access log show requests. Three queries, however much data there is."""
+    involved, (since, until), is_slow, rejections = trouble
+    kql = (None if rejections else _from_spans(system, involved, since)) or _from_access_log(system, trouble)
     if kql is None:
         return None
     if not is_slow:
@@ -134,16 +154,18 @@ def _from_spans(system: System, involved: Collection[str], since: int) -> _Reque
     return _Requests(roots, "tostring(span_name)", SPAN_FAILED, f"({' or '.join(slow) or _NEVER})")
 
 
-def _from_access_log(system: System, involved: Collection[str], since: int) -> _Requests | None:
+def _from_access_log(system: System, trouble: Trouble) -> _Requests | None:
     """A request is in the log of every service that it passes, so only the busiest log is counted."""
-    logs = [each for each in system.telemetry.logged_requests if each.service in involved]
+    telemetry = system.telemetry
+    timed = {each.service: each.buckets for each in telemetry.logged_requests}
+    logs = {*timed, *(pattern.service for pattern in telemetry.patterns if pattern.status)} & set(trouble.involved)
     if not logs:
         return None
-    edge = max(logs, key=lambda each: sum(bucket.total for bucket in each.buckets))
-    limit = _limit_ms(edge.buckets, since)
+    edge = max(sorted(logs), key=lambda service: total(telemetry.volumes.get(service, [])))
+    limit = _limit_ms(timed.get(edge, ()), trouble.period.since)
     return _Requests(
-        f"{IS_LOG} and {equals(SERVICE, edge.service)} and isnotempty({queries.ACCESS_STATUS})",
+        f"{IS_LOG} and {equals(SERVICE, edge)} and isnotempty({queries.ACCESS_STATUS})",
         _LOGGED_ROUTE,
-        fields.matches(queries.ACCESS_STATUS, "^5"),
+        fields.matches(queries.ACCESS_STATUS, f"^(?:{'|'.join(['5..', *map(str, trouble.rejections)])})$"),
         f"coalesce({queries.REQUEST_MS}, 0.0) > {limit:.1f}" if limit else _NEVER,
     )

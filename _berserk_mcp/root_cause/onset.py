@@ -22,6 +22,7 @@ FOUND_AT_KNOWN_ONSET, FOUND_BY_SEARCH = 0.15, 0.25
 _AFTER_LONG_CALM, _AFTER_SHORT_CALM = 0.2, 0.5
 _FAIR_BASELINE = HOUR
 _BEYOND_DOUBT = 0.8  # a strength that no wandering reaches
+_STILL_FELT = 0.5  # a strength
 _OVER = 0.7  # in a search, what counts of a slowdown or a shortage that has passed
 _OLD_NEWS = 0.5  # what counts of a symptom that was there before the split
 _TRIAL_SPLITS = (0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95)
@@ -77,7 +78,12 @@ class Verdict(NamedTuple):
     def ended(self) -> int | None:
         """When the last of the main troubles stopped, if they all have."""
         symptoms = [change for change in self.leading if RULES[change.kind].part is Part.SYMPTOM]
-        troubles = symptoms or self.leading
+        # It is not over while another component still shows what began with it.
+        elsewhere = [
+            each.change for other in self.candidates[1:] for each in other.reasons if each.part is Part.SYMPTOM
+        ]
+        lingering = [c for c in elsewhere if c.strength > _STILL_FELT and abs(c.began - self.onset) <= _NOTICED_LATE[0]]
+        troubles = [*(symptoms or self.leading), *(change for change in lingering if change.kind is Kind.LATENCY)]
         end = max((change.ended for change in troubles if change.ended), default=None)
         # A rare error cannot show by itself that it has stopped. It has, if none came after the others did.
         return end if end and all(c.ended or c.last_seen <= end + ONE_MOMENT for c in troubles) else None

@@ -6,7 +6,7 @@ from . import fields
 
 # These tell how a request ended, or which one it was, and not whose it was or where it ran.
 _NO_FACTOR = (
-    r"(?i)status|error|exception|duration|length|size|bytes|port$|time|^(?:rest|context|pid|level|code)$"
+    r"(?i)status|error|exception|resp|duration|length|size|bytes|port$|time|^(?:rest|context|pid|level|code)$"
     r"|route|target|url|uri|path|method|^(?:req\.)?id$"
 )
 _RESOURCE_KEYS = ("service.version", "service.instance.id", "host.name", "k8s.pod.name", "cloud.availability_zone")
