@@ -24,6 +24,7 @@ _ONE_EVENT = 30 * SECOND  # in which several lines tell of one event
 _ONE_ROLLOUT = 5 * MINUTE
 _WIND_DOWN = 10 * SECOND  # in which a stopping process writes its last lines
 _ROUTINE = 3  # occasions early on, which make a line part of the day's work
+_UNEVEN = 3  # times the longest later pause
 _CRASH_LOOP = 3  # restarts
 _LOGGED_CRASH = 0.7  # it may have been one worker of many
 
@@ -61,8 +62,14 @@ def without_routine(telemetry: Telemetry) -> Iterator[Announcement]:
         times = _occasions([time for line in lines for time in line.times])
         early = [time for time in times if time < first + (last - first) / 3]
         is_throughout = len(times) > _ROUTINE and bool(early) and first <= early[-1] < times[-1] - (last - first) / 2
-        if len(early) < _ROUTINE and not is_throughout:
+        if _begins_to_recur(times) or (len(early) < _ROUTINE and not is_throughout):
             yield from lines
+
+
+def _begins_to_recur(times: Sequence[int]) -> bool:
+    """A first start and a crash loop long after it span the data as a routine does, but not evenly."""
+    gaps = [later - earlier for earlier, later in zip(times, times[1:])]
+    return len(gaps) > 1 and gaps[0] > _UNEVEN * max(gaps[1:])
 
 
 def _occasions(times: Sequence[int]) -> list[int]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +19,6 @@ _ONE_EVENT = 30 * SECOND  # in which a line, a new instance and a counter tell o
 _ONE_ROLLOUT = 5 * MINUTE
 _HANDOVER = MINUTE  # for which an old instance may go on beside its successor
 _STARTS, _ENDS = (Kind.RESTART, Kind.DEPLOY), (Kind.STOP, Kind.CRASH)
-_UNEVEN = 3  # times the longest later pause
 _LATE = 10 * MINUTE  # into the data: a service that sent nothing for so long was not just quiet
 
 
@@ -41,7 +39,7 @@ class Entry(NamedTuple):
 
 def entries(system: System, instances: Sequence[Instance]) -> list[Entry]:
     """Oldest first. Where several sources tell of one event, it is listed once, with its log line if it has one."""
-    lines = _news(system)
+    lines = list(lifecycle.without_routine(system.telemetry))
     starts = [line for line in lines if line.event is Event.START]
     found: dict[str, list[Entry]] = defaultdict(list)
     for entry in _logged(system, lines):
@@ -55,29 +53,14 @@ def entries(system: System, instances: Sequence[Instance]) -> list[Entry]:
 
 def routine(system: System, since: int) -> list[Announcement]:
     """The lines from `since` on that were left out because they recur throughout, with only those times."""
-    kept = set(map(id, _news(system)))
+    kept = set(map(id, lifecycle.without_routine(system.telemetry)))
     lines = (line for line in system.telemetry.announcements if id(line) not in kept)
     return [line._replace(times=times) for line in lines if (times := [time for time in line.times if time >= since])]
 
 
-def _news(system: System) -> list[Announcement]:
-    kept = set(map(id, lifecycle.without_routine(system.telemetry)))
-    return [line for line in system.telemetry.announcements if id(line) in kept or _begins_to_recur(line.times)]
-
-
-def _begins_to_recur(times: Sequence[int]) -> bool:
-    """A first start and a crash loop long after it span the data as a routine does, but not evenly."""
-    gaps = [later - earlier for earlier, later in zip(times, times[1:]) if later - earlier > SECOND]
-    return len(gaps) > 1 and gaps[0] > _UNEVEN * max(gaps[1:])
-
-
 def _logged(system: System, lines: Sequence[Announcement]) -> Iterator[Entry]:
-    # A stray line that follows a banner in a file joins its record, and gives the same banner another key.
-    keys = {_wording(line): line.key for line in lines}
-    alike = [line._replace(key=keys[_wording(line)]) for line in lines]
-    originals = dict(zip(map(id, alike), lines))
     # The instances say more than the lifetimes that are made of them, and of two tellings `events` keeps only one.
-    changes = lifecycle.events(system._replace(telemetry=replace(system.telemetry, lifetimes=[])), alike)
+    changes = lifecycle.events(system._replace(telemetry=replace(system.telemetry, lifetimes=[])), lines)
     loops = [change for change in changes if change.after]
     for change in changes:
         line = change.citation
@@ -85,13 +68,7 @@ def _logged(system: System, lines: Sequence[Announcement]) -> Iterator[Entry]:
         if isinstance(line, Announcement) and not (change.kind is Kind.CRASH and line.event is Event.START):
             own = (each for each in loops if each.component == change.component and change.kind is Kind.RESTART)
             loop = max((int(each.after) for each in own if abs(each.began - change.began) <= _ONE_ROLLOUT), default=0)
-            yield Entry(
-                change.began, change.component, change.kind, originals[id(line)], loop=loop, seen_by=change.seen_by
-            )
-
-
-def _wording(line: Announcement) -> tuple[str, str]:
-    return line.service, re.sub("[0-9]+", "", line.message)
+            yield Entry(change.began, change.component, change.kind, line, loop=loop, seen_by=change.seen_by)
 
 
 def _replacements(system: System, instances: Sequence[Instance]) -> Iterator[Entry]:
@@ -186,7 +163,7 @@ def _versioned(
         line = next((each for time, each in own if 0 <= time - entry.time <= _ONE_ROLLOUT), line)
         new = line.version
     # Other lines may give the version of a library or of the runtime.
-    alike = [(time, each) for time, each in own if each.key == line.key or _wording(each) == _wording(line)]
+    alike = [(time, each) for time, each in own if each.key == line.key]
     earlier = [each.version for time, each in alike if time < entry.time - ONE_MOMENT]
     if entry.kind is Kind.RESTART:
         near = (each.version for time, each in own if abs(time - entry.time) <= _ONE_EVENT)

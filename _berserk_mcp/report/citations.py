@@ -24,7 +24,7 @@ from ..logs.event_ids import EVENT_KEY, event_id
 from ..telemetry import fields, queries
 from ..telemetry.model import Announcement, Lifetime, LoggedRequests, LogPattern, Metric, Operation, SpanError, Trace
 from ..telemetry.patterns import Sample, read_sample
-from ..telemetry.selectors import LINE_KEY, equals, lines_of, points_of, spans_of
+from ..telemetry.selectors import equals, lines_of, points_of, spans_of
 
 _MOST_TRACES = 2
 _MICROSECOND = 1000  # as fine as a query can give a time
@@ -68,7 +68,7 @@ def _first_line(ctx: Context, began: int, citation: LogPattern | Announcement) -
     pipeline = f"| where {moment} and {equals(SERVICE, citation.service)}"
     if isinstance(citation, Announcement):
         sample = f"strcat('{queries.SEPARATOR}', {BODY})"
-        pipeline += f" and {IS_LOG} and {one_of(LINE_KEY, [citation.key])} | extend example = {sample}"
+        pipeline += f" and {IS_LOG} and {one_of(queries.FIRST_LINE_KEY, [citation.key])} | extend example = {sample}"
     else:
         keys = one_of("line_key", citation.keys[:100]) if citation.keys else IS_ERROR
         pipeline += f"{queries.NOTABLE_LOGS} | where {keys}"

@@ -66,7 +66,11 @@ class Verdict(NamedTuple):
     @property
     def onset(self) -> int:
         """When users would have noticed: the first symptom, which may come some time after its cause."""
-        symptoms = [(c.began + c.blur, c.began) for c in self.leading if RULES[c.kind].part is Part.SYMPTOM]
+        felt = [change for change in self.leading if RULES[change.kind].part is Part.SYMPTOM]
+        # An error that never came before has an exact start, while a surge may begin with an everyday failure.
+        if any(change.is_new for change in felt):
+            felt = [change for change in felt if change.is_new or not change.counts]
+        symptoms = [(change.began + change.blur, change.began) for change in felt]
         if not symptoms:
             return self.began
         # A symptom is dated by its bucket's start, which must not put it before the change that is blamed for it.
@@ -101,13 +105,17 @@ class Analysis:
         self.widest_step = max((coverage.step for coverage in self.telemetry.coverage.values()), default=0)
         self._compared: dict[int, list[Change]] = {}  # by split
         self._left_out: Sequence[Period] = ()
-        self._told: set[int] = set()  # the ids of citations
+        self._told: dict[str, Period] = {}  # when each component was in trouble that is told already
 
     def without(self, periods: Sequence[Period], verdicts: Sequence[Verdict]) -> Analysis:
-        """The same analysis, blind to what began in these periods and to the records that these verdicts rest on."""
+        """The same analysis, blind to what began in these periods and to these incidents for as long as they last."""
         other = copy.copy(self)
         other._left_out = periods
-        other._told = {id(change.citation) for verdict in verdicts for change in verdict.leading if change.citation}
+        other._told = {
+            component: Period(verdict.began, verdict.ended or self.telemetry.until)
+            for verdict in verdicts
+            for component in (verdict.candidates[0].component, *verdict.candidates[0].victims)
+        }
         return other
 
     @property
@@ -117,8 +125,8 @@ class Analysis:
         return any(change.strength > CLEAR and self._is_kept(change) for change in changes)
 
     def _is_kept(self, change: Change) -> bool:
-        is_elsewhere = all(not since <= change.began <= until for since, until in self._left_out)
-        return is_elsewhere and id(change.citation) not in self._told
+        told = [self._told[name] for name in (change.component, change.seen_by) if name in self._told]
+        return all(not since <= change.began <= until for since, until in (*self._left_out, *told))
 
     def at(self, split: int, past: float = 1.0) -> Verdict:
         """`past` is the weight of trouble that has passed without errors."""

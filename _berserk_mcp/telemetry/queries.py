@@ -27,6 +27,8 @@ from .model import LOGS, METRICS, TRACES
 SEPARATOR = "|~|"
 STEP_CHARACTERS = 120  # of a log line in a trace: enough to tell one statement from another
 
+# A stray line that follows a banner in a file joins its record, and must not make it another banner.
+FIRST_LINE_KEY = f"tostring(log_template_hash({captured('^(.*)', BODY)}))"
 _ANNOUNCED_WITHIN = 160  # characters; words further into a line are about something else
 _OPENING = "tolower(substring(tostring(body), 0, 400))"
 _IS_CLIENT = "tostring(span_kind) in ('CLIENT', 'PRODUCER')"
@@ -141,7 +143,7 @@ def announcements(step: int, since: int) -> str:
         | extend event = case({events}, '')
         | where isnotempty(event) and isempty({ACCESS_STATUS})
         | summarize at = min(timestamp), example = take_any({BODY})
-          by service = {SERVICE}, event, line_key = tostring(log_template_hash({BODY})), version = {version},
+          by service = {SERVICE}, event, line_key = {FIRST_LINE_KEY}, version = {version},
           port = iff(event == 'start', {port}, ''),
           bucket = iff({is_after(since)}, bin(timestamp, {step // SECOND}s), bin(timestamp, 1m))
         | summarize buckets = count(), example = take_any(example), points = {_packed("tolong(at)")}

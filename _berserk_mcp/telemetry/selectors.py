@@ -8,9 +8,9 @@ from ..core.errors import ArgumentError
 from ..core.queries import BODY, IS_ERROR, NO_SERVICE, SERVICE, literal, one_of
 from . import fields
 from .model import Announcement, LogPattern, Metric, Operation, SpanError
-from .queries import ACCESS_STATUS
+from .queries import ACCESS_STATUS, FIRST_LINE_KEY
 
-LINE_KEY = f"tostring(log_template_hash({BODY}))"
+_LINE_KEY = f"tostring(log_template_hash({BODY}))"
 _MOST_KEYS = 3  # of a pattern's groups, the largest first
 _LONGEST_WORDS = 60
 
@@ -25,7 +25,7 @@ def equals(field: str, text: str) -> str:
 
 def lines_of(lines: LogPattern | Announcement) -> str:
     if isinstance(lines, Announcement):
-        condition = one_of(LINE_KEY, [lines.key])
+        condition = one_of(FIRST_LINE_KEY, [lines.key])
     elif lines.status:
         condition = f"{ACCESS_STATUS} == '{lines.status}'"
     elif not lines.keys:
@@ -33,7 +33,7 @@ def lines_of(lines: LogPattern | Announcement) -> str:
     elif lines.error:
         condition = f"strcat(tostring(body), tostring(attributes)) contains {_fixed_words(lines.error)}"
     else:
-        condition = one_of(LINE_KEY, lines.keys[:_MOST_KEYS])
+        condition = one_of(_LINE_KEY, lines.keys[:_MOST_KEYS])
     return f"{equals(SERVICE, lines.service)} and {condition}"
 
 

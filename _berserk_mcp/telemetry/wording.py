@@ -19,7 +19,7 @@ EVENTS = {
     Event.RELOAD: (
         r"\bconfig[a-z]* (?:file )?(?:was )?(?:change|reload|update|applied)|parameter .* changed to"
         r"|(?:reload|updat|appli)[a-z]* (?:the )?config|(?:^|: )reload(?:ing|ed) [a-z][\w -]*\.*$"
-        r"|\breconfigur|sighup|signal: hup|graceful restart|reexecuting"
+        r"|\breconfigur|sighup|signal: hup|graceful restart|reexecuting|^load complete"
     ),
     Event.DEPLOY: (
         r"\bdeploy(?:ed|ing|ment of)?\b|rollout|rolled out|rolling out|upgraded to|new version|released v|部署|发布"
@@ -41,7 +41,7 @@ EVENTS = {
 }
 # Every line is tried on this short list first, since most lines hold none of it.
 EVENT_HINTS = (
-    "memory|kill|seg|core d|panic|crash|uncaught|unhandled|exit|sig|flag|toggle|config|reload|reexec|changed to"
+    "memory|kill|seg|core d|panic|crash|uncaught|unhandled|exit|sig|flag|toggle|config|load|reexec|changed to"
     "|deploy|roll|upgraded|version|released|shut|stopp|listening"
     "|waiting for conn|ready|running|start|serving|resuming|部署|发布|重启"
 )

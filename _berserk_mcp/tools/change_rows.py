@@ -19,6 +19,7 @@ from ..logs.shapes import headline
 from ..report.figures import duration
 from ..telemetry.lives import collect_lives
 from ..telemetry.model import LOGS
+from ..telemetry.queries import FIRST_LINE_KEY
 from ..telemetry.rows import service_of
 from ..telemetry.system import System
 from .fixed import listing
@@ -34,7 +35,6 @@ _KINDS = {
     Kind.CRASH: "stop",
     None: "start",
 }
-_LINE_KEY = f"tostring(log_template_hash({BODY}))"
 _UNSEEN = "A change shows only if it is logged, or alters service.version, the instance's id or a count of restarts."
 
 
@@ -80,7 +80,7 @@ def _lines(ctx: Context, kept: Sequence[Entry]) -> dict[int, Row]:
     times = sorted({time for time, _ in logged.values()})
     pipeline = f"""
         | where {IS_LOG} and ({" or ".join(at_microsecond(Instant(time)) for time in times)})
-        | extend line_key = {_LINE_KEY}
+        | extend line_key = {FIRST_LINE_KEY}
         | where {one_of("line_key", sorted({line.key for _, line in logged.values()}))}
         | project timestamp, service = {SERVICE}, line_key, body = {BODY}, event_key = {EVENT_KEY}
         | sort by event_key asc"""

@@ -159,6 +159,7 @@ def test_the_demo_names_the_pool_and_clears_the_late_deploy(product):
         assert not is_error and len(text.encode()) <= 10_000
         assert names(answer)[0] == "checkout" and "connection pool is exhausted" in answer["summary"]
         assert answer["hypotheses"][0]["id"] == "hypothesis-database-saturation"
+        assert "checkout" not in [each["service"] for each in answer["other_incidents"]]
         assert roles(answer, "catalog") == {"coincident"} and roles(answer, "api-gateway") == {"effect"}
 
         session = answer["session_id"]
