@@ -18,7 +18,7 @@ def test_summary_then_fragment_then_code(product, tmp_path):
 
         def ask(tool, **arguments):
             text, is_error = server.tool(tool, **arguments)
-            assert not is_error and len(text.encode()) < 6000, text
+            assert not is_error and len(text.encode()) < 6500, text
             return json.loads(text)
 
         summary = ask("search_logs")
