@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import berserk_mcp
 from support.http_server import HttpServer
 from support.product import PATIENCE
 
@@ -50,7 +51,7 @@ def test_the_python_sdk(local, transport, mode):
 
     async def use(target):
         async with mcp.Client(target, mode=mode) as client:
-            assert len((await client.list_tools()).tools) == 55
+            assert len((await client.list_tools()).tools) == len(berserk_mcp.TOOLS)
             answer = await client.call_tool("errors_by_service", {})
             assert not answer.is_error and "| app | 2 | 1 |" in answer.content[0].text
             assert (await client.call_tool("errors_by_service", {"since": "soon"})).is_error
@@ -69,7 +70,7 @@ def test_the_inspector_in_strict_mode(local, era):
     def inspect(target, *arguments):
         return json.loads(node_tool(local, "mcp-inspector", "--cli", *target, "--protocol-era", era, *arguments))
 
-    assert len(inspect(local.argv()[:2], "--method", "tools/list", "--strict")["tools"]) == 55
+    assert len(inspect(local.argv()[:2], "--method", "tools/list", "--strict")["tools"]) == len(berserk_mcp.TOOLS)
     with HttpServer(local) as server:
         answer = inspect([server.url], "--method", "tools/call", "--tool-name", "errors_by_service")
     assert "| app | 2 | 1 |" in answer["content"][0]["text"]
