@@ -21,7 +21,7 @@ _KINDS = {
 _ONE_START = 5 * SECOND  # in which a process's workers each write the same line
 _WARM_UP = 30 * SECOND  # of lines that a process may write before it says that it has started
 _ONE_EVENT = 30 * SECOND  # in which several lines tell of one event
-_ONE_ROLLOUT = 5 * MINUTE
+ONE_ROLLOUT = 5 * MINUTE
 _WIND_DOWN = 10 * SECOND  # in which a stopping process writes its last lines
 _ROUTINE = 3  # occasions early on, which make a line part of the day's work
 _UNEVEN = 3  # times the longest later pause
@@ -112,7 +112,7 @@ def _from_starts(starts: Sequence[Announcement], telemetry: Telemetry) -> Iterat
         for (_, earlier), (time, line) in zip(occasions, occasions[1:]):
             yield Change(Kind.RESTART if line.version == earlier.version else Kind.DEPLOY, service, 1.0, time, line)
         again = [(time, line) for time, line in occasions[1:] if time >= telemetry.since]
-        if len(again) >= _CRASH_LOOP and again[-1][0] - again[0][0] < len(again) * _ONE_ROLLOUT:
+        if len(again) >= _CRASH_LOOP and again[-1][0] - again[0][0] < len(again) * ONE_ROLLOUT:
             yield Change(Kind.CRASH, service, _LOGGED_CRASH, *again[1], after=len(again))
 
 
@@ -141,7 +141,7 @@ def _once_each(changes: Sequence[Change]) -> list[Change]:
     for change in sorted(changes, key=lambda change: change.began):
         alike = kept[change.kind, change.component]
         is_logged = isinstance(change.citation, Announcement)
-        apart = _ONE_ROLLOUT if change.kind is Kind.DEPLOY and is_logged else _ONE_EVENT
+        apart = ONE_ROLLOUT if change.kind is Kind.DEPLOY and is_logged else _ONE_EVENT
         if not alike or change.began - alike[-1].began > apart:
             alike.append(change)
         elif change.after > alike[-1].after:

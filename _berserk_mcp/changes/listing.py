@@ -16,7 +16,6 @@ from . import lifecycle
 from .model import ONE_MOMENT, Kind
 
 _ONE_EVENT = 30 * SECOND  # in which a line, a new instance and a counter tell of the same thing
-_ONE_ROLLOUT = 5 * MINUTE
 _HANDOVER = MINUTE  # for which an old instance may go on beside its successor
 _STARTS, _ENDS = (Kind.RESTART, Kind.DEPLOY), (Kind.STOP, Kind.CRASH)
 _LATE = 10 * MINUTE  # into the data: a service that sent nothing for so long was not just quiet
@@ -67,7 +66,9 @@ def _logged(system: System, lines: Sequence[Announcement]) -> Iterator[Entry]:
         # A crash loop is inferred from its restarts, so it is told with them.
         if isinstance(line, Announcement) and not (change.kind is Kind.CRASH and line.event is Event.START):
             own = (each for each in loops if each.component == change.component and change.kind is Kind.RESTART)
-            loop = max((int(each.after) for each in own if abs(each.began - change.began) <= _ONE_ROLLOUT), default=0)
+            loop = max(
+                (int(each.after) for each in own if abs(each.began - change.began) <= lifecycle.ONE_ROLLOUT), default=0
+            )
             yield Entry(change.began, change.component, change.kind, line, loop=loop, seen_by=change.seen_by)
 
 
@@ -141,7 +142,7 @@ def _merge(own: list[Entry], entry: Entry) -> None:
         if entry.kind is None:
             is_same = each.kind in (*_STARTS, Kind.RELOAD, None) and apart <= _ONE_EVENT
         elif entry.kind is Kind.DEPLOY and each.kind is Kind.DEPLOY:
-            is_same = apart <= _ONE_ROLLOUT and not each.new and each.line is not None
+            is_same = apart <= lifecycle.ONE_ROLLOUT and not each.new and each.line is not None
         else:
             is_same = each.kind in _STARTS and apart <= _ONE_EVENT and not (entry.old and each.old)
         if is_same and entry.kind is Kind.DEPLOY:
@@ -160,7 +161,7 @@ def _versioned(
     own = [(time, each) for time, each in banners if system.components.of(each.service) == entry.component]
     new = line.version
     if line.event is not Event.START:  # a deploy tool's line may name the old version or the new
-        line = next((each for time, each in own if 0 <= time - entry.time <= _ONE_ROLLOUT), line)
+        line = next((each for time, each in own if 0 <= time - entry.time <= lifecycle.ONE_ROLLOUT), line)
         new = line.version
     # Other lines may give the version of a library or of the runtime.
     alike = [(time, each) for time, each in own if each.key == line.key]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .errors import ArgumentError, shown
 
 SECOND = 10**9
+MILLISECOND = SECOND // 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
@@ -45,6 +46,10 @@ class Instant(int):
 
     def __format__(self, spec: str) -> str:
         return format(str(self), spec)
+
+
+def whole_second(time: int) -> Instant:
+    return Instant(time - time % SECOND)
 
 
 class Window(NamedTuple):

@@ -9,7 +9,7 @@ from ..changes.factors import Factor
 from ..changes.recurrence import rhythm
 from ..core.context import Context
 from ..core.results import Json
-from ..core.windows import HOUR, SECOND
+from ..core.windows import HOUR, SECOND, whole_second
 from ..core.wording import counted, first_few
 from ..investigation.history import precedents
 from ..root_cause.evidence import telling
@@ -17,7 +17,7 @@ from ..root_cause.history import OWN_RUN_UP
 from ..root_cause.impact import Impact, measure, trouble_of
 from ..root_cause.run import Diagnosis
 from .claims import claim
-from .figures import excerpt, whole_second
+from .figures import excerpt
 
 _MOST_ROUTES, _MOST_FACTORS, _MOST_PRECEDENTS = 4, 3, 5
 _SAME_TIME = HOUR  # a stored investigation and an episode in the data this close are one incident

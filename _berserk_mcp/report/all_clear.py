@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from ..changes.statistics import sides, total
 from ..core.results import Json
+from ..core.windows import whole_second
 from ..root_cause.run import Diagnosis
 from ..telemetry.levels import ERROR
 from .claims import claim
-from .figures import excerpt, whole_second
+from .figures import excerpt
 
 _TOO_FEW_RECORDS = 20
 _WORTH_A_MENTION = 0.15  # a candidate's score

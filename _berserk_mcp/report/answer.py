@@ -9,7 +9,7 @@ from ..core.errors import BackendError
 from ..core.fitting import ROOM, fit
 from ..core.results import Json, Result
 from ..core.stores import StoreError
-from ..core.windows import MINUTE
+from ..core.windows import MINUTE, whole_second
 from ..core.wording import first_few
 from ..root_cause.evidence import choose
 from ..root_cause.history import earlier_times
@@ -20,7 +20,7 @@ from .all_clear import nothing_found
 from .citations import cite
 from .claims import claim
 from .conclusion import Told, conclusion, timing_notes
-from .figures import duration, excerpt, whole_second
+from .figures import duration, excerpt
 from .keeping import keep
 
 _FEWEST_SAMPLES = 3  # of a metric, for any comparison

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from ..changes.model import Change, Kind
 from ..core.results import Json
-from ..core.windows import MINUTE, SECOND
+from ..core.windows import MINUTE, SECOND, whole_second
 from ..investigation.causes import CAUSES, UNKNOWN
 from ..root_cause.evidence import Evidence, telling
 from ..root_cause.ranking import Candidate, Hypothesis
 from ..root_cause.rules import CALLEE, INTERVENTIONS, LEADS_TO, RULES
 from ..root_cause.run import SURE_SCORE, Diagnosis
 from .claims import claim
-from .figures import duration, excerpt, whole_second
+from .figures import duration, excerpt
 
 _MOST_SUSPECTS, _MOST_HYPOTHESES, _MOST_VICTIMS = 5, 3, 4
 _UNLIKELY = 0.15  # a hypothesis' share of the support

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from ..core.windows import DAY, HOUR, MINUTE, SECOND, Instant
+from ..core.windows import DAY, HOUR, MILLISECOND, MINUTE, SECOND
 from ..core.wording import clipped
 
 _QUOTE = 320  # characters
 _CONTEXT = 60  # of a log line, before the exception that came with it
 # Each unit, its length, and the length up to which it is used.
-_UNITS = (("ms", SECOND // 1000, SECOND), ("s", SECOND, 2 * MINUTE), ("min", MINUTE, 2 * HOUR), ("h", HOUR, 2 * DAY))
-
-
-def whole_second(time: int) -> Instant:
-    return Instant(time - time % SECOND)
+_UNITS = (("ms", MILLISECOND, SECOND), ("s", SECOND, 2 * MINUTE), ("min", MINUTE, 2 * HOUR), ("h", HOUR, 2 * DAY))
 
 
 def number(value: float) -> str:

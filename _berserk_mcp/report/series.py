@@ -6,15 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..core.windows import SECOND, Instant
+from ..core.windows import MILLISECOND, SECOND, Instant
 from ..root_cause.run import Diagnosis
 from ..telemetry.graph import Graph
 from ..telemetry.levels import ERROR
 from ..telemetry.meaning import Role
 from ..telemetry.model import LOGS, TRACES, Coverage, Metric, Telemetry
 from .figures import duration
-
-_MILLISECOND = SECOND // 1000
 
 
 class Series(NamedTuple):
@@ -47,7 +45,7 @@ def _from_records(telemetry: Telemetry, graph: Graph) -> Iterator[Series]:
         buckets = [bucket for operation in operations for bucket in operation.buckets]
         calls = _totals(((bucket.time, bucket.total) for bucket in buckets), spans)
         times = _totals(((bucket.time, bucket.total * bucket.mean) for bucket in buckets), spans)
-        means = [(time, spent / count / _MILLISECOND) for (time, count), (_, spent) in zip(calls, times) if count]
+        means = [(time, spent / count / MILLISECOND) for (time, count), (_, spent) in zip(calls, times) if count]
         yield Series("latency", "mean request latency", "ms", means)
 
 
@@ -68,7 +66,7 @@ def _from_metrics(metrics: Iterable[Metric], suspect: str) -> Iterator[Series]:
         name, points = f"{metric.name} of {suspect}", [(Instant(t - t % SECOND), value) for t, value in metric.points]
         if means.role is Role.LATENCY and means.time_unit:
             yield Series(
-                "latency", name, "ms", [(time, value * means.time_unit / _MILLISECOND) for time, value in points]
+                "latency", name, "ms", [(time, value * means.time_unit / MILLISECOND) for time, value in points]
             )
         elif means.role is Role.ERRORS:
             yield Series("errors", name, "a second" if metric.is_rate else metric.unit, points)

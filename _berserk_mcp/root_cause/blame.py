@@ -32,6 +32,7 @@ from .rules import (
     SLOW,
     SUGGESTS,
     UNREACHABLE,
+    WITHOUT_WORK,
     Part,
 )
 
@@ -40,7 +41,6 @@ _ONLY_WARNED = 0.75  # what counts of a failure that its logger took for a warni
 _RAN_OUT = 0.6  # one never-seen line that says a resource ran out is enough to look into
 _RIGHT_AFTER = 30 * SECOND  # a change, for the first failed call to be put down to it
 _DIED_BEFORE = 2 * MINUTE  # the first failed call, at most
-_WITHOUT_WORK = frozenset({Kind.QUIET, Kind.IDLE})
 
 
 class Clue(NamedTuple):
@@ -143,7 +143,7 @@ def _is_failed_call(clue: Clue) -> bool:
 
 def _is_own_word(clue: Clue) -> bool:
     """Whether a component's own telemetry clearly shows it in trouble."""
-    is_trouble = RULES[clue.kind].part is not Part.CIRCUMSTANCE and clue.kind not in {*_WITHOUT_WORK, Kind.REJECTIONS}
+    is_trouble = RULES[clue.kind].part is not Part.CIRCUMSTANCE and clue.kind not in {*WITHOUT_WORK, Kind.REJECTIONS}
     return is_trouble and clue.change.strength >= CLEAR and not (clue.change.seen_by or clue.is_second_hand)
 
 
@@ -190,12 +190,12 @@ def _what_died(clue: Clue, clues: Sequence[Clue]) -> Clue | None:
     ]
     # Trouble anywhere leaves some service without work, so going quiet alone is believed only if there is none.
     if failure is Kind.TIMED_OUT and any(_is_own_word(each) and each.kind in BROKEN | SLOW for each in others):
-        gone = [each for each in gone if each.kind not in _WITHOUT_WORK]
+        gone = [each for each in gone if each.kind not in WITHOUT_WORK]
     if not gone:
         return None
     # What a dead service used to call goes quiet too, and had its last request first.
     troubled = {each.change.component for each in others if _is_own_word(each)}
-    dead = max(gone, key=lambda each: (each.kind not in _WITHOUT_WORK, each.component in troubled, each.began))
+    dead = max(gone, key=lambda each: (each.kind not in WITHOUT_WORK, each.component in troubled, each.began))
     rule = RULES[failure]
     return Clue(change._replace(kind=failure, component=dead.component, seen_by=caller), rule.cause, rule.sureness)
 

@@ -8,7 +8,7 @@ from ..changes.model import Change, Kind
 from ..changes.recurrence import episodes
 from ..core.context import Context
 from ..core.queries import DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED
-from ..core.windows import DAY, HOUR, MINUTE, SECOND, between
+from ..core.windows import DAY, HOUR, MILLISECOND, MINUTE, SECOND, between
 from ..telemetry import selectors
 from ..telemetry.model import Announcement, LogPattern, Metric, Operation, Point, SpanError
 from .evidence import telling
@@ -56,7 +56,7 @@ def _sign(change: Change) -> _Sign | None:
     if isinstance(citation, (Operation, SpanError)) and change.kind is not Kind.LOAD:
         spans = f"{IS_SPAN} and {selectors.spans_of(citation)}"
         if change.counts is None:
-            halfway_ms = (change.before + change.after) / 2 / (SECOND // 1000)
+            halfway_ms = (change.before + change.after) / 2 / MILLISECOND
             return _Sign(citation.service, spans, f"avg({DURATION_MS})", halfway_ms)
         alike = f" and {selectors.same_error(citation)}" if isinstance(citation, SpanError) else ""
         return _Sign(citation.service, f"{spans} and {SPAN_FAILED}{alike}", "count()", _many(change))

@@ -13,7 +13,8 @@ from ..changes.statistics import median, total
 from ..core.context import Context
 from ..core.queries import BODY, DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, time_range
 from ..core.replies import Row
-from ..core.windows import SECOND, between
+from ..core.windows import MILLISECOND, SECOND, between
+from ..investigation.model import Route
 from ..telemetry import fields, queries
 from ..telemetry.model import Calls, LogPattern
 from ..telemetry.rows import service_of
@@ -29,7 +30,6 @@ _MOST_LIMITS = 25  # routes that get their own limit for slowness, the busiest f
 _MOST_TALLIES = 100
 _SLOWER, _FELT_MS = 3, 100  # a slow request takes this many times its route's usual, and this much more
 _STRAY = 0.05  # of the worst route's hits; a route with fewer has only its everyday errors
-_MILLISECOND = SECOND // 1000
 _NEVER = "1 == 0"
 _ID = re.compile(r"(?<=/)(?:[0-9]+|[0-9a-fA-F-]{12,})(?=/|$)")
 _LOGGED_ROUTE = (
@@ -39,14 +39,6 @@ _LOGGED_ROUTE = (
     + fields.captured("^([^?]*)", fields.first_of("path", "req.url", "request.uri", "url.path"))
     + "))"
 )
-
-
-class Route(NamedTuple):
-    service: str
-    route: str
-    requests: int
-    failed: int
-    slow: int
 
 
 class Impact(NamedTuple):
@@ -134,7 +126,7 @@ def _of_route(route: Route, kql: _Requests) -> str:
 
 def _limit_ms(buckets: Sequence[Calls], since: int) -> float | None:
     """From which time a request is slow, if any were timed before the trouble."""
-    means = [bucket.mean / _MILLISECOND for bucket in buckets if bucket.time < since and bucket.mean]
+    means = [bucket.mean / MILLISECOND for bucket in buckets if bucket.time < since and bucket.mean]
     return max(_SLOWER * median(means), median(means) + _FELT_MS) if means else None
 
 

@@ -11,7 +11,7 @@ from ..changes.model import Change
 from ..changes.statistics import sides
 from ..core.context import Context
 from ..core.errors import ArgumentError
-from ..core.windows import HOUR, MINUTE, SECOND, Instant, Window, between
+from ..core.windows import HOUR, MINUTE, SECOND, Instant, Window, between, whole_second
 from ..telemetry.collect import collect
 from ..telemetry.model import METRICS, Point, Telemetry
 from ..telemetry.system import System, system_of
@@ -97,7 +97,7 @@ def by_search(ctx: Context, window: Window, ask: Callable[[System], Asked]) -> L
 
 def _close_in(ctx: Context, window: Window, ask: Callable[[System], Asked]) -> Located:
     def examine(part: Window, onset: int | None = None, lasting: Sequence[Change] | None = None) -> Located:
-        telemetry = collect(ctx, part, _whole_second(part.since + part.length // 2 if onset is None else onset))
+        telemetry = collect(ctx, part, whole_second(part.since + part.length // 2 if onset is None else onset))
         if part.until < window.until:  # records go on after this part, so a lull at its end is no silence
             telemetry.until = max((each.last for each in telemetry.coverage.values()), default=telemetry.until)
         ctx.progress("Looking for the onset")
@@ -119,7 +119,7 @@ def _close_in(ctx: Context, window: Window, ask: Callable[[System], Asked]) -> L
         if not (best.found or best.others) and (bulk := _bulk(latest.analysis.telemetry)):
             best = latest = examine(between(max(window.since, bulk.since), min(window.until, bulk.until)))
         elif step > _FINE_ENOUGH and latest.verdict.score >= FOUND_BY_SEARCH / 2:
-            onset = _whole_second(latest.verdict.onset)
+            onset = whole_second(latest.verdict.onset)
             ctx.progress(f"Looking closer at {Instant(onset)}")
             since, until = (onset + buckets * step for buckets in _CLOSER_LOOK)
             since, ended = min(since, until - HOUR), latest.verdict.ended
@@ -134,10 +134,6 @@ def _close_in(ctx: Context, window: Window, ask: Callable[[System], Asked]) -> L
         else:
             break
     return best
-
-
-def _whole_second(time: int) -> int:
-    return time - time % SECOND
 
 
 def _bulk(telemetry: Telemetry) -> Window | None:

@@ -23,7 +23,7 @@ from ..telemetry.meaning import Role
 from ..telemetry.model import Metric
 from .blame import CLEAR, Clue
 from .echoes import adds_up, explains, may_lie_behind
-from .rules import BROKEN, EXHAUSTION, GONE, LEADS_TO, NO_CAUSE, RULES, SLOW, STATES, UNREACHABLE, Part
+from .rules import BROKEN, EXHAUSTION, GONE, LEADS_TO, NO_CAUSE, RULES, SLOW, STATES, UNREACHABLE, WITHOUT_WORK, Part
 
 NOTABLE = 0.15  # the weight from which a reason is worth telling
 _EXPLAINED = 0.8  # the most that an explanation takes away, since it may be wrong
@@ -179,9 +179,7 @@ class _Scene:
         )
         alone = 0.0 if change.ended else rule.alone
         callers = [clue for name in self._graph.callers(change.component) for clue in self.clues.get(name, ())]
-        if clue.kind in (Kind.QUIET, Kind.IDLE) and any(
-            each.change.strength > CLEAR for each in callers or self._troubles
-        ):
+        if clue.kind in WITHOUT_WORK and any(each.change.strength > CLEAR for each in callers or self._troubles):
             alone = 0.0  # trouble elsewhere has left it without work
         elif any(each.kind in GONE and each.change.strength > CLEAR for each in callers):
             alone *= 1 - _EXPLAINED

@@ -57,6 +57,7 @@ SLOW = frozenset({Kind.LATENCY, Kind.LINK, Kind.OWN_TIME, Kind.SLOW_STATEMENT, K
 UNREACHABLE = frozenset({Kind.REFUSED, Kind.TIMED_OUT})
 BROKEN = UNREACHABLE | {Kind.FAILURES, Kind.ERROR, Kind.FAULT}
 GONE = frozenset({Kind.STOP, Kind.CRASH, Kind.SILENCE, Kind.QUIET})
+WITHOUT_WORK = frozenset({Kind.QUIET, Kind.IDLE})
 INTERVENTIONS = frozenset({Kind.DEPLOY, Kind.RELOAD, Kind.FLAG, Kind.RESTART})
 _SLOW_DATABASE = frozenset({Kind.SLOW_STATEMENT, Kind.BLOCKED})
 _STALLING = SLOW | {Kind.SATURATION, Kind.TIMED_OUT, Kind.FAULT}

@@ -9,7 +9,7 @@ from functools import partial
 from ..core.context import Context
 from ..core.queries import NO_SERVICE
 from ..core.replies import Row
-from ..core.windows import HOUR, MINUTE, SECOND, Window, between
+from ..core.windows import HOUR, MILLISECOND, MINUTE, SECOND, Window, between
 from ..logs.event_ids import from_ticks
 from ..logs.templates import assign
 from . import fields, patterns, queries
@@ -49,7 +49,6 @@ _SIDES = 12  # three signals, before and after, with their own time or not
 _MOST_METRIC_NAMES = 10_000
 _HISTORY = 6 * HOUR  # before the window: long enough to see that an hourly line is routine
 _HANDOVER = MINUTE  # for which an old instance may go on beside its successor
-_MILLISECOND = SECOND // 1000
 
 
 def collect(ctx: Context, window: Window, split: int, only: Mapping[str, str] | None = None) -> Telemetry:
@@ -168,7 +167,7 @@ def _traces(ctx: Context, span_rows: Sequence[Row], log_rows: Sequence[Row]) -> 
 
 def _span(item: str) -> Span:
     span_id, parent_id, service, kind, peer, address, end, milliseconds, failed, name = item.split(queries.SEPARATOR, 9)
-    duration = max(0, round(float(milliseconds or 0) * _MILLISECOND))
+    duration = max(0, round(float(milliseconds or 0) * MILLISECOND))
     called = Peer(peer, address and fields.address(address))
     start = from_ticks(end) - duration
     return Span(span_id, parent_id, service or NO_SERVICE, name, kind, called, start, duration, failed == "1")
@@ -180,7 +179,7 @@ def _operations(ctx: Context, rows: Sequence[Row]) -> list[Operation]:
         Operation(
             service_of(row),
             row["name"] or "",
-            [Calls(time, int(total), int(failed), ms * _MILLISECOND) for time, (total, failed, ms) in readings(row)],
+            [Calls(time, int(total), int(failed), ms * MILLISECOND) for time, (total, failed, ms) in readings(row)],
             peer_of(row),
             bool(row["is_client"] or row["peer"]),
             statement,
@@ -191,7 +190,7 @@ def _operations(ctx: Context, rows: Sequence[Row]) -> list[Operation]:
 
 
 def _logged_requests(row: Row) -> LoggedRequests:
-    buckets = [Calls(time, int(total), 0, ms * _MILLISECOND) for time, (total, ms) in readings(row)]
+    buckets = [Calls(time, int(total), 0, ms * MILLISECOND) for time, (total, ms) in readings(row)]
     return LoggedRequests(service_of(row), buckets)
 
 

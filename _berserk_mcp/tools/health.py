@@ -20,12 +20,11 @@ from ..core.queries import (
 from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.tools import SERVICE_PARAM, tool
-from ..core.windows import MINUTE, SECOND, Window, describe_length
+from ..core.windows import MILLISECOND, MINUTE, Window, describe_length
 from .fixed import listing, pick, why_not_from
 from .recency import end_of_data, roughly
 
 _LATELY = 5 * MINUTE
-_MILLISECOND = SECOND // 1000
 _COUNTED = {
     "logs": IS_LOG,
     "metrics": IS_METRIC,
@@ -113,7 +112,7 @@ def _of_latency(lately: Row | None, earlier: Row | None) -> _Findings:
     calls = min(lately["spans"], earlier["spans"])
     for rank in ("p50", "p95"):
         now, before = lately[rank] or 0, earlier[rank] or 0
-        if has_slowed(before * _MILLISECOND, now * _MILLISECOND, calls):
+        if has_slowed(before * MILLISECOND, now * MILLISECOND, calls):
             figures = f"its spans' {rank} is {now:.0f} ms in the last {describe_length(_LATELY)}, from {before:.0f} ms"
             yield "investigate", f"It has slowed: {figures}. See trace_find_slow."
             return
