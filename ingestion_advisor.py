@@ -28,6 +28,7 @@ __all__: list[str] = []  # what berserk_mcp takes from here is in the package's 
         Param("check_gap", "Mark each source present or missing", "boolean", default=False),
         *window_params("24h ago; on files all data"),
     ],
+    doctor_calls={"": {"role_or_usecase": "sre/linux-hosts", "check_gap": True}},
 )
 def _suggest_ingestion(
     ctx: Context, role_or_usecase: str, check_gap: bool, since: str | None, until: str | None

@@ -187,6 +187,10 @@ def run_worker(ctx: Context, auto_queue: bool, check_drift: bool, max_jobs: int)
     SUBJECT_PARAMS,
     since=_LOOK_BACK,
     annotations=WRITES,
+    doctor_calls={
+        "metric": {"metric": "<metric>"},
+        **{role: {"service": "<service>", "role_hint": role} for role in ("sre", "soc", "claude")},
+    },
 )
 def _generate_parser(
     ctx: Context, window: Window, service: str | None, metric: str | None, role_hint: str | None

@@ -11,7 +11,7 @@ import re
 import sqlite3
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from . import __version__
@@ -23,16 +23,13 @@ from .core.replies import Row, Table
 from .core.results import Json, Result
 from .core.runner import Runner
 from .core.settings import PII_TYPES, Settings, Variables
-from .core.tools import Tool
+from .core.tools import ALSO_ON_AN_EMPTY_WINDOW, Param, Tool
 from .core.windows import MINUTE, Instant, Window, between
 from .logs.event_ids import EVENT_KEY, event_id
 from .query_packs.checks import check_setup
 
 WINDOW_LENGTH = 15 * MINUTE
 _OUTBOUND = ("BERSERK_LLM_", "BERSERK_DISCORD_", "HERMES_", "OPENAI_", "ANTHROPIC_")
-_FILTERS = {"keyword": "/", "where": "status=2xx duration_ms>=0"}
-_OTHER_FIELDS = ("host", "version", "level", "program", "user", "user_agent", "operation")  # that no other call reads
-_LONG_AGO = {"since": "1971-01-01T00:00Z", "until": "1971-01-01T00:01Z"}
 
 
 class Samples(NamedTuple):
@@ -122,63 +119,86 @@ def try_tools(ctx: Context, tools: Sequence[Tool], window: Window, samples: Samp
         settings = ctx.settings._replace(config_dir=scratch, learned_path=learned, variables=Variables(environ))
         settings = settings._replace(log_timeout=settings.timeout)
         for tool in tools:
-            for variant, arguments in _calls(tool, samples, settings.table).items():
-                ctx.progress(f"Trying {tool.name} {variant}")
-                runner = _RecordingRunner(settings, ctx.services.runner.started)
-                services = ctx.services._replace(settings=settings, runner=runner, hidden_tools=frozenset())
-                times = {"since": str(window.since), "until": str(window.until)}
-                taken = {param.name for param in tool.all_params()}
-                arguments = {**{name: text for name, text in times.items() if name in taken}, **arguments}
-                fresh = Context(services, ctx.cancellation)
-                fresh.extent()
-                runner.outcomes.clear()  # that query says nothing about this tool
-                try:
-                    outcome: Result | ToolError = tool.call(fresh, arguments)
-                except ToolError as error:
-                    outcome = error
-                if runner.outcomes:
-                    status, detail = _judge(outcome, [each for _, each in runner.outcomes])
-                    name = f"{tool.name} ({variant})" if variant else tool.name
-                    yield Trial(name, status, detail, [kql for kql, _ in runner.outcomes])
+            for label, arguments in _calls(tool, window, samples, settings.table).items():
+                ctx.progress(f"Trying {tool.name} {label}")
+                if trial := _try(ctx, settings, tool, label, arguments):
+                    yield trial
 
 
-def _calls(tool: Tool, samples: Samples, table: str) -> dict[str, Json]:
-    """Arguments that between them reach each of the tool's queries, by what sets each call apart."""
-    service, metric = {"service": samples.service}, {"metric": samples.metric}
-    special: dict[str, dict[str, Json]] = {
-        "errors_by_service": {"": {}, "on an empty window": _LONG_AGO},
-        "trace_find_slow": {"": {}, "on an empty window": _LONG_AGO},
-        "search_logs": {
-            "": {},
-            "filtered": {**service, "level": "error", "keyword": "error", "error_code": "ECONNREFUSED"},
-            **{mode: {"response_mode": mode} for mode in ("trend", "detail")},
+def _try(ctx: Context, settings: Settings, tool: Tool, label: str, arguments: Json) -> Trial | None:
+    """None if the call sent no query."""
+    runner = _RecordingRunner(settings, ctx.services.runner.started)
+    fresh = Context(ctx.services._replace(settings=settings, runner=runner, hidden_tools=frozenset()), ctx.cancellation)
+    fresh.extent()
+    runner.outcomes.clear()  # that query says nothing about this tool
+    try:
+        outcome: Result | ToolError = tool.call(fresh, arguments)
+    except ToolError as error:
+        outcome = error
+    if not runner.outcomes:
+        return None
+    status, detail = _judge(outcome, [each for _, each in runner.outcomes])
+    name = f"{tool.name} ({label})" if label else tool.name
+    return Trial(name, status, detail, [kql for kql, _ in runner.outcomes])
+
+
+# Until their declarations have them.
+_UNDECLARED_CALLS: dict[str, Mapping[str, Json]] = {
+    "errors_by_service": ALSO_ON_AN_EMPTY_WINDOW,
+    "trace_find_slow": ALSO_ON_AN_EMPTY_WINDOW,
+    "search_logs": {
+        "": {},
+        "filtered": {"service": "<service>", "level": "error", "keyword": "error", "error_code": "ECONNREFUSED"},
+        "trend": {"response_mode": "trend"},
+        "detail": {"response_mode": "detail"},
+    },
+    "top_values": {
+        "": {"field": "service"},
+        "every common field": {
+            "field": "route",
+            "where": "host!=none version!=none level!=none program!=none user!=none user_agent!=none operation!=none",
         },
-        "top_values": {
-            "": {"field": "service"},
-            "every common field": {"field": "route", "where": " ".join(f"{name}!=none" for name in _OTHER_FIELDS)},
-            "unknown field": {"field": "no.such.field"},
-        },
-        "request_stats": {"": {}, "filtered": {"by": "client_ip", **_FILTERS}},
-        "compare_windows": {"": {}, "values": {"field": "service"}},
-        "common_factors": {"": {}, "slow": {"of": "slow"}},
-        "entity_timeline": {"": {"value": samples.trace_id}},
-        "metric_values": {"": metric, "merged": {**metric, "by": "service"}},
-        "get_log_detail": {"": {"log_event_id": samples.log_event_id}},
-        "request_discovery": {"service": service, "metric": metric},
-        "generate_parser": {
-            "metric": metric,
-            **{role: {**service, "role_hint": role} for role in ("sre", "soc", "claude")},
-        },
-        "detect_new_sources": {"": {"check_drift": True}},
-        "suggest_ingestion": {"": {"role_or_usecase": "sre/linux-hosts", "check_gap": True}},
-    }
-    values = {**samples._asdict(), "kql": f"{table} | take 1", "term": "error", "error_code": "ECONNREFUSED"}
-    required = [param.name for param in tool.params if param.required]
-    if tool.name in special:
-        return special[tool.name]
-    if not all(name in values for name in required):
-        return {}  # it needs an id or a name from the user's own stores; a test holds that it has no fixed query
-    return {"": {name: values[name] for name in required}}
+        "unknown field": {"field": "no.such.field"},
+    },
+    "request_stats": {"": {}, "filtered": {"by": "client_ip", "keyword": "/", "where": "status=2xx duration_ms>=0"}},
+    "compare_windows": {"": {}, "values": {"field": "service"}},
+    "common_factors": {"": {}, "slow": {"of": "slow"}},
+    "entity_timeline": {"": {"value": "<trace_id>"}},
+    "metric_values": {"": {"metric": "<metric>"}, "merged": {"metric": "<metric>", "by": "service"}},
+    "get_log_detail": {"": {"log_event_id": "<log_event_id>"}},
+    "request_discovery": {"service": {"service": "<service>"}, "metric": {"metric": "<metric>"}},
+    "detect_new_sources": {"": {"check_drift": True}},
+}
+
+
+def _calls(tool: Tool, window: Window, samples: Samples, table: str) -> dict[str, Json]:
+    """The arguments of each of the tool's `doctor_calls`, complete and with real values."""
+    declared = tool.doctor_calls or _UNDECLARED_CALLS.get(tool.name)
+    if not declared and tool.keeps_to_own_files:
+        return {}
+    known = {**samples._asdict(), "kql": f"{table} | take 1", "error_code": "ECONNREFUSED"}
+    times = {"since": str(window.since), "until": str(window.until)}
+    usual: Json = {}
+    for param in tool.all_params():
+        if param.name in times:
+            usual[param.name] = times[param.name]
+        elif param.required:
+            usual[param.name] = known.get(param.name) or _stand_in(param)
+    real = {f"<{name}>": value for name, value in samples._asdict().items()}
+
+    def filled(arguments: Json) -> Json:
+        return {name: real.get(str(value), value) for name, value in arguments.items()}
+
+    return {label: {**usual, **filled(arguments)} for label, arguments in (declared or {"": {}}).items()}
+
+
+def _stand_in(param: Param) -> str | int:
+    """A value that the declaration allows. Text is a word that most logs have."""
+    if param.choices:
+        return param.choices[0]
+    if param.type == "integer":
+        return param.bounds[0] if param.bounds else 1
+    return "true" if param.type == "boolean" else "error"
 
 
 def _judge(outcome: Result | ToolError, queries: list[Table | ToolError]) -> tuple[str, str]:
@@ -190,7 +210,8 @@ def _judge(outcome: Result | ToolError, queries: list[Table | ToolError]) -> tup
     # Where other fields say something beside the rows, as in a clean scan, having no rows is an answer too.
     is_listing = "rows" in outcome.fields and all(isinstance(value, list) for value in outcome.fields.values() if value)
     has_data = any(any(row.values()) for table in tables for row in table.rows)
-    if any(outcome.fields.values()) if is_listing else has_data:
+    is_answered = any(outcome.fields.values()) if is_listing else has_data
+    if is_answered:
         return "answered", f"{len(tables)} {'query' if len(tables) == 1 else 'queries'}"
     return "empty", next(iter(outcome.notes), "Its queries matched nothing.")
 

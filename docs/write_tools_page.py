@@ -20,7 +20,7 @@ See [windows and lanes](configuration.md) and [reading an answer](clients.md#rea
 
 
 def argument(param):
-    about = [param.type] * (param.type != "string") + [", ".join(param.choices), param.description]
+    about = ["" if param.type == "string" else param.type, ", ".join(param.choices), param.description]
     name = f"**`{param.name}`**" if param.required else f"`{param.name}`"
     return ": ".join(filter(None, [name, "; ".join(filter(None, about))]))
 

@@ -186,6 +186,10 @@ class Context:
     def _search(self, kql: str, window: Window | None) -> Table:
         return self.services.runner.search(kql, window, self.cancellation)
 
+    def _search_shared(self, kql: str, window: Window | None, timeout: float) -> Table:
+        """For a subclass's `_search`: the same query, just run or still under way, is not run again."""
+        return self.services.runner.search_shared(kql, window, self.cancellation, timeout)
+
     def queries(self, window: Window, *pipelines: str, limit: int | None = None) -> list[Table]:
         """Several queries over one window, side by side. If one fails, the call does."""
         jobs = {str(n): partial(self.query, pipeline, window, limit) for n, pipeline in enumerate(pipelines)}

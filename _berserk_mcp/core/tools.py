@@ -50,6 +50,11 @@ class Param(NamedTuple):
 
 
 SERVICE_PARAM = Param("service", "Exact service name", required=True)
+# Doctor's calls for a tool that sends further queries to explain an empty answer.
+ALSO_ON_AN_EMPTY_WINDOW: Mapping[str, Json] = {
+    "": {},
+    "on an empty window": {"since": "1971-01-01T00:00Z", "until": "1971-01-01T00:01Z"},
+}
 
 
 class Tool(NamedTuple):
@@ -62,13 +67,23 @@ class Tool(NamedTuple):
     since: str | None = None  # a default length such as `1h`: adds since and until, and `run` gets `window`
     annotations: Json = READS
     writing_is_optional: bool = False  # `run` heeds settings.read_only, so the tool stays on offer there
+    # The calls by which `--doctor` and the tests reach each of its queries, if one plain call does not: the arguments
+    # of each, under a label that is "" for the usual one. `<service>`, `<metric>`, `<trace_id>` and `<log_event_id>`
+    # stand for real values. The window and any required argument that is left out are filled in.
+    doctor_calls: Mapping[str, Json] = {}
 
     @property
     def writes(self) -> bool:
         return not self.annotations["readOnlyHint"]
 
+    @property
+    def keeps_to_own_files(self) -> bool:
+        return not self.annotations.get("openWorldHint", True)
+
     def all_params(self, embedded: bool = False) -> list[Param]:
-        return [*self.params, *(window_params("all data" if embedded else f"{self.since} ago") if self.since else ())]
+        if not self.since:
+            return list(self.params)
+        return [*self.params, *window_params("all data" if embedded else f"{self.since} ago")]
 
     def call(self, ctx: Context, arguments: Mapping[str, Any]) -> Result:
         values, notes = _checked(self, arguments)
@@ -88,6 +103,7 @@ def tool(
     since: str | None = None,
     annotations: Json = READS,
     writing_is_optional: bool = False,
+    doctor_calls: Mapping[str, Json] = {},
 ) -> Callable[[Callable[..., Result]], Tool]:
     """Declare the function below as the tool of the same name. It gets `ctx`, then every argument by keyword."""
 
@@ -97,7 +113,7 @@ def tool(
         taken = set(run.__code__.co_varnames[1 : run.__code__.co_argcount])
         if group not in GROUPS or declared != taken:
             raise TypeError(f"{name}: unknown group, or it declares {sorted(declared)} and takes {sorted(taken)}")
-        return Tool(name, title, description, group, run, params, since, annotations, writing_is_optional)
+        return Tool(name, title, description, group, run, params, since, annotations, writing_is_optional, doctor_calls)
 
     return declare
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, BackendTimeout, QueryRejected, shown
-from ..core.output import printable
 from ..core.replies import Table
 from ..core.results import Json
+from ..core.terminal import printable
 from ..core.windows import HOUR, MINUTE, Window, between, parse_time
 from .policy import admitted, keeps_to, passes_on
 from .saved import LONGEST_NAME, since_text, snake_case

@@ -1,18 +1,22 @@
+import importlib
 import json
 import re
 
 import pytest
 
 import berserk_mcp
+from _berserk_mcp.core.tools import Tool
 from support.product import ROOT
 
 NAMES = {tool.name for tool in berserk_mcp.TOOLS}
-DIAGNOSIS = {"diagnose", "search_logs", "get_log_detail", "resolve_error_code", "list_changes"}
-INVESTIGATION = {name for name in NAMES if "investigation" in name} | {"submit_evidence"}
 
 
 def named(prefix):
     return {name for name in NAMES if name.startswith(prefix)}
+
+
+def in_groups(*groups):
+    return {tool.name for tool in berserk_mcp.TOOLS if tool.group in groups}
 
 
 def size(tools):
@@ -30,14 +34,24 @@ def tools_of(product, **env):
 
 def test_each_lane_has_its_own_tools_and_the_common_ones(product):
     own = {
-        "sre": named("sre_") | DIAGNOSIS | INVESTIGATION,
-        "soc": named("soc_") | {"scan_secrets"} | DIAGNOSIS | INVESTIGATION,
-        "claude": named("claude_") | {"scan_secrets"},
+        "sre": in_groups("sre", "diagnosis", "investigation"),
+        "soc": in_groups("soc", "diagnosis", "investigation"),
+        "claude": in_groups("claude") | {"scan_secrets"},
     }
+    assert all(named(f"{role}_") <= in_groups(role) for role in own)
+    assert {"diagnose", "search_logs", "submit_evidence"} <= own["sre"] and "scan_secrets" in own["soc"]
     common = NAMES - set().union(*own.values())
     assert {"list_services", "top_values", "search"} < common
     for role, extra in {**own, "ops": NAMES, "ALL": NAMES}.items():
         assert set(tools_of(product, BERSERK_MCP_ROLE=role)) == common | extra
+
+
+def test_every_declared_tool_is_in_the_table():
+    modules = [path.stem for path in ROOT.glob("*.py")]
+    modules += [f"_berserk_mcp.tools.{path.stem}" for path in ROOT.glob("_berserk_mcp/tools/[!_]*.py")]
+    values = [value for module in modules for value in vars(importlib.import_module(module)).values()]
+    values += [each for value in values if type(value) is tuple for each in value]
+    assert {value.name for value in values if isinstance(value, Tool)} == NAMES, "add it to its file's TOOLS"
 
 
 def test_the_whole_list_is_within_38_kb(product):
@@ -53,7 +67,7 @@ def test_the_compact_preset_has_the_general_tools_within_13_kb(product, role):
 
 def test_names_and_groups_narrow_a_lane_but_never_widen_it(product):
     tools = tools_of(product, BERSERK_MCP_ROLE="sre", BERSERK_MCP_TOOLS="trace, host_cpu, soc_timeline")
-    assert set(tools) == named("trace_") | {"service_map", "host_cpu"}
+    assert set(tools) == in_groups("trace") | {"host_cpu"} and {"service_map", "trace_analyze"} < set(tools)
 
 
 @pytest.mark.slow
@@ -61,7 +75,9 @@ def test_read_only_hides_what_writes_and_what_is_left_writes_nothing(product):
     demo = product.with_flags("--demo").with_env(BERSERK_MCP_READ_ONLY="1")
     tools = tools_of(demo)
     assert all(tool["annotations"]["readOnlyHint"] for tool in tools.values())
-    assert NAMES - set(tools) == {
+    hidden = NAMES - set(tools)
+    assert hidden == {tool.name for tool in berserk_mcp.TOOLS if tool.writes and not tool.writing_is_optional}
+    assert hidden >= {
         *("save_query", "request_discovery", "detect_new_sources", "generate_parser", "run_discovery_worker"),
         *("start_investigation", "submit_evidence", "finish_investigation"),
     }

@@ -31,10 +31,14 @@ BEFORE_A_BRACKET = "where and or in between by"
 INFIX = "and or in contains has hasprefix hassuffix between matches regex by asc desc"
 
 
+def demo_context():
+    settings = read_settings({**os.environ, "XDG_CACHE_HOME": str(Product.demo_cache)}, Source(demo=True))
+    return Context(Services(settings, Runner(settings, time.time()), secret_scan.redact_data))
+
+
 @functools.cache
 def trials():
-    settings = read_settings({**os.environ, "XDG_CACHE_HOME": str(Product.demo_cache)}, Source(demo=True))
-    ctx = Context(Services(settings, Runner(settings, time.time()), secret_scan.redact_data))
+    ctx = demo_context()
     window = ctx.extent()._replace(all_data=False)
     return list(doctor.try_tools(ctx, berserk_mcp.TOOLS, window, doctor.find_samples(ctx, window)))
 
