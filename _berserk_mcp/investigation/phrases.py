@@ -12,16 +12,20 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from .text import Text, stem, stems_of
+from .text import Text, is_plain_word, stem, stems_of
 
 SOON = 5  # words between the two sides of ~
 NEAR = 14  # words between the two sides of &
 _LONGEST_WORD = 24
 _OTHER_WORDS = ("checkout", "backup", "comeback", "setback")  # joined, these mean something else
+_OUTER_BAR = re.compile(r"\|(?![^{]*})")
+_LINK = re.compile(r"\s*(&&|&|~)\s*")
 _PIECE = re.compile(r"{[^{}]*}|\$[\w-]+|[^{$]+")
 
 
@@ -36,67 +40,80 @@ class Rule(NamedTuple):
 
 
 Found = dict[str, list[Span]]
-Choice = list[tuple[str, ...]]  # phrases as stems, of which any one will do
+Stems = tuple[str, ...]
+Choice = list[Stems]  # phrases, of which any one will do
 
 
 def parse_rules(source: str) -> list[Rule]:
     """Rules of one term are merged, so that a long list of phrases costs one look-up."""
-    lines = [re.split(r"\s*(&&|&|~)\s*", line) for line in _entries(source)]
+    lines = [_LINK.split(line) for line in _entries(source)]
     plain = "|".join(parts[0] for parts in lines if len(parts) == 1)
     rules = [Rule(tuple(parts[::2]), tuple(parts[1::2])) for parts in lines if len(parts) > 1]
     return [Rule((plain,), ()), *rules] if plain else rules
 
 
+class _Rest(NamedTuple):
+    """What is left to spell of a term: one choice for each piece."""
+
+    pieces: Sequence[str]
+    term: str
+
+
 class _Node:
-    """A place in the trie. What follows a choice is grafted on only when a text gets that far.
+    """A place in the trie. A branch is grown only when a text first takes it.
 
     Spelling out every product of choices in advance would make a quarter of a million phrases.
     """
 
-    __slots__ = ("children", "terms", "waiting")
+    __slots__ = ("_children", "_choice_of", "_waiting", "terms")
 
-    def __init__(self) -> None:
-        self.children: dict[str, _Node] = {}
+    def __init__(self, choice_of: Callable[[str], Choice]) -> None:
         self.terms: set[str] = set()
-        self.waiting: list[tuple[Sequence[Choice], str]] = []
+        self._choice_of = choice_of
+        self._children: dict[str, _Node] = {}
+        self._waiting: dict[str, list[tuple[Stems, Sequence[_Rest]]]] = defaultdict(list)  # by the next word
 
-    def graft(self, choices: Sequence[Choice], term: str) -> None:
-        rest = choices[1:]
-        for stems in choices[0]:
-            node = self
-            for word in stems:
-                node = node.children.get(word) or node.children.setdefault(word, _Node())
-            if not rest:
-                node.terms.add(term)
-            elif stems:
-                node.waiting.append((rest, term))
+    def graft(self, stems: Stems, rests: Sequence[_Rest]) -> None:
+        """From here, these words lead to each of the rests."""
+        if stems:
+            self._waiting[stems[0]].append((stems[1:], rests))
+            return
+        by_next_piece: dict[str, list[_Rest]] = defaultdict(list)  # many terms go on with the same long list
+        for pieces, term in rests:
+            if pieces:
+                by_next_piece[pieces[0]].append(_Rest(pieces[1:], term))
             else:
-                self.graft(rest, term)
+                self.terms.add(term)
+        for piece, further in by_next_piece.items():
+            for chosen in self._choice_of(piece):
+                self.graft(chosen, further)
 
     def follow(self, word: str) -> _Node | None:
-        node = self.children.get(word)
-        if node and node.waiting:
-            # Cleared only afterwards: another thread may graft the same again, but never sees half of it.
-            for choices, term in node.waiting:
-                node.graft(choices, term)
-            node.waiting = []
-        return node
+        if word in self._waiting and word not in self._children:
+            child = _Node(self._choice_of)
+            for stems, rests in self._waiting[word]:
+                child.graft(stems, rests)
+            self._children[word] = child  # only now, so that no other thread sees half of it
+        return self._children.get(word)
 
 
 class Lexicon:
-    """A trie of the phrases that each term stands for."""
+    """A trie of the phrases that each term stands for. `lists` has the words behind each $name."""
 
-    def __init__(self, lists: Mapping[str, str]) -> None:
+    def __init__(self, lists: Mapping[str, str], terms: Iterable[str]) -> None:
         self._lists = lists
-        self._root = _Node()
+        self._root = _Node(self._choice)
         self._choices: dict[str, Choice] = {}
-        self._known: set[str] = set()
-
-    def add(self, term: str) -> None:
-        if term not in self._known:
-            self._known.add(term)
-            for choices in self._spellings(term):
-                self._root.graft(choices, term)
+        in_pieces = []
+        for term in terms:
+            whole = [_Rest((), term)]
+            for option in _options(term):
+                pieces, whole_words = _spellings(option)
+                if pieces:
+                    in_pieces.append(_Rest(pieces, term))
+                for word in whole_words:
+                    self._root.graft((word,), whole)
+        self._root.graft((), in_pieces)
 
     def scan(self, text: Text) -> dict[Span, set[str]]:
         """The terms found at each place, in order of place."""
@@ -114,26 +131,34 @@ class Lexicon:
                         node, end = node.follow(text.stems[end]) if end in clause else None, end + 1
         return dict(sorted(places.items()))
 
-    def _spellings(self, term: str) -> Iterator[list[Choice]]:
-        """Each way to write a term, as a row of choices."""
-        for option in _options(term):
-            pieces = _PIECE.findall(option)
-            if pieces:
-                yield [self._choice(piece) for piece in pieces]
-            # "not able" must not find "notable".
-            if "$" not in option and option.isascii() and not option.startswith(("no ", "not ")):
-                written = product(*(piece.strip("{}").replace(" ", "").split("|") for piece in pieces))
-                yield [[(stem(word),) for word in map("".join, written) if _can_be_one_word(word)]]
-
     def _choice(self, piece: str) -> Choice:
         if piece not in self._choices:
-            if piece[0] in "{$":
-                term = piece[1:-1] if piece[0] == "{" else "|".join(_entries(self._lists[piece[1:]]))
-                phrases = (sum(parts, ()) for row in self._spellings(term) for parts in product(*row))
-                self._choices[piece] = [*dict.fromkeys(filter(None, phrases)), *[()] * piece.endswith("|}")]
-            else:
-                self._choices[piece] = [stems_of(piece)]
+            self._choices[piece] = self._alternatives(piece) if piece[0] in "{$" else [stems_of(piece)]
         return self._choices[piece]
+
+    def _alternatives(self, piece: str) -> Choice:
+        term = piece[1:-1] if piece[0] == "{" else "|".join(_entries(self._lists[piece[1:]]))
+        phrases: Choice = []
+        for option in _options(term):
+            pieces, whole_words = _spellings(option)
+            if pieces:
+                phrases += [sum(parts, ()) for parts in product(*map(self._choice, pieces))]
+            phrases += [(word,) for word in whole_words]
+        choice = list(dict.fromkeys(filter(None, phrases)))
+        return [*choice, ()] if piece.endswith("|}") else choice
+
+
+@cache
+def _spellings(option: str) -> tuple[Sequence[str], Sequence[str]]:
+    """The pieces of one way to write a term, and the stems of that way as one word."""
+    if is_plain_word(option):  # as most are
+        return (), (stem(option),)
+    pieces = _PIECE.findall(option)
+    # "not able" must not find "notable".
+    if "$" in option or not option.isascii() or option.startswith(("no ", "not ")):
+        return pieces, ()
+    written = product(*(piece.strip("{}").replace(" ", "").split("|") for piece in pieces))
+    return pieces, [stem(word) for word in map("".join, written) if _can_be_one_word(word)]
 
 
 def _can_be_one_word(joined: str) -> bool:
@@ -172,8 +197,9 @@ def gap(one: Span, other: Span) -> int:
 
 
 def _entries(source: str) -> list[str]:
-    return [entry.strip() for entry in re.split(r"[,\n]", source) if entry.strip()]
+    return [entry.strip() for entry in source.replace("\n", ",").split(",") if entry.strip()]
 
 
 def _options(term: str) -> list[str]:
-    return [option.strip() for option in re.split(r"\|(?![^{]*})", term)]
+    options = _OUTER_BAR.split(term) if "{" in term else term.split("|")
+    return [option.strip() for option in options]

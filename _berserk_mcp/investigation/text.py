@@ -19,6 +19,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_VOWELS = frozenset("aeiouy")
+_SHORT_SYLLABLE = re.compile("[^aeiou]?[aeiou][^aeiouwxy]")
 _REWRITES = (
     (re.compile(r"\b(?:can['’]?t|cannot)\b", re.IGNORECASE), "can not"),
     (re.compile(r"\bwon['’]t\b", re.IGNORECASE), "will not"),
@@ -120,9 +122,17 @@ def words_of(text: str) -> list[str]:
     return [word.strip() for word in _TOKEN.findall(_CAMEL_HUMP.sub(" ", text))]
 
 
+def is_plain_word(text: str) -> bool:
+    """Whether `words_of` would leave it whole, and it counts."""
+    return text.isascii() and text.isalpha() and text.islower() and text not in _FILLERS
+
+
 @lru_cache(maxsize=20_000)
 def stems_of(text: str) -> tuple[str, ...]:
-    return tuple(stem(word) for word in words_of(text) if word.lower() not in _FILLERS)
+    words = text.split()
+    if not all(map(is_plain_word, words)):
+        words = [word for word in words_of(text) if word.lower() not in _FILLERS]
+    return tuple(map(stem, words))
 
 
 @lru_cache(maxsize=20_000)
@@ -135,8 +145,8 @@ def stem(word: str) -> str:
     if word.endswith("s") and not word.endswith(("ss", "us")):
         word = word[: -2 if word.endswith("xes") else -1]
     base = word.removesuffix("ing") if word.endswith(("ing", "eed")) else word.removesuffix("ed")
-    if base != word and re.search("[aeiouy]", base):
+    if base != word and not _VOWELS.isdisjoint(base):
         if len(base) > 3 and base[-1] == base[-2] and base[-1] not in "lsfz":
             return base[:-1]
-        return base + "e" if re.fullmatch("[^aeiou]?[aeiou][^aeiouwxy]", base) else base
+        return base + "e" if _SHORT_SYLLABLE.fullmatch(base) else base
     return word.removesuffix("e") if len(word) > 4 else word

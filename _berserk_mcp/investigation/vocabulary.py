@@ -38,16 +38,13 @@ class Vocabulary(NamedTuple):
 @cache
 def vocabulary() -> Vocabulary:
     lists = {**language.WORDS, **platform.WORDS, **{name: topic.subjects for name, topic in TOPICS.items()}}
-    lexicon = Lexicon(lists)
-    for name in lists:
-        lexicon.add("$" + name)
+    terms = {"$" + name for name in lists}
 
     entries: dict[str, list[Entry]] = {}
     statements = set()
     for entry in (*_phrase_entries(), *_code_entries()):
         entries.setdefault(entry.rule.terms[0], []).append(entry)
-        for term in entry.rule.terms:
-            lexicon.add(term)
+        terms.update(entry.rule.terms)
         if not entry.rule.links:
             statements.add(entry.rule.terms[0])
 
@@ -56,7 +53,6 @@ def vocabulary() -> Vocabulary:
     for topic in (*TOPICS.values(), None):
         for gauge in topic.gauges if topic else language.SYMPTOMS:
             (term,) = parse_rules(gauge.names)[0].terms
-            lexicon.add(term)
             gauges.setdefault(term, []).append((topic, gauge))
             owners[term] = topic.name if topic else ""
 
@@ -64,8 +60,8 @@ def vocabulary() -> Vocabulary:
     for name, (specialist, related) in JARGON.items():
         (specialist,), (related,) = (parse_rules(words)[0].terms for words in (specialist, related))
         for term, weight in (("$" + name, TOPICS[name].named), (specialist, _SPECIALIST), (related, _RELATED)):
-            lexicon.add(term)
             jargon.setdefault(term, []).append((name, weight))
+    lexicon = Lexicon(lists, terms.union(gauges, jargon))
     return Vocabulary(lexicon, entries, gauges, owners, jargon, frozenset(statements))
 
 
