@@ -7,6 +7,8 @@ Whether a plain word is a value cannot be seen in one message; templates.py deci
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 SLOT = "<*>"
@@ -15,18 +17,7 @@ MAX_CHARACTERS, MAX_TOKENS = 2000, 60
 LONGEST_LIST_ITEM = 6
 
 _CJK = "\u2e80-\ud7ff\uf900-\uffef"
-_INNER = rf"""[^\s=:,;.()\[\]{{}}<>"'`|{_CJK}]"""
-_REST_OF_PATH = rf"""(?:[^\s"'<>()\[\]{{}}|{_CJK}]*[^\s"'<>()\[\]{{}}|.,:;{_CJK}])?"""
-ATOM = re.compile(
-    rf"""(
-      (?:/|[A-Za-z]:\\|[a-z][a-z0-9+]{{1,15}}://){_REST_OF_PATH}
-    | [A-Za-z]{{1,30}}-\\?\[\d[\d,-]{{0,200}}\\?\]                        # a range of hosts: web-[1-4]
-    | [0-9A-Fa-f]{{1,4}}(?:::?[0-9A-Fa-f]{{1,4}}){{2,}}(?!{_INNER})    # MAC and IPv6 addresses, times
-    | {_INNER}+(?:(?:\.{_INNER}+)+(?::\d+)?)?
-    | [\u3040-\ud7ff]+
-    )""",
-    re.VERBOSE,
-)
+_CJK_WORD = "[\u3040-\ud7ff]+"
 
 # The forms below are also sent to the backend, so they keep to what every regex engine knows.
 SURE_CODE = (
@@ -72,15 +63,37 @@ _is_telling_key = re.compile(
     r"|err(?:or)?(?:code|msg|message|type)|errno|sqlstate)"
 ).fullmatch
 
-_TOKEN = re.compile(rf"<\*>|{ATOM.pattern}", re.VERBOSE)
-_ASSIGNED = re.compile(
-    rf"""(?: [ ]?=(?![=>]) | ": )
+
+class _Grammar(NamedTuple):
+    atom: re.Pattern[str]
+    token: re.Pattern[str]
+    assigned: re.Pattern[str]
+
+
+@cache
+def _grammar(is_ascii: bool) -> _Grammar:
+    """Python takes 50 ms to compile the Chinese, Japanese and Korean ranges, so ASCII text goes without them."""
+    cjk = "" if is_ascii else _CJK
+    inner = rf"""[^\s=:,;.()\[\]{{}}<>"'`|{cjk}]"""
+    rest_of_path = rf"""(?:[^\s"'<>()\[\]{{}}|{cjk}]*[^\s"'<>()\[\]{{}}|.,:;{cjk}])?"""
+    atom = rf"""(
+          (?:/|[A-Za-z]:\\|[a-z][a-z0-9+]{{1,15}}://){rest_of_path}
+        | [A-Za-z]{{1,30}}-\\?\[\d[\d,-]{{0,200}}\\?\]                     # a range of hosts: web-[1-4]
+        | [0-9A-Fa-f]{{1,4}}(?:::?[0-9A-Fa-f]{{1,4}}){{2,}}(?!{inner})    # MAC and IPv6 addresses, times
+        | {inner}+(?:(?:\.{inner}+)+(?::\d+)?)?
+        {"" if is_ascii else "|" + _CJK_WORD}
+    )"""
+    assigned = rf"""(?: [ ]?=(?![=>]) | ": )
     (?: [ ]?(?P<quote>["'])(?P<quoted>.*?)(?P=quote)
-      | (?=[ ]{_INNER}+=|[,;]|$|<>|\[]|\{{}})                            # nothing was assigned
-      | [ ]?(?P<bare>(?:<\*>|[^\s=,;()\[\]{{}}<>"'|{_CJK}]|\|(?=[^\s=|]*\||<\*>))+(?:\{{[^{{}}]*\}})?)
-    )""",
-    re.VERBOSE,
-)
+      | (?=[ ]{inner}+=|[,;]|$|<>|\[]|\{{}})                             # nothing was assigned
+      | [ ]?(?P<bare>(?:<\*>|[^\s=,;()\[\]{{}}<>"'|{cjk}]|\|(?=[^\s=|]*\||<\*>))+(?:\{{[^{{}}]*\}})?)
+    )"""
+    return _Grammar(*(re.compile(pattern, re.VERBOSE) for pattern in (atom, rf"<\*>|{atom}", assigned)))
+
+
+def atoms(text: str) -> Iterator[re.Match[str]]:
+    """Its words, numbers, paths and addresses."""
+    return _grammar(text.isascii()).atom.finditer(text)
 
 
 class Token(NamedTuple):
@@ -95,7 +108,7 @@ class Masks(dict[str, str]):
     """The masked form of each piece between blanks, worked out once."""
 
     def __missing__(self, piece: str) -> str:
-        self[piece] = masked = SLOT if piece.isdecimal() else ATOM.sub(_masked_atom, piece)
+        self[piece] = masked = SLOT if piece.isdecimal() else _grammar(piece.isascii()).atom.sub(_masked_atom, piece)
         return masked
 
 
@@ -122,8 +135,8 @@ def mask(message: str, masks: Masks) -> str:
 def tokens(masked: str) -> list[Token]:
     """Punctuation is left out, so that "(<*>)" and "()" after an address read alike."""
     found: list[Token] = []
-    position = 0
-    while match := _TOKEN.search(masked, position):
+    position, pattern = 0, _grammar(masked.isascii()).token
+    while match := pattern.search(masked, position):
         word, (start, position) = match[0], match.span()
         if word == "-":
             continue
@@ -151,7 +164,7 @@ def _is_quoted_name(masked: str, start: int, end: int) -> bool:
 
 
 def _assigned_value(masked: str, key: str, position: int) -> Token | None:
-    match = _ASSIGNED.match(masked, position)
+    match = _grammar(masked.isascii()).assigned.match(masked, position)
     if not match or _is_telling_key(key):
         return None
     if not match.lastgroup:

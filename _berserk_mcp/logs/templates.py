@@ -21,7 +21,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
-from .shapes import ATOM, MAX_TOKENS, SLOT, Masks, Token, headline, is_sure_code, mask, shape, tells_outcome, tokens
+from .shapes import MAX_TOKENS, SLOT, Masks, Token, atoms, headline, is_sure_code, mask, shape, tells_outcome, tokens
 
 UNCLASSIFIED = "<unclassified>"
 
@@ -68,11 +68,11 @@ def assign(messages: Iterable[str]) -> list[str]:
 
 def biz_context(message: str, template: str) -> dict[str, str]:
     """The values that the template leaves out of the message, each under the word before it."""
-    fixed = set(ATOM.findall(template.replace(SLOT, " ")))
+    fixed = {atom[0] for atom in atoms(template.replace(SLOT, " "))}
     line = headline(message)
     spans: list[tuple[str, int, int]] = []
     name, in_value = "value", False
-    for atom in ATOM.finditer(line):
+    for atom in atoms(line):
         if atom[0] in fixed:
             name, in_value = atom[0] if atom[0][0].isalpha() else name, False
         elif in_value and line[spans[-1][2] : atom.start()] in (" ", ":"):
