@@ -43,9 +43,11 @@ class Scope:
         self.relation = relation
 
     def compile(self, node: Node) -> Value:
-        prefix = {"call": f"{node.name}(): ", "operator": f"'{node.name.removeprefix('unary')}': "}.get(node.kind, "")
-        with At(node.position, prefix):
+        try:
             return self._compile(node)
+        except KqlError:
+            with At(node.position, _prefix(node)):
+                raise
 
     def _compile(self, node: Node) -> Value:
         if node.kind == "literal":
@@ -85,6 +87,11 @@ class Scope:
             Value("", "typeof", constant=arg.name) if arg.kind == "typeof" else self.compile(arg) for arg in node.args
         ]
         return functions.call(node.name, args, self.relation.query)
+
+
+def _prefix(node: Node) -> str:
+    """How an error's message names the node."""
+    return {"call": f"{node.name}(): ", "operator": f"'{node.name.removeprefix('unary')}': "}.get(node.kind, "")
 
 
 def _literal(node: Node) -> Value:

@@ -38,6 +38,7 @@ _DIGITS = frozenset("0123456789")
 _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")
 _PAIRS = frozenset(("==", "!=", "<>", "<=", ">=", "=~", "!~", "..", "=>", "<|"))
 _SINGLES = frozenset("|()[]{},;:.=<>+-*/%!~?@#")
+_BRACKETS_AND_COMMA = frozenset("()[]{},")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v", **{c: c for c in "\\'\""}}
 _HEX_ESCAPES = {"x": 2, "u": 4, "U": 8}
 _WRAPPED_LITERALS = {"datetime": "datetime", "timespan": "timespan", "time": "timespan", "guid": "guid"}
@@ -73,10 +74,12 @@ def tokenize(text: str) -> list[Token]:
                 at += 1
         else:
             kind, end, value = _read(text, at)
-            if kind == "symbol":
-                depth = max(0, depth + (value in ("(", "[", "{")) - (value in (")", "]", "}")))
+            if text[at] in "([{":
+                depth += 1
                 if depth > MAX_DEPTH:
                     raise KqlError(f"The query is nested deeper than the limit of {MAX_DEPTH} levels.", at)
+            elif text[at] in ")]}" and depth:
+                depth -= 1
             tokens.append(Token(kind, text[at:end], value, at))
             at = end
     return tokens
@@ -85,6 +88,8 @@ def tokenize(text: str) -> list[Token]:
 def _read(text: str, at: int) -> tuple[str, int, str | int | float]:
     """The kind, end and value of the token that starts at `at`."""
     first = text[at]
+    if first in _BRACKETS_AND_COMMA:  # half of all tokens
+        return "symbol", at + 1, first
     quote = at + (first in "hH")
     verbatim = text.startswith("@", quote)
     if text.startswith(("'", '"'), quote + verbatim):

@@ -58,7 +58,7 @@ class Node:
         self.position = position
         self.args = args or []
         self.value = value
-        self.depth: int = 1 + max((arg.depth for arg in self.args), default=0)
+        self.depth: int = 1 + max([arg.depth for arg in args]) if args else 1
         if self.depth > MAX_DEPTH:
             raise _too_deep(position)
 
@@ -69,12 +69,16 @@ def _too_deep(position: int) -> KqlError:
 
 class Parser:
     def __init__(self, text: str) -> None:
-        self._tokens = [*tokenize(text), Token("end", "", "", len(text))]
+        self._tokens = tokenize(text)
+        self._end = Token("end", "", "", len(text))
         self._at = 0
         self._depth = 0
 
     def peek(self, ahead: int = 0) -> Token:
-        return self._tokens[min(self._at + ahead, len(self._tokens) - 1)]
+        try:
+            return self._tokens[self._at + ahead]
+        except IndexError:
+            return self._end
 
     def next(self) -> Token:
         token = self.peek()
@@ -218,15 +222,14 @@ class Parser:
             self.next()
             return Node("operator", "unary" + token.text, token.position, [self.expression(max(_PRECEDENCE.values()))])
         node = self._primary()
-        while True:
-            position = self.peek().position
-            if self.accept("."):
-                node = Node("member", self.name("a key").name, position, [node])
-            elif self.accept("["):
-                node = Node("index", "", position, [node, self.expression()])
-                self.expect("]")
+        while self.peek().text in (".", "["):
+            token = self.next()
+            if token.text == ".":
+                node = Node("member", self.name("a key").name, token.position, [node])
             else:
-                return node
+                node = Node("index", "", token.position, [node, self.expression()])
+                self.expect("]")
+        return node
 
     def _primary(self) -> Node:
         token = self.peek()
