@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..changes.compare import Comparison
 from ..changes.model import ONE_MOMENT, Change, Kind
 from ..changes.statistics import degree
 from ..core.windows import HOUR, MINUTE
+from ..telemetry.model import Coverage
 from ..telemetry.system import System
 from .blame import CLEAR, blame
 from .ranking import NOTABLE, Candidate, rank
@@ -26,6 +27,7 @@ _STILL_FELT = 0.5  # a strength
 _OVER = 0.7  # in a search, what counts of a slowdown or a shortage that has passed
 _OLD_NEWS = 0.5  # what counts of a symptom that was there before the split
 _TRIAL_SPLITS = (0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95)
+_SAME_TRIAL = 0.01  # of the stretch, or about one bucket; two splits this close show the same
 _MOST_STARTS = 8
 _MOST_REFINEMENTS = 3
 _NEARLY_AS_GOOD = 0.85
@@ -169,11 +171,7 @@ class Analysis:
 
     def search(self) -> Verdict:
         """Try a few splits, see when the trouble that each shows began, and judge it from there."""
-        trials = [
-            self.at(coverage.first + round(share * (coverage.last - coverage.first)), _OVER)
-            for coverage in self.telemetry.coverage.values()
-            for share in _TRIAL_SPLITS
-        ]
+        trials = [self.at(split, _OVER) for split in _trial_splits(self.telemetry.coverage.values())]
         trials.sort(key=lambda trial: -trial.score)
         starts = list(dict.fromkeys(trial.began for trial in trials if trial.score))[:_MOST_STARTS]
         verdicts = [self.at(start, _OVER) for start in starts]
@@ -201,6 +199,18 @@ class Analysis:
         coverage = self._comparison.coverage_of(verdict.leading[0])
         doubt = 1 - degree(verdict.split - (coverage.first if coverage else self.telemetry.since), _FAIR_BASELINE)
         return verdict.score >= _AFTER_LONG_CALM + doubt * (_AFTER_SHORT_CALM - _AFTER_LONG_CALM)
+
+
+def _trial_splits(coverages: Iterable[Coverage]) -> list[int]:
+    """Spread over each signal's own stretch of time. Signals that cover the same stretch share theirs."""
+    splits: list[int] = []
+    for coverage in coverages:
+        length = coverage.last - coverage.first
+        for share in _TRIAL_SPLITS:
+            split = coverage.first + round(share * length)
+            if all(abs(split - other) > _SAME_TRIAL * length for other in splits):
+                splits.append(split)
+    return splits
 
 
 def _tempered(change: Change, split: int, past: float) -> Change:
