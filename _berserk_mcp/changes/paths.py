@@ -70,20 +70,21 @@ class Paths:
 
 def _path(call: Call) -> Path:
     # A warning that stops is good news, so only ordinary lines are steps.
-    steps = [(log.time, Step(log.template, is_log=True)) for log in call.logs if log.severity < WARN]
+    steps = [(log.time, (log.template, True, "")) for log in call.logs if log.severity < WARN]
     for child in call.children:
         span = child.span
         called = child.callee
         callee = called or (span.service if span.service != call.span.service else "")
         # A client span is often named only after its verb, so tell it by what it reaches.
         name = child.children[0].span.name if called and child.children else span.name
-        steps.append((span.start, Step(name, callee=callee)))
-    return _marked(tuple(step for _, step in sorted(steps)))
+        steps.append((span.start, (name, False, callee)))
+    steps.sort()
+    return _marked(tuple([step for _, step in steps]))
 
 
-@lru_cache(maxsize=1024)  # thousands of calls take a few paths
-def _marked(steps: tuple[Step, ...]) -> Path:
-    ordered = [_START, *steps]
+@lru_cache(maxsize=1024)  # thousands of calls take a few paths, so only these become Steps
+def _marked(steps: tuple[tuple[str, bool, str], ...]) -> Path:
+    ordered = [_START, *(Step(name, is_log=is_log, callee=callee) for name, is_log, callee in steps)]
     marked = (step._replace(again=True) if step == last else step for last, step in zip(ordered, ordered[1:]))
     return (_START, *dict.fromkeys(marked))[:_MOST_STEPS]
 

@@ -69,7 +69,7 @@ def sides(points: Sequence[Point], split: int) -> tuple[Sequence[Point], Sequenc
 
 
 def total(points: Sequence[Point], since: float = -math.inf, until: float = math.inf) -> float:
-    return sum(value for time, value in points if since <= time < until)
+    return sum([value for time, value in points if since <= time < until])
 
 
 class Shift(NamedTuple):
@@ -100,7 +100,8 @@ def _rise(points: tuple[Point, ...], samples_before: int, sign: int) -> Shift | 
         values = tuple(map(neg, values))
     earlier, later, later_times = values[:samples_before], values[samples_before:], times[samples_before:]
     usual = median(earlier)
-    held = max(map(min, later, later[1:] or later))
+    lows = _lower_of_each_two(later) or later
+    held = max(lows)
     if held <= usual:
         return None
     # A spell long ago makes this one less remarkable, but does not make it normal.
@@ -113,7 +114,13 @@ def _rise(points: tuple[Point, ...], samples_before: int, sign: int) -> Shift | 
         return None
     peak = min(median([later[i] for i in high]), 2 * held - usual)
     ended = later_times[high[-1] + 1] if high[-1] + 2 < len(later) else None
-    return Shift(usual, peak, certainty, times[_began(values, samples_before, usual, held, min(strays))], ended)
+    first_high = samples_before + next(i for i, low in enumerate(lows) if low >= (usual + held) / 2)
+    began = _start_of_run(values, first_high, usual + max(2 * min(strays), (held - usual) / 10))
+    return Shift(usual, peak, certainty, times[began], ended)
+
+
+def _lower_of_each_two(values: Sequence[float]) -> list[float]:
+    return [one if one < other else other for one, other in zip(values, values[1:])]
 
 
 def _may_be_periodic(times: Sequence[int], first: int) -> bool:
@@ -123,17 +130,15 @@ def _may_be_periodic(times: Sequence[int], first: int) -> bool:
 
 def _stray(values: Sequence[float], usual: float, held: float) -> float:
     return max(
-        quantile(list(map(min, values, values[1:])), 0.95) - usual,
+        quantile(_lower_of_each_two(values), 0.95) - usual,
         2 * median([abs(value - usual) for value in values]),
         (held - usual) / (2 * len(values)),  # a short baseline cannot show how calm the series is
     )
 
 
-def _began(values: Sequence[float], samples_before: int, usual: float, held: float, stray: float) -> int:
-    """The place of the first sample of the unbroken run that leads up to the peak."""
-    halfway, later = (usual + held) / 2, values[samples_before:]
-    index = samples_before + next(i for i, low in enumerate(map(min, later, later[1:] or later)) if low >= halfway)
-    while index and values[index - 1] > usual + max(2 * stray, (held - usual) / 10):
+def _start_of_run(values: Sequence[float], index: int, level: float) -> int:
+    """The place of the first sample of the unbroken run above the level that leads up to `index`."""
+    while index and values[index - 1] > level:
         index -= 1
     return index
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..core.windows import SECOND
@@ -31,13 +32,9 @@ class _Timing(NamedTuple):
 class _Timings:
     """Of one kind of call, in the order of their starts."""
 
-    def __init__(self) -> None:
-        self.all: list[_Timing] = []
-        self._times: list[float] = []
-
-    def add(self, timing: _Timing) -> None:
-        self.all.append(timing)
-        self._times.append(timing.time)
+    def __init__(self, timings: Iterable[_Timing]) -> None:
+        self.all = sorted(timings, key=attrgetter("start"))
+        self._times: list[float] = [timing.time for timing in self.all]
 
     def times_before(self, split: int) -> list[float]:
         return self._times[: bisect_left(self.all, (split,))]
@@ -47,18 +44,19 @@ class Timings:
     """Each span's time outside its children, which is the only time that it can be blamed for."""
 
     def __init__(self, system: System) -> None:
-        self._work: dict[tuple[str, str], _Timings] = defaultdict(_Timings)  # by service and operation
-        self._waits: dict[Link, _Timings] = defaultdict(_Timings)  # by caller and callee
+        work: dict[tuple[str, str], list[_Timing]] = defaultdict(list)  # by service and operation
+        waits: dict[Link, list[_Timing]] = defaultdict(list)  # by caller and callee
         self._roots = [call.span for call in system.calls if call.parent is None]
         self._traced = {call.span.service for call in system.calls}
-        for call in sorted(system.calls, key=lambda call: call.span.start):
+        for call in system.calls:
             span, callee = call.span, call.callee
             if callee in self._traced and not call.children:
                 continue  # with the callee's span missing, work cannot be told from waiting
             if call.is_in_a_failure:
                 continue  # the time that it takes to fail is the failure's
-            group = self._waits[span.service, callee] if callee else self._work[span.service, span.name]
-            group.add(_Timing(span.start, call.own_time(), call.trace_id))
+            group = waits[span.service, callee] if callee else work[span.service, span.name]
+            group.append(_Timing(span.start, call.own_time(), call.trace_id))
+        self._work, self._waits = _in_order(work), _in_order(waits)
 
     def at(self, split: int) -> Iterator[Change]:
         requests = [span.duration for span in self._roots if span.start < split]
@@ -95,6 +93,11 @@ class Timings:
             else:
                 kind = Kind.LINK if callee in self._traced else Kind.LATENCY
                 yield slow._replace(kind=kind, component=callee, seen_by=caller)
+
+
+def _in_order(groups: Mapping[tuple[str, str], list[_Timing]]) -> dict[tuple[str, str], _Timings]:
+    ordered = {key: _Timings(timings) for key, timings in groups.items()}
+    return dict(sorted(ordered.items(), key=lambda item: item[1].all[0].start))
 
 
 def _votes(end: str, slow: Change, others: dict[Link, Change | None]) -> float:

@@ -34,7 +34,7 @@ _ANNOUNCED_WITHIN = 160  # characters; words further into a line are about somet
 _OPENING = "tolower(substring(tostring(body), 0, 400))"
 _IS_DEBUG = f"coalesce(toint(severity_number), 0) between (1 .. {INFO - 1})"
 _IS_SQL = "(?i)^ *(?:select|insert|update|delete|with|call) "
-_IS_STRAY = "isnotnull(attributes['log.unclassified'])"
+_IS_STRAY = f"({IS_LOG} and isnotnull(attributes['log.unclassified']))"
 _HAS_TRACE = "isnotempty(tostring(trace_id))"
 
 ACCESS_STATUS = f"coalesce({fields.HTTP_STATUS}, {in_message(['HTTP/'], 'HTTP/[0-9.]+. ([0-9]{3})')})"

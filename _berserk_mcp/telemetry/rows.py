@@ -28,14 +28,14 @@ def whole_number(cell: str | None) -> int:
 
 def entries(row: Row) -> list[tuple[int, list[str]]]:
     """A packed list's entries in order of time, each with its other cells."""
-    split = (entry.split(SEPARATOR) for entry in row["points"])
-    return sorted((from_ticks(ticks), cells) for ticks, *cells in split)
+    split = [entry.split(SEPARATOR) for entry in row["points"]]
+    return sorted([(from_ticks(cells[0]), cells[1:]) for cells in split])
 
 
 def readings(row: Row) -> Iterator[tuple[int, list[float]]]:
     """Entries of numbers. One with a number missing or not finite is dropped."""
     for time, cells in entries(row):
-        if all(cells) and all(map(math.isfinite, numbers := [float(cell) for cell in cells])):
+        if all(cells) and all(map(math.isfinite, numbers := list(map(float, cells)))):
             yield time, numbers
 
 

@@ -6,7 +6,7 @@ Counters become rates and histograms means; replicas are merged, so that a new p
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.windows import SECOND
@@ -64,9 +64,10 @@ def comparable(raw: Sequence[RawSeries], step: int, split: int) -> list[Metric]:
     buckets: dict[tuple[Key, bool, bool, bool], dict[int, list[_Share]]] = defaultdict(lambda: defaultdict(list))
     for series in raw:
         is_rate = _is_counter(series)
-        for share in _shares(series, is_rate):
-            form = series.key, is_rate, series.is_histogram, series.is_named
-            buckets[form][(share.time - split) // step].append(share)
+        if shares := _shares(series, is_rate):
+            its_buckets = buckets[series.key, is_rate, series.is_histogram, series.is_named]
+            for share in shares:
+                its_buckets[(share.time - split) // step].append(share)
     metrics = []
     for (key, is_rate, is_histogram, is_named), found in buckets.items():
         means = key.meaning
@@ -99,11 +100,11 @@ def _is_counter(series: RawSeries) -> bool:
     return only_rises and means.role not in (*CAN_LEAK, Role.LATENCY) and not means.is_share
 
 
-def _shares(series: RawSeries, is_rate: bool) -> Iterator[_Share]:
+def _shares(series: RawSeries, is_rate: bool) -> list[_Share]:
     readings, is_histogram = series.readings, series.is_histogram
     if not is_rate and not is_histogram:
-        yield from (_Share(reading.time, reading.amount, 1) for reading in readings)
-        return
+        return [_Share(reading.time, reading.amount, 1) for reading in readings]
+    shares = []
     for earlier, reading in zip(readings, readings[1:]):
         _, amount, events = reading
         # A cumulative series that falls has started again from nothing.
@@ -111,12 +112,15 @@ def _shares(series: RawSeries, is_rate: bool) -> Iterator[_Share]:
             amount, events = amount - earlier.amount, events - earlier.events
         if is_rate and reading.time > earlier.time:
             seconds = (reading.time - earlier.time) / SECOND
-            yield _Share(reading.time, (events if is_histogram else amount) / seconds, 1)
+            shares.append(_Share(reading.time, (events if is_histogram else amount) / seconds, 1))
         elif events:
-            yield _Share(reading.time, amount / events, events)
+            shares.append(_Share(reading.time, amount / events, events))
+    return shares
 
 
 def _merged(means: Meaning, is_rate: bool, shares: Sequence[_Share]) -> Point:
+    if len(shares) == 1:
+        return Point(shares[0].time, shares[0].value)
     time, values = min(share.time for share in shares), [share.value for share in shares]
     if is_rate or means.role is Role.RESTARTS:
         return Point(time, sum(values))
