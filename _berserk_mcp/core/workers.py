@@ -101,10 +101,15 @@ class WorkerPool:
             return worker, was_idle
 
     def _wait_for_room(self, cancellation: Cancellation, deadline: float) -> None:
-        patience = min(time.monotonic() + PATIENCE_SECONDS, (time.monotonic() + deadline) / 2)
+        began = time.monotonic()
         while True:
-            queries, now = sum(job.deadline < math.inf for job in self._busy.values()), time.monotonic()
-            if queries < MOST_BUSY and (self._idle or queries < self._cores or now >= patience):
+            now = time.monotonic()
+            queries = [job for job in self._busy.values() if job.deadline < math.inf]
+            patience = (deadline - began) / 2
+            # Patience runs out so that one call cannot hold up another. Behind its own queries a call loses nothing.
+            if sum(job.cancellation is cancellation for job in queries) < self._cores:
+                patience = min(patience, PATIENCE_SECONDS)
+            if len(queries) < MOST_BUSY and (self._idle or len(queries) < self._cores or now >= began + patience):
                 return
             if now >= deadline:
                 raise TimedOut
