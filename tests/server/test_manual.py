@@ -7,8 +7,10 @@ import shlex
 
 import pytest
 
+from support.examples import runnable_examples
 from support.product import ROOT
 
+PACKAGE = ROOT / "_berserk_mcp"
 PAGES = {path: path.read_text(encoding="utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 README, MANUAL = PAGES[ROOT / "README.md"], "\n".join(PAGES.values())
 LOG = "".join(
@@ -60,13 +62,33 @@ def test_the_readmes_client_entry_works(product):
         assert "| app | 300 |" in server.tool("errors_by_service")[0]
 
 
-@pytest.mark.parametrize("page", sorted(path.name for path in PAGES if "\nberserk-mcp --demo" in PAGES[path]))
+@pytest.mark.parametrize("page", [path.name for path, text in sorted(PAGES.items()) if runnable_examples(text)])
 @pytest.mark.slow
-def test_a_pages_demo_commands_work_in_their_order(product, page):
+def test_a_pages_examples_print_what_it_shows(product, page):
     text = next(text for path, text in PAGES.items() if path.name == page)
-    for command in re.findall(r"^berserk-mcp (--demo .*)", text, re.MULTILINE):
-        done = product.run(*shlex.split(command, comments=True))
-        assert done.returncode == 0 and done.stdout, command
+    real_ids = {}
+    for example in runnable_examples(text):
+        done = example.run(product, real_ids)
+        printed = done.stdout + done.stderr
+        assert done.returncode == 0 or "--agent-report" in example.command, printed
+        assert example.lines_missing_from(printed, real_ids) == [], f"{example.command}\n{printed}"
+
+
+def test_the_architecture_page_names_every_folder_and_module():
+    page = PAGES[ROOT / "docs" / "architecture.md"]
+    folders = [f"{path.parent.relative_to(PACKAGE).as_posix()}/" for path in PACKAGE.glob("*/**/__init__.py")]
+    modules = [path.name for path in [*ROOT.glob("*.py"), *PACKAGE.glob("[!_]*.py")]]
+    assert "local/formats/" in folders
+    assert [name for name in [*folders, *modules] if f"`{name}`" not in page] == []
+
+
+def test_the_architecture_page_names_only_paths_that_exist():
+    paths = re.findall(r"`([\w./-]+(?:/|\.py|\.txt))`", PAGES[ROOT / "docs" / "architecture.md"])
+    assert paths and [path for path in paths if not (ROOT / path).exists() and not (PACKAGE / path).exists()] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [path.name for path in ROOT.glob("docs/*.md") if f"(docs/{path.name})" not in README] == []
 
 
 def test_the_example_of_a_new_tool_answers(product):
