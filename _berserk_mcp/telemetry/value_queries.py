@@ -15,6 +15,13 @@ PERCENTILES = (50, 95, 99)
 _MISSED_POINTS = 2.5  # intervals of silence after which a series has ended
 _AROUND_THE_EDGE = (r"^(.*?)\x22le\x22: ?\x22", r"\x22le\x22: ?\x22[^\x22]*\x22(.*)$")
 _LABELS_BUT_THE_EDGE = ", ".join(captured(part, "tostring(attributes)") for part in _AROUND_THE_EDGE)
+_OF_ANY_SERIES = """samples = count(), sums = countif(isfinite(amount)),
+    started = min(todatetime(start_time)), smallest = min(todouble(['min'])),
+    largest = max(todouble(['max'])), smallest_before = max(todouble(['min'])),
+    largest_before = min(todouble(['max']))"""
+# arg_min and arg_max keep their columns' names, so each needs copies of its own.
+_COPIES_FOR_ENDS = "began = timestamp, ended = timestamp, amount_first = amount, amount_last = amount"
+_ENDS = "arg_min(began, amount_first), arg_max(ended, amount_last)"
 
 
 class Buckets(NamedTuple):
@@ -37,12 +44,25 @@ def is_snapshot(instrument: Instrument, window: Window) -> bool:
     return window.all_data and not instrument.interval and not instrument.is_delta
 
 
+def totals(instrument: Instrument, keyed: str, window: Window) -> str:
+    """One row for each group, largest first. `keyed` is KQL that adds the column `grouping`, and may drop groups."""
+    if instrument.kind is Kind.LEVEL:
+        return _level_totals(instrument, keyed)
+    return _gain_totals(instrument, keyed, window)
+
+
+def course(instrument: Instrument, keyed: str, buckets: Buckets) -> str:
+    """One row for each group, with its buckets packed into `points`."""
+    if instrument.kind is Kind.LEVEL:
+        return _level_course(instrument, keyed, buckets)
+    return _gain_course(instrument, keyed, buckets)
+
+
 def _has_events(instrument: Instrument) -> bool:
     return instrument.kind in (Kind.HISTOGRAM, Kind.SUMMARY)
 
 
 def _points(instrument: Instrument, keyed: str) -> str:
-    """`keyed` is KQL that adds the column `grouping`, and may keep only some groups."""
     if instrument.kind is Kind.BUCKETS:  # the last bucket counts every observation
         return f"{instrument.selection} | where tolower({BUCKET_EDGE}) contains 'inf' {keyed}"
     return f"{instrument.selection} {keyed}"
@@ -58,41 +78,48 @@ def _levels(instrument: Instrument, keyed: str, also_by: str = "") -> str:
 
 def _gains(instrument: Instrument, keyed: str, also_by: str = "") -> str:
     """Each series' first and last `amount` and `events`, and what they gained in between. A counter has no events."""
-    has_events = _has_events(instrument)
-    amount, events = ("todouble(['sum'])", "todouble(['count'])") if has_events else ("todouble(value)", "0.0")
-    start = f"""{_points(instrument, keyed)}
-        | extend amount = {amount}, events = {events}
-        | where isfinite({"events" if has_events else "amount"})"""
-    shared = """samples = count(), sums = countif(isfinite(amount)),
-          started = min(todatetime(start_time)), smallest = min(todouble(['min'])),
-          largest = max(todouble(['max'])), smallest_before = max(todouble(['min'])),
-          largest_before = min(todouble(['max']))"""
+    if _has_events(instrument):
+        readings = "| extend amount = todouble(['sum']), events = todouble(['count']) | where isfinite(events)"
+    else:
+        readings = "| extend amount = todouble(value), events = 0.0 | where isfinite(amount)"
     by = f"by grouping, series = tostring(metric_hash){also_by}"
     if instrument.is_delta:
-        return f"""{start}
-        | summarize {shared}, began = min(timestamp), ended = max(timestamp), amount_gain = sum(amount),
+        gains = _gains_of_deltas(by)
+    elif _has_events(instrument):
+        gains = _gains_of_a_distribution(by)
+    else:
+        gains = _gains_of_a_counter(by)
+    return f"{_points(instrument, keyed)} {readings} {gains}"
+
+
+def _gains_of_deltas(by: str) -> str:
+    return f"""| summarize {_OF_ANY_SERIES}, began = min(timestamp), ended = max(timestamp), amount_gain = sum(amount),
           events_gain = sum(events) {by}
         | extend amount_first = 0.0, amount_last = 0.0, events_first = 0.0, events_last = 0.0"""
-    start += "| extend began = timestamp, ended = timestamp, amount_first = amount, amount_last = amount"
-    ends = "arg_min(began, amount_first), arg_max(ended, amount_last)"
-    if not has_events:
-        return f"""{start}
-        | summarize {shared}, {ends}, grown = otel_increase($raw) {by}
+
+
+def _gains_of_a_counter(by: str) -> str:
+    return f"""| extend {_COPIES_FOR_ENDS}
+        | summarize {_OF_ANY_SERIES}, {_ENDS}, grown = otel_increase($raw) {by}
         | extend amount_gain = iff(isfinite(grown), grown, 0.0), events_gain = 0.0, events_first = 0.0,
           events_last = 0.0"""
-    # otel_increase reads only `value`. The extremes show one reset, which is why buckets are added up as well.
+
+
+def _gains_of_a_distribution(by: str) -> str:
+    """otel_increase reads only `value`. The extremes show one reset, which is why buckets are added up as well."""
     gains = ", ".join(
         f"{name}_gain = case(events_last < events_peak, {name}_peak - {name}_first + {name}_last, "
         f"events_low < events_first, {name}_last, {name}_last - {name}_first)"
         for name in ("amount", "events")
     )
-    return f"""{start}, opened = timestamp, closed = timestamp, events_first = events, events_last = events
-        | summarize {shared}, {ends}, arg_min(opened, events_first), arg_max(closed, events_last),
+    return f"""| extend {_COPIES_FOR_ENDS}, opened = timestamp, closed = timestamp, events_first = events,
+          events_last = events
+        | summarize {_OF_ANY_SERIES}, {_ENDS}, arg_min(opened, events_first), arg_max(closed, events_last),
           amount_peak = max(amount), events_peak = max(events), events_low = min(events) {by}
         | extend {gains}"""
 
 
-def level_totals(instrument: Instrument, keyed: str) -> str:
+def _level_totals(instrument: Instrument, keyed: str) -> str:
     is_alive = f"ended >= {time_literal(int(instrument.last_seen - _MISSED_POINTS * instrument.interval))}"
     size = "sum(average)" if instrument.adds_up else "avg(average)"
     return f"""{_levels(instrument, keyed)}
@@ -102,7 +129,7 @@ def level_totals(instrument: Instrument, keyed: str) -> str:
         | sort by size desc, grouping asc"""
 
 
-def level_course(instrument: Instrument, keyed: str, buckets: Buckets) -> str:
+def _level_course(instrument: Instrument, keyed: str, buckets: Buckets) -> str:
     # A series that takes over from another inside a bucket must not be counted beside it.
     is_at_the_end = f"{_place('ended', buckets)} + {instrument.interval / buckets.length:.6f} >= bucket + 1"
     value = "iff(first_gone < newest and lasting > 0, lasting_sum, plain_sum)" if instrument.adds_up else "plain_mean"
@@ -112,7 +139,7 @@ def level_course(instrument: Instrument, keyed: str, buckets: Buckets) -> str:
         | summarize points = {packed("bucket", value)} by grouping"""
 
 
-def gain_totals(instrument: Instrument, keyed: str, window: Window) -> str:
+def _gain_totals(instrument: Instrument, keyed: str, window: Window) -> str:
     """A series that started inside the window grew from zero, so its first point counts too."""
     is_new = f"started < began and started >= {time_literal(max(window.since, DAY))}"  # some write 0 for no start
     if is_snapshot(instrument, window):
@@ -134,7 +161,7 @@ def gain_totals(instrument: Instrument, keyed: str, window: Window) -> str:
         | sort by {size} desc, grouping asc"""
 
 
-def gain_course(instrument: Instrument, keyed: str, buckets: Buckets) -> str:
+def _gain_course(instrument: Instrument, keyed: str, buckets: Buckets) -> str:
     columns = [f"{name}_{part}" for name in ("amount", "events") for part in ("first", "last", "gain")]
     return f"""{_gains(instrument, keyed, _by_bucket(buckets))}
         | summarize members = count(), began = min(began), ended = max(ended),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from ..core.context import Context
 from ..core.queries import one_of
-from ..core.replies import Row
+from ..core.replies import Row, Table
 from ..core.windows import MILLISECOND, SECOND, Window
 from ..logs.event_ids import from_ticks
 from . import value_queries as queries
@@ -49,7 +49,7 @@ class Measured(NamedTuple):
 
 
 class _Cell(NamedTuple):
-    """A group's counters in one bucket."""
+    """A group's counters in one bucket, in the order in which the query packs them."""
 
     bucket: int
     members: int
@@ -64,6 +64,8 @@ class _Cell(NamedTuple):
 
 
 class _Gain(NamedTuple):
+    """What was added in a length of time: to a counter or a histogram's sum, and to a histogram's count."""
+
     amount: float
     events: float
     length: float
@@ -71,34 +73,42 @@ class _Gain(NamedTuple):
 
 def measure(ctx: Context, window: Window, instrument: Instrument, by: str | None = None) -> Measured:
     """`by` is KQL for the text that groups series. Without it each series stands alone."""
-    kind, is_level = instrument.kind, instrument.kind is Kind.LEVEL
     keyed = f"| extend grouping = substring({by or queries.series_key(instrument)}, 0, {_KEY_CHARACTERS})"
-    pipeline = queries.level_totals(instrument, keyed) if is_level else queries.gain_totals(instrument, keyed, window)
-    totals = ctx.query(pipeline, window, MOST_GROUPS)
+    totals = ctx.query(queries.totals(instrument, keyed, window), window, MOST_GROUPS)
     if not totals.rows:
         return Measured([], 0, totals.truncated)
     keys = [row["grouping"] or "" for row in totals.rows]
     if totals.truncated:
         keyed += f" | where {one_of('grouping', keys)}"
     buckets = _buckets(instrument, sum(row["members"] for row in totals.rows))
-    pipelines = {"course": (queries.level_course if is_level else queries.gain_course)(instrument, keyed, buckets)}
+    pipelines = [queries.course(instrument, keyed, buckets)]
     if not by:
-        pipelines["labels"] = queries.labels(instrument, keyed)
-    if kind in (Kind.HISTOGRAM, Kind.BUCKETS):
-        pipelines["percentiles"] = queries.percentiles(instrument, keyed)
-    if any(_stands_alone(row, kind) for row in totals.rows):
-        pipelines["distributions"] = queries.last_distributions(instrument, keyed)
-    tables = ctx.side_by_side({name: partial(ctx.query, kql, window, MOST_GROUPS) for name, kql in pipelines.items()})
-    details: dict[str, Row] = {key: {} for key in keys}
-    for table in tables.values():
-        for row in table.rows:
-            details.get(row["grouping"] or "", {}).update(row)
-    names = keys if by else series_names([_labels(details[key], kind) for key in keys])
-    read = _level if is_level else _counter if kind in (Kind.COUNTER, Kind.BUCKETS) else _distribution
-    groups = [
-        read(name, {**details[key], **row}, instrument, buckets) for name, key, row in zip(names, keys, totals.rows)
-    ]
+        pipelines.append(queries.labels(instrument, keyed))
+    if instrument.kind in (Kind.HISTOGRAM, Kind.BUCKETS):
+        pipelines.append(queries.percentiles(instrument, keyed))
+    if any(_stands_alone(row, instrument.kind) for row in totals.rows):
+        pipelines.append(queries.last_distributions(instrument, keyed))
+    rows = _joined(keys, [*ctx.queries(window, *pipelines, limit=MOST_GROUPS), totals])
+    names = keys if by else series_names([_labels(row, instrument.kind) for row in rows])
+    groups = [_values(name, row, instrument, buckets) for name, row in zip(names, rows)]
     return Measured(groups, buckets.length, totals.truncated, queries.is_snapshot(instrument, window))
+
+
+def _joined(keys: Sequence[str], tables: Sequence[Table]) -> list[Row]:
+    """One row for each key, with the columns that all the tables have for it."""
+    rows: dict[str, Row] = defaultdict(dict)
+    for table in tables:
+        for row in table.rows:
+            rows[row["grouping"] or ""].update(row)
+    return [rows[key] for key in keys]
+
+
+def _values(name: str, row: Row, instrument: Instrument, buckets: Buckets) -> Values:
+    if instrument.kind is Kind.LEVEL:
+        return _level(name, row, instrument, buckets)
+    if instrument.kind in (Kind.COUNTER, Kind.BUCKETS):
+        return _counter(name, row, instrument, buckets)
+    return _distribution(name, row, instrument, buckets)
 
 
 def _buckets(instrument: Instrument, series: int) -> Buckets:
@@ -131,17 +141,23 @@ def _entries(row: Row, column: str = "points") -> list[list[str]]:
 def _level(name: str, row: Row, instrument: Instrument, buckets: Buckets) -> Values:
     by_bucket = {int(bucket): float(value) for bucket, value in _entries(row) if value}
     course = [by_bucket.get(bucket) for bucket in range(buckets.number)]
-    known = [value for value in course if value is not None]
-    low, mean, high, last = row["lowest"], row["mean"], row["highest"], row["any_last"]
-    if row["members"] > 1:
-        last = known[-1] if known else None
-        if row["alive"]:
-            last = row["alive_last"] / (1 if instrument.adds_up else row["alive"])
-        if instrument.adds_up and known:
-            low, mean, high = min([*known, last]), sum(known) / len(known), max([*known, last])
-        elif instrument.adds_up:
-            low = mean = high = None
-    return Values(name, row["members"], row["last_seen"], course, low, mean, high, last)
+    values = Values(
+        name, row["members"], row["last_seen"], course, row["lowest"], row["mean"], row["highest"], row["any_last"]
+    )
+    return _of_several_series(values, row, instrument) if row["members"] > 1 else values
+
+
+def _of_several_series(values: Values, row: Row, instrument: Instrument) -> Values:
+    """The query gives figures of single readings. A sum's figures, and any last value, must be of all the series."""
+    known = [value for value in values.course if value is not None]
+    last = known[-1] if known else None
+    if row["alive"]:  # series that still report
+        last = row["alive_last"] if instrument.adds_up else row["alive_last"] / row["alive"]
+    if not instrument.adds_up:
+        return values._replace(last=last)
+    if not known or last is None:
+        return values._replace(low=None, mean=None, high=None, last=last)
+    return values._replace(low=min(*known, last), mean=sum(known) / len(known), high=max(*known, last), last=last)
 
 
 def _counter(name: str, row: Row, instrument: Instrument, buckets: Buckets) -> Values:
@@ -150,63 +166,74 @@ def _counter(name: str, row: Row, instrument: Instrument, buckets: Buckets) -> V
     gains = _gains(row, instrument, buckets)
     course = [gain.amount * SECOND / gain.length if gain and gain.length else None for gain in gains]
     rates = [rate for rate in course if rate is not None]
+    mean = _mean_rate(row, instrument)
+    if mean is not None:  # it is exact and a course of merged series is not, so the range must hold it
+        rates.insert(0, mean)
+    low, high, last = (min(rates), max(rates), rates[-1]) if rates else (None, None, None)
+    percentiles = _bucket_percentiles(row) if instrument.kind is Kind.BUCKETS else {}
+    return Values(name, row["members"], row["last_seen"], course, low, mean, high, last, row["amount"], percentiles)
+
+
+def _mean_rate(row: Row, instrument: Instrument) -> float | None:
     length = row["last_seen"] - row["first_seen"]
     if instrument.is_delta and instrument.interval:  # a sender may leave out the times in which nothing happened
         length = instrument.last_seen - instrument.first_seen + instrument.usual_interval
-    mean = row["amount"] * SECOND / length if length else None
-    if mean is not None:  # the mean is exact, and a course of merged series is not
-        rates.insert(0, mean)
-    percentiles = {}
-    if instrument.kind is Kind.BUCKETS:
-        reached = sorted((float(edge), float(count)) for edge, count in _entries(row, "edges"))
-        percentiles = {rank: _percentile(reached, rank) for rank in PERCENTILES}
-    low, high, last = (min(rates), max(rates), rates[-1]) if rates else (None, None, None)
-    return Values(name, row["members"], row["last_seen"], course, low, mean, high, last, row["amount"], percentiles)
+    return row["amount"] * SECOND / length if length else None
 
 
 def _distribution(name: str, row: Row, instrument: Instrument, buckets: Buckets) -> Values:
     gains = _gains(row, instrument, buckets)
     course = [gain.amount / gain.events if gain and gain.events and row["has_sums"] else None for gain in gains]
-    # The totals miss a second reset, and the buckets what a changing set of series gained between them.
-    amount, events = row["amount"], row["events"]
-    if (in_buckets := sum(gain.events for gain in gains if gain)) > events:
-        amount, events = sum(gain.amount for gain in gains if gain), in_buckets
-    # A cumulative point's extremes are those since its start, and count only if they were reached in the window.
-    low, high = (row[end] if row[end] == row[f"{end}_seen"] else None for end in ("lowest", "highest"))
-    percentiles = {rank: row.get(f"p{rank}") for rank in PERCENTILES}
-    if row.get("distribution") and _stands_alone(row, instrument.kind):
-        percentiles = _stated_percentiles(row["distribution"])
-    for rank, value in percentiles.items():  # an estimate inside a wide bucket can pass the real extremes
-        if value is not None and instrument.kind is Kind.HISTOGRAM:
-            value = value if row["highest"] is None else min(value, row["highest"])
-            percentiles[rank] = value if row["lowest"] is None else max(value, row["lowest"])
     last = next((value for value in reversed(course) if value is not None), None)
+    amount, events = _sum_and_count(row, [gain for gain in gains if gain])
     mean = amount / events if events and row["has_sums"] else None
     count = events if row["measured"] or instrument.is_delta else None
+    # A cumulative point's extremes are those since its start, and count only if they were reached in the window.
+    low = row["lowest"] if row["lowest"] == row["lowest_seen"] else None
+    high = row["highest"] if row["highest"] == row["highest_seen"] else None
+    percentiles = _distribution_percentiles(row, instrument.kind)
     return Values(name, row["members"], row["last_seen"], course, low, mean, high, last, count, percentiles)
+
+
+def _sum_and_count(row: Row, gains: Sequence[_Gain]) -> tuple[float, float]:
+    """From the totals or from the buckets, whichever counted more.
+
+    The totals miss a second reset, and the buckets what a changing set of series gained between them.
+    """
+    in_buckets = sum(gain.events for gain in gains)
+    if in_buckets > row["events"]:
+        return sum(gain.amount for gain in gains), in_buckets
+    return row["amount"], row["events"]
 
 
 def _gains(row: Row, instrument: Instrument, buckets: Buckets) -> list[_Gain | None]:
     """What each bucket added, with the step from the bucket before it."""
-    cells = sorted(
-        _Cell(int(bucket), int(members), from_ticks(began), from_ticks(ended), *(float(n or 0) for n in numbers))
-        for bucket, members, began, ended, *numbers in _entries(row)
-    )
-    nothing = _Gain(0, 0, buckets.length) if instrument.is_delta and cells else None
+    cells = sorted(map(_cell, _entries(row)))
     gains = {}
-    for index, cell in enumerate(cells):
-        earlier = cells[index - 1] if index else None
+    for earlier, cell in zip([None, *cells], cells):
         if instrument.is_delta:
             before = _before_delta(earlier, cell, instrument, buckets)
         elif earlier:
             before = _between(earlier, cell)
-        elif row["members"] == 1:
-            before = _Gain(row["amount_initial"] or 0, row["events_initial"], max(0, cell.began - row["first_seen"]))
         else:
-            before = _Gain(0, 0, 0)
+            before = _before_first(cell, row)
         length = before.length + cell.ended - cell.began
         gains[cell.bucket] = _Gain(before.amount + cell.amount_gain, before.events + cell.events_gain, length)
-    return [gains.get(bucket, nothing) for bucket in range(buckets.number)]
+    # Where no delta was sent nothing happened. Where no total was sent it is unknown what did.
+    unreported = _Gain(0, 0, buckets.length) if instrument.is_delta and cells else None
+    return [gains.get(bucket, unreported) for bucket in range(buckets.number)]
+
+
+def _cell(entry: Sequence[str]) -> _Cell:
+    bucket, members, began, ended, *numbers = entry
+    return _Cell(int(bucket), int(members), from_ticks(began), from_ticks(ended), *(float(n or 0) for n in numbers))
+
+
+def _before_first(cell: _Cell, row: Row) -> _Gain:
+    """What a series that began in the window had gained by its first point. Of several, the times are unknown."""
+    if row["members"] != 1:
+        return _Gain(0, 0, 0)
+    return _Gain(row["amount_initial"] or 0, row["events_initial"], max(0, cell.began - row["first_seen"]))
 
 
 def _before_delta(earlier: _Cell | None, cell: _Cell, instrument: Instrument, buckets: Buckets) -> _Gain:
@@ -226,6 +253,30 @@ def _between(earlier: _Cell, cell: _Cell) -> _Gain:
     if cell.members == earlier.members == 1:  # it started again from nothing
         return _Gain(cell.amount_first, cell.events_first, cell.began - earlier.ended)
     return _Gain(0, 0, 0)  # series came, went or restarted, so the sums of the two buckets cannot be compared
+
+
+def _distribution_percentiles(row: Row, kind: Kind) -> dict[int, float | None]:
+    percentiles = {rank: row.get(f"p{rank}") for rank in PERCENTILES}
+    if row.get("distribution") and _stands_alone(row, kind):
+        percentiles = _stated_percentiles(row["distribution"])
+    if kind is not Kind.HISTOGRAM:
+        return percentiles
+    return {rank: _within_extremes(value, row) for rank, value in percentiles.items()}
+
+
+def _within_extremes(estimate: float | None, row: Row) -> float | None:
+    """An estimate inside a wide bucket can pass the real extremes."""
+    if estimate is not None and row["highest"] is not None:
+        estimate = min(estimate, row["highest"])
+    if estimate is not None and row["lowest"] is not None:
+        estimate = max(estimate, row["lowest"])
+    return estimate
+
+
+def _bucket_percentiles(row: Row) -> dict[int, float | None]:
+    """Of a Prometheus histogram, whose buckets each count all up to their edge."""
+    reached = sorted((float(edge), float(count)) for edge, count in _entries(row, "edges"))
+    return {rank: _percentile(reached, rank) for rank in PERCENTILES}
 
 
 def _stated_percentiles(distribution: str) -> dict[int, float | None]:
