@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, BinaryIO, NoReturn, TextIO
 
 from _berserk_mcp import head_start
 
-if head_start.is_our_command(sys.argv):
+if head_start.is_our_command(sys.argv):  # before the other imports, so that workers start while those run
     head_start.take(sys.argv)
 
 import agent_analytics
@@ -118,31 +118,34 @@ class _Server:
         self._prompts = offered_prompts(self.instructions, hidden)
         self.spools = AskedSpools(settings.source)
         self.sources = SourceChoice(self.services)
-        self._lacks_data = is_plugin and settings.source.demo
-        if self._lacks_data:
+        self._is_unconfigured_plugin = is_plugin and settings.source.demo
+        if self._is_unconfigured_plugin:
             self.instructions = f"{plugin.instructions_without_data(__file__)}\n\n{self.instructions}".strip()
 
     def list_tools(self) -> list[Json]:
         hidden, embedded = self.services.hidden_tools, self.services.settings.source.embedded
-        return [lanes.listing(self.sources.as_listed(tool), hidden, embedded) for tool in self.tools.values()]
+        return [lanes.list_entry(self.sources.as_listed(tool), hidden, embedded) for tool in self.tools.values()]
 
     def call_tool(self, name: str, arguments: Json, cancellation: Cancellation, progress: Progress | None) -> Json:
         if name not in self.tools:
             raise RpcError(INVALID_PARAMS, self.explain_missing(name))
-        tool, ctx = self.tools[name], Context(self.services, cancellation, progress)
+        tool = self.tools[name]
+        ctx = Context(self.services, cancellation, progress)  # for an error in the choice of the source
         cancellation.check()
         try:
             choice = self.sources.choose(tool, arguments)
             ctx = choice.context(cancellation, progress)
-            if self._lacks_data and reads_a_source(tool):
+            if self._is_unconfigured_plugin and reads_a_source(tool):
                 ctx.names_source = True
                 ctx.warnings.append(plugin.NO_DATA_CHOSEN)
-            output = deliver(ctx, self.answer(ctx, lambda ctx: tool.call(ctx, choice.arguments)), for_model=True)
+            result = self.answer(ctx, partial(tool.call, arguments=choice.arguments))
+            output = deliver(ctx, result, for_model=True)
         except ToolError as error:
             output = deliver_error(ctx, error)
         return {"content": [{"type": "text", "text": output.text()}], "isError": output.is_error}
 
     def answer(self, ctx: Context, work: Callable[[Context], Result]) -> Result:
+        """Do the work. If it reads what was received over OTLP, warn of what that may lack."""
         return self.spools.answer(ctx, work) if ctx.settings.source.embedded else work(ctx)
 
     def list_prompts(self) -> list[Json]:
@@ -160,14 +163,17 @@ class _Server:
         import traceback
 
         lines = traceback.format_exception(type(error), error, error.__traceback__)
-        _say(self.services.redactor("".join(lines))[0], sys.stderr)
+        _say(self._redacted("".join(lines)), sys.stderr)
 
     def explain_missing(self, name: str) -> str:
         if name in self.services.hidden_tools:
             return (
                 f"{name} is not on offer here: BERSERK_MCP_ROLE, BERSERK_MCP_TOOLS or BERSERK_MCP_READ_ONLY hides it."
             )
-        return f"Unknown tool {self.services.redactor(shown(name))[0]}.{did_you_mean(name, self.tools)}"
+        return f"Unknown tool {self._redacted(shown(name))}.{did_you_mean(name, self.tools)}"
+
+    def _redacted(self, text: str) -> str:
+        return Context(self.services).redact(text)
 
 
 def _lines(stdin: BinaryIO) -> Iterator[bytes | None]:
@@ -241,7 +247,7 @@ def _loading_meanwhile(server: _Server) -> Iterator[None]:
 
     def load() -> None:
         with suppress(Cancelled, ToolError):  # the first query meets the same failure, and reports it
-            Context(server.services, stop).load()
+            Context(server.services, stop).load_all()
             server.spools.keep_loaded(server.services, stop)
 
     stop, loader = Cancellation(), threading.Thread(target=load, daemon=True)
@@ -313,7 +319,7 @@ def _choose_source(server: _Server, flags: Namespace) -> Choice:
 def _command(server: _Server, flags: Namespace, arguments: Json) -> Callable[[Context], Result]:
     """The work of a mode that answers once and exits."""
     if flags.mode == "call":
-        return lambda ctx: server.tools[flags.call[0]].call(ctx, arguments)
+        return partial(server.tools[flags.call[0]].call, arguments=arguments)
     if flags.mode in ("diagnose", "cases", "mark_wrong"):
         from _berserk_mcp.report import command
 
@@ -338,35 +344,43 @@ def _command(server: _Server, flags: Namespace, arguments: Json) -> Callable[[Co
     return lambda ctx: examine(ctx, TOOLS)
 
 
+def _load_files(ctx: Context, arguments: Json) -> bool:
+    """Those that a call needs. False if that failed, and the loader has said why."""
+    since, until = arguments.get("since"), arguments.get("until")
+    return ctx.load_window(since, until) if since else ctx.load_all()
+
+
 def _answer_once(server: _Server, flags: Namespace) -> int:
     progress = partial(_say, stream=sys.stderr) if sys.stderr and sys.stderr.isatty() else None
-    ctx = Context(server.services, on_progress=progress)
-    status = 0
+    ctx = Context(server.services, on_progress=progress)  # for an error in the choice of the source
     try:
         choice = _choose_source(server, flags)
-        ctx, work = choice.context(on_progress=progress), _command(server, flags, choice.arguments)
-        asked = (choice.arguments.get(name) for name in ("since", "until"))
-        if (
-            not ctx.load(*(text if isinstance(text, str) else None for text in asked))
-            and flags.mode != "doctor"
-            and not flags.json
-        ):
-            return 1  # the loader has said why
-        output: Output = deliver(ctx, server.answer(ctx, work))
+        ctx = choice.context(on_progress=progress)
+        work = _command(server, flags, choice.arguments)
+        is_loaded = _load_files(ctx, choice.arguments)
+        # The doctor and --json go on, and their first query gives the same failure in their own form.
+        if not is_loaded and flags.mode != "doctor" and not flags.json:
+            return 1
+        output = deliver(ctx, server.answer(ctx, work))
     except ToolError as error:
-        output = deliver_error(ctx, error)
-        status = 2 if isinstance(error, ArgumentError) and flags.mode != "call" else 1
+        _print(deliver_error(ctx, error), flags, text_to=sys.stderr)
+        is_bad_usage = isinstance(error, ArgumentError) and flags.mode != "call"
+        return 2 if is_bad_usage else 1
     except BaseException:
-        ctx.cancellation.cancel()  # queries on other threads have children to kill
-        time.sleep(0.1)
+        ctx.cancellation.cancel()
+        time.sleep(0.1)  # for queries on other threads to kill their children
         raise
+    _print(output, flags, text_to=sys.stdout)
+    return 1 if output.is_error else 0
+
+
+def _print(output: Output, flags: Namespace, text_to: TextIO) -> None:
     if flags.json:
         _say(output.json(), sys.stdout)
     elif output.as_json:
         _say(output.json(indent=2), sys.stdout)
     else:
-        _say(output.text(most_bytes=None), sys.stderr if status else sys.stdout)
-    return status or int(output.is_error)
+        _say(output.text(most_bytes=None), text_to)
 
 
 def _say(text: str, stream: TextIO | None) -> None:

@@ -99,7 +99,9 @@ def _generate(ctx: Context, window: Window, subject: Subject, role_hint: str | N
         names = saved.save_generated(ctx, pack.queries, roles, {**author, "ts": stamp(ctx), "job_source": subject.name})
     except saved.StoreFull as error:
         return jobs.NEEDS_HUMAN, {"reason": str(error), "last_errors": []}
-    warnings = pack.problems + ["Only one query passed verification."] * (len(names) < LEAST_QUERIES)
+    warnings = list(pack.problems)
+    if len(names) < LEAST_QUERIES:
+        warnings.append("Only one query passed verification.")
     try:
         profiles.record_profile(ctx, profile, names)
         baseline.accept(ctx, profile)

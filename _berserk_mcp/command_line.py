@@ -100,6 +100,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             instead = f" With --call, write {name}=VALUE." if flags.mode == "call" else ""
             raise UsageError(f"{_flag(name)} goes with {' or '.join(map(_flag, takers))}.{instead}")
     _check_data(flags)
+    _check_receiving(flags)
     return flags
 
 
@@ -117,6 +118,9 @@ def _check_data(flags: argparse.Namespace) -> None:
             "--local - reads a pipe once, so it goes with a mode that answers once, such as --diagnose or --call. "
             "For a server, send the pipe to a file and name that."
         )
+
+
+def _check_receiving(flags: argparse.Namespace) -> None:
     if flags.spool == "":
         raise UsageError("--spool was given an empty path.")
     if flags.receive is None:

@@ -23,20 +23,27 @@ class AskedTimes(NamedTuple):
         return self._latest(text, name, self.data_end() if not_after is None else not_after)
 
     def ends(self, since: str | None, until: str | None) -> tuple[int | None, Instant | None]:
-        if not until:
-            return self.moment(since, "since") if since else None, None
-        if recurrence_of(until) == DAY:
-            if not since:
-                return None, self._latest(until, "until", self.data_end() + DAY // 2)
+        if since and until:
+            return self._both_ends(since, until)
+        if since:
+            return self.moment(since, "since"), None
+        if until and recurrence_of(until) == DAY:  # the one nearest to the end of the data
+            return None, self._latest(until, "until", self.data_end() + DAY // 2)
+        if until:
+            return None, self._read(until, "until", self.now)
+        return None, None
+
+    def _both_ends(self, since: str, until: str) -> tuple[int, Instant]:
+        if recurrence_of(until) == DAY:  # the first such time of day after the start
             start = self.moment(since, "since")
             return start, Instant(min(each for each in self._around(until, "until", start) if each > start))
         end = self._read(until, "until", self.now)
-        if not since:
-            return None, end
         start = self.moment(since, "since", end)
         if start == end:  # from yesterday until yesterday is that day
             return start, Instant(stretch_of(until, self.now, "until", self.zone).end)
-        return self._latest(since, "since", end) if start > end and recurrence_of(since) else start, end
+        if start > end and recurrence_of(since):  # from Friday until Monday begins in the week before
+            return self._latest(since, "since", end), end
+        return start, end
 
     def _read(self, text: str, name: str, now: int) -> Instant:
         stretch = stretch_of(text, now, name, self.zone)

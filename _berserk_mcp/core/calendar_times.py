@@ -77,19 +77,22 @@ def by_grafana(text: str, now: int, zone: Zone) -> Stretch | None:
     text = text.replace(" ", "").replace("Y", "y")
     if not re.fullmatch(f"(?i:now)(?:{_STEP})+", text):
         return None
-    ends = []
-    for rounds_up in (False, True):
-        moment = now
-        for rounded_to, amount, unit in re.findall(_STEP, text):
-            if rounded_to:
-                period = _period(moment, rounded_to, 0, zone)
-                moment = period.end - 1 if rounds_up else period.start
-            elif unit in _SECONDS:
-                moment += int(amount) * _SECONDS[unit] * 10**9
-            else:
-                moment = zone.moment_of(_moved(zone.clock_at(moment), int(amount), unit)) + moment % 10**9
-        ends.append(moment + 1 if rounds_up and "/" in text else moment)
-    return Stretch(ends[0], ends[1], closes_at_its_end=True)
+    start = _after_steps(text, now, zone, rounds_up=False)
+    end = _after_steps(text, now, zone, rounds_up=True) + 1 if "/" in text else start
+    return Stretch(start, end, closes_at_its_end=True)
+
+
+def _after_steps(text: str, moment: int, zone: Zone, rounds_up: bool) -> int:
+    """`/d` goes to the day's first nanosecond, or with `rounds_up` to its last."""
+    for rounded_to, amount, unit in re.findall(_STEP, text):
+        if rounded_to:
+            period = _period(moment, rounded_to, 0, zone)
+            moment = period.end - 1 if rounds_up else period.start
+        elif unit in _SECONDS:
+            moment += int(amount) * _SECONDS[unit] * 10**9
+        else:
+            moment = zone.moment_of(_moved(zone.clock_at(moment), int(amount), unit)) + moment % 10**9
+    return moment
 
 
 def on_the_calendar(words: str, now: int, zone: Zone) -> Stretch | None:
@@ -142,7 +145,9 @@ def _midnight(found: re.Match[str], today: datetime) -> datetime:
             return today + timedelta(days=ahead)
         if found["week"]:
             return today + timedelta(days=ahead - 7)
-        return today - timedelta(days=-ahead % 7 or (7 if found["which"] else 0))
+        if found["which"] and ahead == 0:  # on a Monday, last Monday is not today
+            return today - timedelta(days=7)
+        return today - timedelta(days=-ahead % 7)
     if found["day"] or found["month_day"]:
         month = int(found["month"]) if found["month"] else place_in(MONTHS, found["month_name"]) + 1
         day, year = int(found["day"] or found["month_day"]), found["year"] or found["month_year"]

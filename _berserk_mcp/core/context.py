@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from .asked_times import AskedTimes, zone_note
 from .errors import ArgumentError
 from .processes import Cancellation
-from .replies import Table
+from .replies import Row, Table
 from .runner import Runner
 from .settings import Settings
 from .windows import ALL_TIME, SECOND, Instant, Window, between, length_of, stretch_of
@@ -22,7 +23,7 @@ _SIDE_BY_SIDE = 4  # one call's share of the backend
 _EXTENT = "| summarize earliest = min(timestamp), latest = max(timestamp)"
 
 
-class Finding(Protocol):
+class FoundSecret(Protocol):
     @property
     def type(self) -> str: ...
 
@@ -30,7 +31,7 @@ class Finding(Protocol):
 class Redactor(Protocol):
     def __call__(
         self, value: Any, /, *, entropy: bool = ..., pii: Collection[str] = ...
-    ) -> tuple[Any, Sequence[Finding]]:
+    ) -> tuple[Any, Sequence[FoundSecret]]:
         """Text or nested data with its secrets replaced, and what was found. The options default to the settings."""
 
 
@@ -57,13 +58,13 @@ class Context:
         self.cancellation = cancellation or Cancellation()
         self.warnings: list[str] = []  # the backend's are kept here, so that no tool can lose one
         self.notes: list[str] = []  # on how the call's arguments were read
-        self.queried = False
-        self.names_source = False  # even in an error, or with no query: there are others that it could be taken for
+        self.queried = False  # so the answer names its source
+        self.names_source = False  # even in an error or with no query, since it could be taken for another source
         self.incomplete = False  # the backend cut some reply short, so what is absent may exist
         self._on_progress = on_progress
         if on_progress:
             self.cancellation.on_progress = self.progress
-        self._extent: list[Window | None] = []
+        self._extent: list[Window | None] = []  # empty until it is known; a list, so that copies share it
         self._covered: dict[Window, Window] = {}
 
     def progress(self, message: str) -> None:
@@ -79,13 +80,13 @@ class Context:
 
     def window(self, since: str | None, until: str | None, default: str) -> Window:
         """Resolve a call's window. Without `since` it is `default` long (`1h`), or on local files all the data."""
-        now = self.now + -self.now % SECOND
-        start, end = self.ends(since, until, now)
+        start, end = self.ends(since, until, self._next_second)
         if start is None and self.settings.source.embedded:
-            extent = self.extent() or between(now - SECOND, now)
-            return between(extent.since if end is None else min(extent.since, end - 1), end or extent.until, True)
-        end = Instant(now) if end is None else end
-        start = end - (length_of(default) or 0) if start is None else start
+            return self._all_data_until(end)
+        if end is None:
+            end = self._next_second
+        if start is None:
+            start = end - (length_of(default) or 0)
         if start >= end:
             zone = self.settings.zone.name
             raise ArgumentError(
@@ -93,17 +94,30 @@ class Context:
             )
         return between(start, end)
 
+    @property
+    def _next_second(self) -> Instant:
+        """Now, rounded up: a window has whole seconds, and must hold the newest record."""
+        return Instant(self.now + -self.now % SECOND)
+
+    def _all_data_until(self, end: Instant | None) -> Window:
+        extent = self.extent() or between(self._next_second - SECOND, self._next_second)
+        start = extent.since if end is None else min(extent.since, end - 1)
+        return between(start, end or extent.until, all_data=True)
+
     def moment(self, text: str, name: str, not_after: int | None = None) -> Instant:
         """One time. A time of day alone is the last such up to `not_after`: by default now, or where the files end."""
         self._note_zone(text, name)
-        return AskedTimes(self.now, self.settings.zone, self._data_end).moment(text, name, not_after)
+        return self._times(self.now).moment(text, name, not_after)
 
     def ends(self, since: str | None, until: str | None, now: int | None = None) -> tuple[int | None, Instant | None]:
         """The ends of a window that were given."""
         for name, text in (("since", since), ("until", until)):
             if text:
                 self._note_zone(text, name)
-        return AskedTimes(now or self.now, self.settings.zone, self._data_end).ends(since, until)
+        return self._times(now or self.now).ends(since, until)
+
+    def _times(self, now: int) -> AskedTimes:
+        return AskedTimes(now, self.settings.zone, self._data_end)
 
     def _note_zone(self, text: str, name: str) -> None:
         if note := zone_note(self.settings, lambda zone: stretch_of(text, self.now, name, zone)):
@@ -126,35 +140,42 @@ class Context:
         if self.settings.source.embedded and not self._extent and window not in self._covered:
             # Of each stretch that is still to be loaded, one record is stored, and shows that there is data out there.
             row = self.services.runner.search_beyond(self._statement(_EXTENT), window, self.cancellation).only_row
-            if row["latest"] is not None and row["latest"] >= window.since and row["earliest"] < window.until:
-                self._covered[window] = between(row["earliest"], row["latest"] + 1)
+            span = _span_of(row)
+            if span and span.until > window.since and span.since < window.until:
+                self._covered[window] = span
         extent = self._covered.get(window) or self.extent() or window
         return Window(max(window.since, extent.since), min(window.until, extent.until))
 
-    def load(self, since: str | None = None, until: str | None = None) -> bool:
-        """Load local files, however long it takes. False if that failed, and the loader has said why on stderr.
-
-        With `since`, only that window is loaded now, and any other when a query asks about it.
-        """
+    def load_all(self) -> bool:
+        """Load local files, however long it takes. False if that failed, and the loader has said why on stderr."""
         if not self.settings.source.embedded:
             return True
-        if since:
-            self.services.runner.loading.on_demand()
-            try:
-                window = self.window(since, until, "")
-            except ArgumentError:  # the tool will say so, or reads its times in another way
-                return True
-            finally:
-                self.notes.clear()  # the tool makes its own
-            return self.services.runner.loading.cover(window, self.cancellation)
-        table = self.services.runner.load(f"{self.settings.table} {_EXTENT}", self.cancellation)
+        table = self.services.runner.load(self._statement(_EXTENT), self.cancellation)
         if table:
             self._keep_extent(table)
         return table is not None
 
+    def load_window(self, since: str, until: str | None) -> bool:
+        """Like `load_all`, but only this window now, and any other when a query asks about it.
+
+        A query would load this one too, but by then the clock of a tool that has a deadline is running.
+        """
+        if not self.settings.source.embedded:
+            return True
+        loading = self.services.runner.loading
+        loading.switch_to_on_demand()
+        try:
+            start, end = self._times(self._next_second).ends(since, until)
+        except ArgumentError:  # the tool will say so, or reads its times in another way
+            return True
+        if end is None:
+            end = self._next_second
+        if start is None or start >= end:
+            return True
+        return loading.cover(between(start, end), self.cancellation)
+
     def _keep_extent(self, table: Table) -> None:
-        row = table.only_row
-        self._extent.append(None if row["latest"] is None else between(row["earliest"], row["latest"] + 1, True))
+        self._extent.append(_span_of(table.only_row))
 
     def query(self, pipeline: str, window: Window, limit: int | None = None) -> Table:
         """Run `TABLE pipeline`. A `limit` adds a `take` of one row more, which is how `truncated` is known."""
@@ -197,14 +218,15 @@ class Context:
 
     def side_by_side(self, jobs: Mapping[str, Callable[[], T]]) -> dict[str, T]:
         """Each job's outcome, in order. After a failure no further job starts, and the failure is raised."""
-        waiting, outcomes = list(reversed(list(jobs))), {}
+        waiting = deque(jobs)
+        outcomes: dict[str, T] = {}
         failures: list[BaseException] = []
 
         def work() -> None:
             while not failures:
                 try:
-                    name = waiting.pop()
-                except IndexError:
+                    name = waiting.popleft()
+                except IndexError:  # another thread may take the last one, so asking first would not do
                     return
                 try:
                     outcomes[name] = jobs[name]()
@@ -220,3 +242,10 @@ class Context:
         if failures:
             raise failures[0]
         return {name: outcomes[name] for name in jobs}
+
+
+def _span_of(extent: Row) -> Window | None:
+    """The answer to _EXTENT as a window."""
+    if extent["latest"] is None:
+        return None
+    return between(extent["earliest"], extent["latest"] + 1, all_data=True)

@@ -45,8 +45,11 @@ def offered(tools: Sequence[Tool], settings: Settings) -> list[Tool]:
     if settings.read_only:
         lane = [tool._replace(annotations=READS) if tool.writing_is_optional else tool for tool in lane]
         lane = [tool for tool in lane if not tool.writes]
-    if not settings.tools:
-        return lane
+    return _narrowed(lane, tools, settings) if settings.tools else lane
+
+
+def _narrowed(lane: Sequence[Tool], tools: Sequence[Tool], settings: Settings) -> list[Tool]:
+    """Those of the lane that BERSERK_MCP_TOOLS names."""
     known = {"compact", *GROUPS, *(tool.name for tool in tools)}
     for name in settings.tools:
         if name not in known:
@@ -54,7 +57,7 @@ def offered(tools: Sequence[Tool], settings: Settings) -> list[Tool]:
             raise UsageError(f"BERSERK_MCP_TOOLS: {name!r} is no tool, group ({', '.join(GROUPS)}) or preset.{guess}")
     wanted = set(settings.tools)
     if "compact" in wanted:
-        own = {tool.name for tool in lane} - set(borrowed)
+        own = {tool.name for tool in lane} - set(_BORROWED.get(settings.role, ()))
         wanted.update([name for name in _COMPACT if name in own][:_COMPACT_SIZE], _COMPACT_EVERYDAY)
     narrowed = [tool for tool in lane if tool.name in wanted or tool.group in wanted]
     if not narrowed:
@@ -62,7 +65,7 @@ def offered(tools: Sequence[Tool], settings: Settings) -> list[Tool]:
     return narrowed
 
 
-def listing(tool: Tool, hidden: Collection[str], embedded: bool) -> Json:
+def list_entry(tool: Tool, hidden: Collection[str], embedded: bool) -> Json:
     """The tool as tools/list gives it."""
     params = [
         param._replace(description=without_hidden(param.description, hidden)) for param in tool.all_params(embedded)

@@ -7,12 +7,13 @@ import math
 from typing import Any, NamedTuple
 
 from .errors import BackendError
-from .windows import Instant
+from .windows import SECOND, Instant
 
 Row = dict[str, Any]
 
 INCOMPLETE = "The result is incomplete: Berserk did not read all the data, so counts may be low. Narrow the window."
-_REAL, _STRING, _DATETIME, _TIMESPAN = 4, 5, 6, 7
+_REAL, _STRING, _DATETIME, _TIMESPAN = 4, 5, 6, 7  # bzrk's codes for a column's type
+_YEAR_1, _YEAR_10000 = -62_135_596_800 * SECOND, 253_402_300_800 * SECOND  # between these a time can be printed
 _CUTTING_WARNINGS = ("ResultTruncated", "SummarizeMemoryLimit")
 
 
@@ -23,7 +24,8 @@ class Ticks(int):
         seconds, ticks = divmod(abs(self), 10**7)
         days, seconds = divmod(seconds, 86400)
         clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-        return "-" * (self < 0) + (f"{days}." if days else "") + clock + (f".{ticks:07}" if ticks else "")
+        sign = "-" if self < 0 else ""
+        return sign + (f"{days}." if days else "") + clock + (f".{ticks:07}" if ticks else "")
 
 
 class Table(NamedTuple):
@@ -58,7 +60,9 @@ def read_reply(kql: str, output: bytes, incomplete: bool, null_text: str | None 
     status = str(document.get("status") or "complete").lower()
     incomplete |= status != "complete" or bool(document.get("partial_failures"))
     cut = any(isinstance(warning, dict) and warning.get("kind") in _CUTTING_WARNINGS for warning in warnings)
-    messages = [INCOMPLETE] * incomplete + [_describe(warning) for warning in warnings]
+    messages = [_describe(warning) for warning in warnings]
+    if incomplete:
+        messages.insert(0, INCOMPLETE)
     return Table(kql, columns, rows, incomplete or cut, messages, {name: rows for name, _, rows in extra})
 
 
@@ -86,7 +90,7 @@ def _typed(cell: Any, code: int) -> Any:
         return None if math.isnan(number) else number
     if code == _TIMESPAN:
         return Ticks(cell) if isinstance(cell, int) else cell
-    if not isinstance(cell, int) or not -62_135_596_800 <= cell // 10**9 < 253_402_300_800:
+    if not isinstance(cell, int) or not _YEAR_1 <= cell < _YEAR_10000:
         raise ValueError("not a datetime in nanoseconds")
     return Instant(cell)
 

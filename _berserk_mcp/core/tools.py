@@ -25,7 +25,14 @@ WRITES_OWN_FILES_ONCE: Json = {**WRITES_OWN_FILES, "idempotentHint": True}
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _NULL, _QUOTED_NULL = "null", '"null"'
-_SPOKEN_TYPES = {"string": "text", "integer": "a whole number", "boolean": "true or false", "array": "a list"}
+# Each type of a schema in Python, and as a message calls it.
+_TYPES: dict[str, tuple[type, str]] = {
+    "string": (str, "text"),
+    "integer": (int, "a whole number"),
+    "boolean": (bool, "true or false"),
+    "array": (list, "a list"),
+    "object": (dict, "an object"),
+}
 
 
 class Param(NamedTuple):
@@ -125,9 +132,9 @@ def window_params(default: str) -> tuple[Param, Param]:
 
 def checked_argument(param: Param, value: Any) -> Any:
     """For an optional argument that is read before the tool is called."""
-    if value is None or (isinstance(value, str) and value.strip() in ("", _NULL)):
+    if _is_blank(value) or (isinstance(value, str) and value.strip() == _NULL):
         return param.default
-    return _within_bounds(param, _coerced(param, value))
+    return _allowed(param, _coerced(param, value))
 
 
 def _checked(declared: Tool, arguments: Mapping[str, Any]) -> tuple[Json, list[str]]:
@@ -142,21 +149,29 @@ def _checked(declared: Tool, arguments: Mapping[str, Any]) -> tuple[Json, list[s
     values = {}
     for name, param in params.items():
         value = arguments.get(name)
-        if value is None or (isinstance(value, str) and not value.strip()):
-            if param.required:
-                raise ArgumentError(f"{declared.name} needs the argument '{name}'. {param.description}".strip())
-            values[name] = param.default
+        if not _is_blank(value):
+            values[name] = _allowed(param, _coerced(param, value))
+        elif param.required:
+            raise ArgumentError(f"{declared.name} needs the argument '{name}'. {param.description}".strip())
         else:
-            values[name] = _within_bounds(param, _coerced(param, value))
+            values[name] = param.default
     return values, notes
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def _without_nulls(params: Mapping[str, Param], arguments: Mapping[str, Any]) -> tuple[Json, list[str]]:
     """Some clients send the text null for no value, and people search logs for that word. Notes say which it was."""
-    optional = {name: value.strip() for name, value in arguments.items() if isinstance(value, str)}
-    optional = {name: text for name, text in optional.items() if not params[name].required}
-    nulls = [name for name, text in optional.items() if text == _NULL]
-    meant = {**arguments, **{name: _NULL for name, text in optional.items() if text == _QUOTED_NULL}}
+    meant = dict(arguments)
+    nulls = []
+    for name, value in arguments.items():
+        if isinstance(value, str) and not params[name].required:
+            if value.strip() == _NULL:
+                nulls.append(name)
+            elif value.strip() == _QUOTED_NULL:
+                meant[name] = _NULL
     # Such a client sends it for each argument that it leaves out, so a keyword that alone is null is meant.
     if nulls == ["keyword"]:
         return meant, ["The keyword null was searched for as text. For no filter, leave keyword out."]
@@ -171,45 +186,55 @@ def _is_free_text(param: Param) -> bool:
 
 
 def _refuse_kql_in_names(values: Json) -> None:
-    """How Berserk reads strings is undocumented, so it gets no name with all that it takes to break out of one."""
+    """How Berserk reads strings is undocumented. So refuse a name with a quote, a pipe and a comment: an injection."""
     for what in ("service", "metric"):
         name = str(values.get(what))
         if ("'" in name or '"' in name) and "|" in name and "//" in name:
             raise ArgumentError(f"{shown(name)} is a piece of KQL. Give the {what}'s name alone.")
 
 
-def _coerced(param: Param, value: Any) -> Any:
+def _coerced(param: Param, given: Any) -> Any:
+    """The value in the declared type, or an ArgumentError."""
+    value = _converted(param, given)
+    wanted, spoken = _TYPES[param.type]
+    is_right = type(value) is wanted
+    if is_right and wanted is list and not param.shape:
+        is_right = all(type(each) is str for each in value)
+    if not is_right:
+        raise ArgumentError(f"'{param.name}' must be {spoken}, not {shown(given)}.")
+    return value
+
+
+def _converted(param: Param, value: Any) -> Any:
     """Clients send numbers, booleans, lists and objects as strings, and digit-only names as numbers."""
-    given = value
     if param.type == "boolean":
-        value = _BOOLEANS.get(str(value).strip().lower())
-    elif param.type == "integer" and re.fullmatch(r"[+-]?[0-9]{1,18}(\.0*)?", str(value).strip()):
-        value = int(str(value).partition(".")[0])
-    elif param.type == "string" and type(value) is int:
-        value = str(value)
-    elif param.type in ("array", "object") and isinstance(value, str):
+        return _BOOLEANS.get(str(value).strip().lower())
+    if param.type == "integer" and re.fullmatch(r"[+-]?[0-9]{1,18}(\.0*)?", str(value).strip()):
+        return int(str(value).partition(".")[0])
+    if param.type == "string" and type(value) is int:
+        return str(value)
+    if param.type in ("array", "object") and isinstance(value, str):
         try:
             value = json.loads(value)
         except (ValueError, RecursionError):
             if param.type == "array" and not param.shape:
-                value = [part.strip() for part in value.split(",") if part.strip()]
-    if param.type == "array" and isinstance(value, dict):
-        value = [value]
-    wanted: Any = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}[param.type]
-    if type(value) is not wanted or (wanted is list and not param.shape and any(type(v) is not str for v in value)):
-        raise ArgumentError(f"'{param.name}' must be {_SPOKEN_TYPES.get(param.type, 'an object')}, not {shown(given)}.")
-    return value
+                return [part.strip() for part in value.split(",") if part.strip()]
+    return [value] if param.type == "array" and isinstance(value, dict) else value
 
 
-def _within_bounds(param: Param, value: Any) -> Any:
-    if param.bounds and not param.bounds[0] <= value <= param.bounds[1]:
-        raise ArgumentError(f"'{param.name}' must be from {param.bounds[0]} to {param.bounds[1]}, not {value}.")
+def _allowed(param: Param, value: Any) -> Any:
+    """The value if it is within the bounds and choices, with a choice spelled as it is declared."""
+    if param.bounds:
+        least, most = param.bounds
+        if not least <= value <= most:
+            raise ArgumentError(f"'{param.name}' must be from {least} to {most}, not {value}.")
     if not param.choices:
         return value
-    spellings = {choice.lower(): choice for choice in param.choices}
-    chosen = []
-    for each in value if param.type == "array" else [value]:
-        if each.strip().lower() not in spellings:
-            raise ArgumentError(f"'{param.name}' cannot be {shown(each)}. Use one of: {', '.join(param.choices)}.")
-        chosen.append(spellings[each.strip().lower()])
-    return chosen if param.type == "array" else chosen[0]
+    return [_choice(param, each) for each in value] if param.type == "array" else _choice(param, value)
+
+
+def _choice(param: Param, given: str) -> str:
+    for choice in param.choices:
+        if choice.lower() == given.strip().lower():
+            return choice
+    raise ArgumentError(f"'{param.name}' cannot be {shown(given)}. Use one of: {', '.join(param.choices)}.")

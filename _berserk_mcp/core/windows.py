@@ -100,7 +100,7 @@ def recurrence_of(text: str) -> int | None:
     from .calendar_times import recurs_every
 
     days = recurs_every(_in_english(text))
-    return days and days * DAY
+    return None if days is None else days * DAY
 
 
 def length_of(words: str) -> int | None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 def counted(number: int, noun: str) -> str:
     """`1 row`, `2,000 rows`."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def first_few(names: Sequence[str], most: int) -> str:

@@ -74,10 +74,10 @@ def set_hermes_url(settings: Settings, url: str) -> Result:
             config["hermes_url"] = url.strip()
     except ToolError as error:
         raise UsageError(str(error)) from None  # this mode exits with 2 on any failure
-    overridden = " BERSERK_LLM_HERMES_URL is set and comes first." * bool(
-        settings.variables.text("BERSERK_LLM_HERMES_URL")
-    )
-    return message(f"Stored the URL in {store.path}.{overridden}")
+    text = f"Stored the URL in {store.path}."
+    if settings.variables.text("BERSERK_LLM_HERMES_URL"):
+        text += " BERSERK_LLM_HERMES_URL is set and comes first."
+    return message(text)
 
 
 def _config_problem(config: Json) -> str | None:

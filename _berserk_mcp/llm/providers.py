@@ -68,7 +68,9 @@ class Provider:
         base = base.rstrip("/")
         if re.fullmatch("[^/]+//[^/]+", base):
             base += "/v1"
-        return base + self._path * base.endswith(("/v1", "/api")) + mark + query
+        if base.endswith(("/v1", "/api")):
+            base += self._path
+        return base + mark + query
 
     def _headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}

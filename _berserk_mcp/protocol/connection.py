@@ -13,8 +13,10 @@ from .methods import Application, Reply
 from .pool import Pool
 
 MAX_BATCH = 100
+_ACCEPTED = 202  # HTTP's status for a message that gets no reply
 
-Done = Callable[["Reply | None"], None]
+Respond = Callable[["Json | list[Json] | None", int], None]  # takes the reply, if any, and its HTTP status
+Done = Callable[["Reply | None"], None]  # takes the outcome of one message
 
 
 class Connection:
@@ -31,59 +33,81 @@ class Connection:
         self._revision = None if headers is None else headers.get(revisions.VERSION_HEADER, revisions.WITH_BATCHES)
         self._calls: dict[RequestId | None, Cancellation] = {}
 
-    def receive(self, data: bytes, done: Callable[[Json | list[Json] | None, int], None]) -> None:
-        """Call `done` exactly once, maybe later and on another thread, with the reply (if any) and its HTTP status."""
+    def receive(self, data: bytes, respond: Respond) -> None:
+        """Call `respond` exactly once, maybe later and on another thread."""
         try:
             message = envelopes.decode(data)
-            if isinstance(message, list) and self._revision != revisions.WITH_BATCHES:
-                raise RpcError(INVALID_REQUEST, f"Only MCP {revisions.WITH_BATCHES} has batches.", 400)
-            if isinstance(message, list) and not 0 < len(message) <= MAX_BATCH:
-                raise RpcError(INVALID_REQUEST, f"A batch holds 1 to {MAX_BATCH} messages.", 400)
+            if isinstance(message, list):
+                self._check_batch(message)
         except RpcError as error:
-            done(error.reply(None), error.status)
+            respond(error.reply(None), error.status)
             return
-        if not isinstance(message, list):
-            self._take(message, lambda reply: done(*reply) if reply else done(None, 202))
-            return
+
+        def done(reply: Reply | None) -> None:
+            if reply:
+                respond(reply.message, reply.status)
+            else:
+                respond(None, _ACCEPTED)
+
+        if isinstance(message, list):
+            self._take_batch(message, respond)
+        else:
+            self._take(message, done)
+
+    def cancel_all(self) -> None:
+        for cancellation in list(self._calls.values()):
+            cancellation.cancel()
+
+    def _check_batch(self, messages: list[Any]) -> None:
+        if self._revision != revisions.WITH_BATCHES:
+            raise RpcError(INVALID_REQUEST, f"Only MCP {revisions.WITH_BATCHES} has batches.", 400)
+        if not 0 < len(messages) <= MAX_BATCH:
+            raise RpcError(INVALID_REQUEST, f"A batch holds 1 to {MAX_BATCH} messages.", 400)
+
+    def _take_batch(self, messages: list[Any], respond: Respond) -> None:
+        """Its replies go out together, when the last message is done."""
         outcomes: list[Reply | None] = []
         guard = threading.Lock()
 
         def collect(reply: Reply | None) -> None:
             with guard:
                 outcomes.append(reply)
-                if len(outcomes) == len(message):
+                if len(outcomes) == len(messages):
                     replies = [outcome.message for outcome in outcomes if outcome]
-                    done(replies or None, 200 if replies else 202)
+                    respond(replies or None, 200 if replies else _ACCEPTED)
 
-        for each in message:
-            self._take(each, collect)
-
-    def cancel_all(self) -> None:
-        for cancellation in list(self._calls.values()):
-            cancellation.cancel()
+        for message in messages:
+            self._take(message, collect)
 
     def _take(self, message: Any, done: Done) -> None:
         try:
             request = envelopes.read_request(message)
-            if request and request.id is not None and methods.is_slow(request):
+            if request is None:
+                done(None)
+            elif request.id is None:
+                self._heed(request)
+                done(None)
+            elif methods.is_slow(request):
                 self._start(request, done)
-                return
+            else:
+                done(self._answer_at_once(request))
         except RpcError as error:
             done(Reply(error.reply(envelopes.id_of(message)), error.status))
-            return
-        if request and request.id is not None:
-            reply = methods.answer(self._application, request, Cancellation(), self._notify, self._headers)
-            if reply and request.method == "initialize" and "result" in reply.message:
-                self._revision = reply.message["result"]["protocolVersion"]
-            done(reply)
-            return
-        if request and request.method == "notifications/cancelled":
-            target = envelopes.id_of({"id": request.params.get("requestId")})
+
+    def _heed(self, notification: Request) -> None:
+        if notification.method == "notifications/cancelled":
+            target = envelopes.id_of({"id": notification.params.get("requestId")})
             if cancellation := self._calls.get(target):
                 cancellation.cancel()
-        done(None)
+
+    def _answer_at_once(self, request: Request) -> Reply | None:
+        reply = methods.answer(self._application, request, Cancellation(), self._notify, self._headers)
+        if reply and request.method == "initialize" and "result" in reply.message:
+            self._revision = reply.message["result"]["protocolVersion"]
+        return reply
 
     def _start(self, request: Request, done: Done) -> None:
+        """Run it on the pool."""
         if request.id in self._calls:
             raise RpcError(INVALID_REQUEST, "A call with this id is still under way.", 400)
         cancellation = self._calls[request.id] = Cancellation()

@@ -57,12 +57,19 @@ def decode(data: bytes) -> Any:
         raise too_deep from None
     except ValueError as error:
         raise RpcError(PARSE_ERROR, f"Not JSON in UTF-8: {error}", 400) from None
+    if _is_too_deep(value):
+        raise too_deep
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
-        if not (containers := [each for each in level if isinstance(each, (dict, list))]):
-            return value
+        containers = [each for each in level if isinstance(each, (dict, list))]
+        if not containers:
+            return False
         level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
-    raise too_deep
+    return True
 
 
 def id_of(message: Any) -> RequestId | None:

@@ -79,27 +79,41 @@ def _result(
     application: Application, request: Request, modern: bool, cancellation: Cancellation, progress: Progress | None
 ) -> Json:
     method, params = request.method, request.params
-    opening = {
-        "capabilities": _CAPABILITIES,
-        **({"instructions": application.instructions} if application.instructions else {}),
-    }
     if method == "tools/call":
         return application.call_tool(*_name_and_arguments(params), cancellation, progress)
     if method == "prompts/get":
         return application.get_prompt(*_name_and_arguments(params))
     if method == "server/discover":
-        return {"supportedVersions": list(revisions.SUPPORTED), **opening}
+        return {"supportedVersions": list(revisions.SUPPORTED), **_introduction(application)}
     if method == "initialize" and not modern:
-        return {"protocolVersion": _negotiated(params), "serverInfo": SERVER_INFO, **opening}
-    if method not in ("tools/list", "prompts/list") and (method != "ping" or modern):
-        raise RpcError(UNKNOWN_METHOD, f"Unknown method: {method[:100]}", 404 if modern else 200)
-    if set(params) - {"_meta", "cursor"}:
-        raise RpcError(INVALID_PARAMS, f"{method} takes no params but _meta and cursor.")
-    if method == "ping":
+        return {"protocolVersion": _negotiated(params), "serverInfo": SERVER_INFO, **_introduction(application)}
+    if method == "ping" and not modern:
+        _check_no_params(request)
         return {}
-    if params.get("cursor"):
+    if method == "tools/list":
+        _check_first_page(request)
+        return {"tools": application.list_tools()}
+    if method == "prompts/list":
+        _check_first_page(request)
+        return {"prompts": application.list_prompts()}
+    raise RpcError(UNKNOWN_METHOD, f"Unknown method: {method[:100]}", 404 if modern else 200)
+
+
+def _introduction(application: Application) -> Json:
+    if not application.instructions:
+        return {"capabilities": _CAPABILITIES}
+    return {"capabilities": _CAPABILITIES, "instructions": application.instructions}
+
+
+def _check_no_params(request: Request) -> None:
+    if set(request.params) - {"_meta", "cursor"}:
+        raise RpcError(INVALID_PARAMS, f"{request.method} takes no params but _meta and cursor.")
+
+
+def _check_first_page(request: Request) -> None:
+    _check_no_params(request)
+    if request.params.get("cursor"):
         raise RpcError(INVALID_PARAMS, "Unknown cursor: the list has one page. Leave the cursor out.")
-    return {"tools": application.list_tools()} if method == "tools/list" else {"prompts": application.list_prompts()}
 
 
 def _negotiated(params: Json) -> str:

@@ -49,9 +49,7 @@ def detect(ctx: Context, window: Window, auto_queue: bool, check_drift: bool) ->
     store = baseline_store(ctx.settings)
     known_before = store.read().get("services", {})
     ctx.progress("Listing services and metrics")
-    found = Inventory(
-        *({n: row for n, row in names.items() if not n.isdigit()} for names in take_inventory(ctx, window))
-    )
+    found = _without_numbers(take_inventory(ctx, window))
     if not found.services and not found.metrics:
         why = explain_no_data(ctx, window) or "No record in this window names a service or a metric."
         return Result({"message": "Nothing to compare, so the baseline is unchanged.", "rows": []}, window, notes=[why])
@@ -59,10 +57,13 @@ def detect(ctx: Context, window: Window, auto_queue: bool, check_drift: bool) ->
     with store.edit() as baseline:
         first_run = not _is_seeded(baseline)
         services, metrics = baseline.setdefault("services", {}), baseline.setdefault("metrics", {})
-        new_metrics = [name for name in found.metrics if name not in metrics and _know(ctx, metrics, name)]
+        new_metrics = []
+        for name in found.metrics:
+            if name not in metrics and _remember(ctx, metrics, name):
+                new_metrics.append(name)
         if first_run:
             for name in found.services:
-                _know(ctx, services, name, keys.get(name))
+                _remember(ctx, services, name, keys.get(name))
             message = f"First run: recorded the baseline. Services: {len(services)}. Metrics: {len(metrics)}."
             notes.append("Nothing is new or queued on a first run. Later runs report what was not here today.")
             rows = []
@@ -86,7 +87,14 @@ def accept(ctx: Context, profile: Profile) -> None:
     store = baseline_store(ctx.settings)
     if profile.subject.kind == "service" and _is_seeded(store.read()):
         with store.edit() as baseline:
-            _know(ctx, baseline.setdefault("services", {}), profile.subject.name, profile.keys)
+            _remember(ctx, baseline.setdefault("services", {}), profile.subject.name, profile.keys)
+
+
+def _without_numbers(found: Inventory) -> Inventory:
+    """A name that is all digits is taken for an id, and not for a source."""
+    services = {name: row for name, row in found.services.items() if not name.isdigit()}
+    metrics = {name: row for name, row in found.metrics.items() if not name.isdigit()}
+    return Inventory(services, metrics)
 
 
 def _is_seeded(baseline: Json) -> bool:
@@ -112,7 +120,7 @@ def _keys_now(ctx: Context, window: Window, found: Inventory, known: Json) -> tu
     return keys, notes
 
 
-def _know(ctx: Context, known: Json, name: str, keys: Keys | None = None) -> bool:
+def _remember(ctx: Context, known: Json, name: str, keys: Keys | None = None) -> bool:
     """Put a name and its keys in the baseline, if there is room. Keys are only ever added: a sample can miss some."""
     if name not in known and len(known) >= MOST_KNOWN:
         return False
@@ -135,7 +143,7 @@ def _first_sight_of_keys(services: Json, keys: dict[str, Keys]) -> list[str]:
 
 def _drifted(ctx: Context, services: Json, keys: dict[str, Keys]) -> list[_Change]:
     changes = []
-    for name in filter(services.__contains__, keys):
+    for name in [name for name in keys if name in services]:
         entry = services[name]
         if entry.get("resource_keys") is None:  # a file from the original server has a hash at most
             changed = entry.get("keys_hash") and entry["keys_hash"] != _hash(keys[name]["resource"])
@@ -148,7 +156,7 @@ def _drifted(ctx: Context, services: Json, keys: dict[str, Keys]) -> list[_Chang
             entry["keys_checked"] = stamp(ctx)
             changes.append(_Change(name, new_keys))
         else:
-            _know(ctx, services, name, keys[name])
+            _remember(ctx, services, name, keys[name])
     return changes
 
 
@@ -173,7 +181,7 @@ def _queue_changes(
             else:
                 action = _OVER_THE_LIMIT
             if action not in (_NOT_ASKED, _OVER_THE_LIMIT):
-                _know(ctx, services, name, keys.get(name))
+                _remember(ctx, services, name, keys.get(name))
             row = _row(subject, "new keys" if new_keys else "new", action)
             rows.append({**row, "keys": ", ".join(new_keys)} if new_keys else row)
     return rows

@@ -24,8 +24,16 @@ def admitted(kql: str, table: str) -> str:
         raise ArgumentError(f"The query must end in '| take N', with N from 1 to {MOST_ROWS}.")
     if any(stage and stage[0].text in ("fork", "facet") for stage in stages):
         raise ArgumentError("The query must give one table.")
-    gaps = (" " * (a.position + len(a.text) < b.position) for a, b in zip(tokens, tokens[1:]))
-    return tokens[0].text + "".join(gap + token.text for gap, token in zip(gaps, tokens[1:]))
+    return _on_one_line(tokens)
+
+
+def _on_one_line(tokens: Sequence[Token]) -> str:
+    """With one blank wherever anything stood between two tokens."""
+    line = tokens[0].text
+    for before, token in zip(tokens, tokens[1:]):
+        is_adjacent = before.position + len(before.text) >= token.position
+        line += token.text if is_adjacent else f" {token.text}"
+    return line
 
 
 def keeps_to(kql: str, subject: Subject) -> bool:

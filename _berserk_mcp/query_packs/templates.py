@@ -158,7 +158,8 @@ def _drill_down(profile: Profile) -> Iterator[_Template]:
         f"container = {CONTAINER}": ("container.name", "k8s.container.name"),
     }
     columns = [column for column, keys in places.items() if profile.first_key("resource", *keys)]
-    columns += ["labels = tostring(attributes)"] * bool(profile.keys["attributes"])
+    if profile.keys["attributes"]:
+        columns.append("labels = tostring(attributes)")
     labels = ", ".join([*columns, "unit = tostring(metric_unit)"])
     said, figures, main = _SERIES_FIGURES[profile.metric_kind]
     yield _Template(
