@@ -10,7 +10,7 @@ from ..telemetry.levels import ERROR, FATAL
 from ..telemetry.model import LOGS, TRACES, Coverage, LogPattern, Point, SpanError
 from ..telemetry.system import System
 from ..telemetry.wording import SLOW_STATEMENT
-from .model import FAINT, ONE_MOMENT, Change, Count, Kind
+from .model import FAINT, ONE_MOMENT, Change, Count, Counts, Kind
 from .statistics import Burst, burst, degree, sides, total
 
 _MANY_TIMES = 4  # times as often as before, beyond the first, at which a surge counts half
@@ -64,7 +64,7 @@ class _Source:
         if found:
             spell, strength = found
             blur = 0 if spell.began == points[0].time else self.coverage.step
-            counts = spell.before, spell.during
+            counts = Counts(spell.before, spell.during)
             change = Change(kind, citation.service, strength, spell.began, citation, counts=counts, blur=blur)
             change = change._replace(ended=spell.ended)
         if points[0].time < start or start <= self.coverage.first or kind is not Kind.ERROR:
@@ -79,7 +79,7 @@ class _Source:
         if change and change.strength >= strength:
             return change
         length = points[-1].time - began + self.coverage.step
-        counts = Count(0, start - self.coverage.first), Count(round(events), length)
+        counts = Counts(Count(0, start - self.coverage.first), Count(round(events), length))
         return Change(kind, citation.service, strength, began, citation, counts=counts)
 
 
@@ -111,7 +111,7 @@ class LogErrors:
             source = self._sources[pattern.service]
             if change := source.change(pattern, kind, split):
                 if pattern.status and change.counts:
-                    during = change.counts[1]
+                    during = change.counts.during
                     lines = total(source.everything, change.began - source.coverage.step, change.began + during.length)
                     change = change._replace(share=during.events / max(lines, during.events, 1))
                 strongest[pattern.service] = max(strongest[pattern.service], change.strength)
@@ -129,7 +129,9 @@ class LogErrors:
                 commonest = max(own, key=lambda each: total(each.points, spell.began))
                 citation = commonest._replace(points=points, keys=())
                 change = Change(Kind.ERROR, service, strength, spell.began, citation, ended=spell.ended)
-                yield change._replace(counts=(spell.before, spell.during), blur=self._sources[service].coverage.step)
+                yield change._replace(
+                    counts=Counts(spell.before, spell.during), blur=self._sources[service].coverage.step
+                )
 
     def standing(self) -> Iterator[Change]:
         """Errors that fill the log from its start. They show no change, and yet the system is not healthy."""
@@ -142,7 +144,7 @@ class LogErrors:
             lines = {service: total(points, since, until) for service, points in self._telemetry.volumes.items()}
             own = max(count, lines.get(pattern.service, 0))
             if count >= _STANDING_SHARE * own and count >= _STANDING_SHARE / 3 * sum(lines.values()):
-                counts = Count(0), Count(round(count), until - since, round(own))
+                counts = Counts(Count(0), Count(round(count), until - since, round(own)))
                 strength = _RARE + (1 - _RARE) * count / own
                 yield Change(kind, pattern.service, strength, pattern.points[0].time, pattern, counts=counts)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..investigation.model import Factor
 from ..telemetry.latencies import Bucket, percentile
 from .statistics import surprise
 
@@ -25,13 +26,6 @@ class Tally(NamedTuple):
     value: str
     inside: int
     outside: int
-
-
-class Factor(NamedTuple):
-    field: str
-    value: str
-    share_inside: float
-    share_outside: float
 
 
 def factors(tallies: Iterable[Tally], inside: int, outside: int) -> list[Factor]:

@@ -75,6 +75,11 @@ class Count(NamedTuple):
     tries: int = 0
 
 
+class Counts(NamedTuple):
+    before: Count
+    during: Count
+
+
 Citation = Union[Metric, LogPattern, LoggedRequests, Operation, SpanError, Announcement, Lifetime, Traces, Attack, None]
 
 
@@ -83,10 +88,10 @@ class Change(NamedTuple):
     component: str
     strength: float  # 0 to 1: how sure the change is, times how large
     began: int
-    citation: Citation
+    citation: Citation  # never copied, since its id tells which clues come from the same records
     before: float = 0.0  # a level: in the metric's unit, or a time
-    after: float = 0.0
-    counts: tuple[Count, Count] | None = None  # before and after, of what is counted
+    after: float = 0.0  # likewise, or the length of a silence, or a number of restarts
+    counts: Counts | None = None
     ended: int | None = None  # None while it lasts
     blur: int = 0  # how far `began` may be off
     seen_by: str = ""  # the component whose telemetry shows it, if that is another one
@@ -96,7 +101,7 @@ class Change(NamedTuple):
 
     @property
     def is_new(self) -> bool:
-        return self.counts is not None and not self.counts[0].events
+        return self.counts is not None and not self.counts.before.events
 
     @property
     def last_seen(self) -> float:
@@ -108,5 +113,6 @@ class Change(NamedTuple):
         """The error's own words, if it has any."""
         if isinstance(self.citation, SpanError):
             return self.citation.error
-        is_message = isinstance(self.citation, LogPattern) and not self.citation.status
-        return self.citation.text if isinstance(self.citation, LogPattern) and is_message else ""
+        if isinstance(self.citation, LogPattern) and not self.citation.status:
+            return self.citation.text
+        return ""

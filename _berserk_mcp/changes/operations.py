@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ..core.windows import SECOND
 from ..telemetry.model import LOGS, TRACES, Coverage, LoggedRequests, Operation, Point
 from ..telemetry.system import System
-from .model import Change, Count, Kind
+from .model import Change, Count, Counts, Kind
 from .statistics import burst, degree, doublings, felt, rise
 
 _BACKGROUND_SHARE = 0.005  # of calls that fail in any system
@@ -69,7 +69,7 @@ class Traffic:
             if spell and spell.before.events >= _FEW_CALLS and spell.during.length >= _FEW_BUCKETS * coverage.step:
                 strength = spell.certainty * degree(doublings(1, spell.ratio), _BUSIER)
                 change = Change(Kind.LOAD, requests.service, strength, spell.began, requests, ended=spell.ended)
-                yield change._replace(counts=(spell.before, spell.during))
+                yield change._replace(counts=Counts(spell.before, spell.during))
 
 
 def _failures(operation: Operation, coverage: Coverage, split: int) -> Iterator[Change]:
@@ -79,7 +79,7 @@ def _failures(operation: Operation, coverage: Coverage, split: int) -> Iterator[
         during = sum(bucket.total for bucket in buckets if 0 <= bucket.time - spell.began < spell.during.length)
         usual, now = spell.before.events / max(earlier, 1), spell.during.events / max(during, spell.during.events, 1)
         strength = spell.certainty * degree(now / max(usual, _BACKGROUND_SHARE) - 1, _MORE_FAILURES)
-        counts = spell.before._replace(tries=earlier), Count(spell.during.events, spell.during.length, during)
+        counts = Counts(spell.before._replace(tries=earlier), Count(spell.during.events, spell.during.length, during))
         change = Change(Kind.FAILURES, operation.service, strength, spell.began, operation, counts=counts)
         yield change._replace(share=now - usual, ended=spell.ended)
 

@@ -8,14 +8,15 @@ step rarer; a fault makes it all but vanish.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from ..telemetry.calls import Call
 from ..telemetry.levels import WARN
 from ..telemetry.system import System
-from .model import Change, Count, Kind, Step, Traces
+from .model import Change, Count, Counts, Kind, Step, Traces
 from .statistics import degree, surprise
 
 _MOST_STEPS = 24  # pairs of steps are compared, so the cost is the square of this
@@ -102,31 +103,51 @@ def _clearest_skip(paths: CallsByPath, split: int, released: bool) -> _Skip | No
     later = [call for calls in after.values() for call in calls]
     if not healthy and 4 * sum(call.went_wrong for call in later) > len(later):
         healthy.update(*paths)  # it has always complained, and still does
-    reached: dict[Step, list[int]] = defaultdict(lambda: [0, 0])
-    together: dict[tuple[Step, Step], list[int]] = defaultdict(lambda: [0, 0])
-    for path in paths:
-        for first in path:
-            for counts in (reached[first], *(together[first, step] for step in path if step != first)):
-                counts[0] += before[path]
-                counts[1] += len(after[path])
-    best: tuple[float, Step, Step] | None = None
-    for (first, step), (had, has) in together.items():
-        earlier_total, total = reached[first]
-        if had and total and step in healthy and (kept := has / total / (had / earlier_total)) < 0.5:
-            strength = degree(surprise(had, earlier_total, has, total), _CONVINCING) * (1 - degree(kept, _STILL_TAKEN))
-            if best is None or strength > best[0]:
-                best = strength, first, step
-    if best is None:
+    pairs = _pairs(before, {path: len(calls) for path, calls in after.items()})
+    parted = {pair: counts for pair, counts in pairs.items() if pair[1] in healthy and _share_kept(counts) < 0.5}
+    if not parted:
         return None
-    strength, first, step = best
+    first, step = max(parted, key=lambda pair: _strength(parted[pair]))
+    counts = parted[first, step]
     skipped = [call for path, calls in after.items() if first in path and step not in path for call in calls]
     skipped.sort(key=lambda call: call.span.start)
-    strength *= 1 - _harmless(paths, split, step, skipped, released)
+    strength = _strength(counts) * (1 - _harmless(paths, split, step, skipped, released))
     span, examples = skipped[0].span, tuple(dict.fromkeys(call.trace_id for call in skipped))[-2:]
     citation = Traces(examples, span.name, step=step, given=None if first == _START else first)
-    then, now = (Count(taken, tries=tries) for taken, tries in zip(together[first, step], reached[first]))
     began = _first_miss(paths, first, step, skipped)
-    return _Skip(Change(Kind.PATH, span.service, strength, began, citation, counts=(then, now)), skipped)
+    return _Skip(Change(Kind.PATH, span.service, strength, began, citation, counts=counts), skipped)
+
+
+def _pairs(before: Mapping[Path, int], after: Mapping[Path, int]) -> dict[tuple[Step, Step], Counts]:
+    """For each two steps of a path: in how many traces both were taken, out of those in which the first was."""
+    earlier, later = _taken_together(before), _taken_together(after)
+    return {
+        (first, step): Counts(*(Count(side[first, step], tries=side[first, first]) for side in (earlier, later)))
+        for first, step in earlier
+        if step != first
+    }
+
+
+def _taken_together(traces: Mapping[Path, int]) -> dict[tuple[Step, Step], int]:
+    together: dict[tuple[Step, Step], int] = defaultdict(int)
+    for path, count in traces.items():
+        for pair in product(path, path):
+            together[pair] += count
+    return together
+
+
+def _share_kept(counts: Counts) -> float:
+    """Of how often the step used to be taken. 1 if either side has nothing to compare."""
+    before, during = counts
+    if not (before.events and during.tries):
+        return 1.0
+    return during.events / during.tries / (before.events / before.tries)
+
+
+def _strength(counts: Counts) -> float:
+    before, during = counts
+    evidence = surprise(before.events, before.tries, during.events, during.tries)
+    return degree(evidence, _CONVINCING) * (1 - degree(_share_kept(counts), _STILL_TAKEN))
 
 
 def _first_miss(paths: CallsByPath, first: Step, step: Step, skipped: Sequence[Call]) -> int:

@@ -8,10 +8,11 @@ from functools import partial
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ..changes.factors import LEAST_SHARE, Factor, Tally, factors_among_peers, slow_from
+from ..changes.factors import LEAST_SHARE, Tally, factors_among_peers, slow_from
 from ..core.context import Context
 from ..core.queries import DURATION_MS, IS_ERROR, IS_LOG, IS_SPAN, NO_LEVEL, SERVICE, in_sample, literal, one_of
 from ..core.windows import Window
+from ..investigation.model import Factor
 from ..logs.matching import has_keyword
 from ..telemetry import tallies
 from ..telemetry.common_fields import LOGGED_MS, status

@@ -54,8 +54,11 @@ def measure_confidence(
         temporal = 1 if leader.first_seen <= chronology.onset + _AT_THE_ONSET else 0.6
 
     kinds = {each.id for each in contradictions}
-    penalty = 0.06 * min(3, len(leader.conflicting)) + 0.08 * (EARLY_RECOVERY in kinds)
-    penalty += 0.1 * (LATE_DEPLOY in kinds and leader.cause == DEPLOY)  # for any other cause it removes a rival
+    penalty = 0.06 * min(3, len(leader.conflicting))
+    if EARLY_RECOVERY in kinds:
+        penalty += 0.08
+    if LATE_DEPLOY in kinds and leader.cause == DEPLOY:  # for any other cause it removes a rival
+        penalty += 0.1
     separation = 1 - runner_up.confidence / leader.confidence
     return _itemised(leader.confidence / 100, separation, corroboration, temporal, coverage, penalty)
 

@@ -74,9 +74,14 @@ def measure_words(stems: Sequence[str]) -> Measure:
             baseline = other
         elif _LIMIT.intersection(other.before[-2:]) and now.unit != "%" and other.amount and share is None:
             share = _scaled(_in_unit_of(now, other)) / _scaled(other)
+    return _measure(now, baseline, share, bool(_SPARE.intersection(stems)))
+
+
+def _measure(now: _Number, baseline: _Number | None, share: float | None, is_spare: bool) -> Measure:
+    """`is_spare` says that the words tell what is left, and not what is taken."""
     if now.unit == "%":
         share = now.amount / 100
-    if share is not None and _SPARE.intersection(stems):
+    if share is not None and is_spare:
         share = 1 - share
     growth = _growth(_scaled(now), _scaled(baseline)) if baseline else None
     if not now.unit and now.before[-1:] and now.before[-1] in ("ms", "second"):  # offset_seconds 41.7

@@ -43,7 +43,8 @@ def summary(assessment: Assessment) -> str:
         return f"The cause is not known. {leader.statement}{where}{onset}"
     verdict = f"Root cause{place}" if assessment.settled else f"Likeliest cause{place}, not yet established"
     count = len(leader.supporting)
-    support = f"{count} evidence item{'s' * (count != 1)} for it and {len(leader.conflicting) or 'none'} against"
+    items = "item" if count == 1 else "items"
+    support = f"{count} evidence {items} for it and {len(leader.conflicting) or 'none'} against"
     rivals = [each.cause for each in _rivals(assessment)]
     still_open = f" Still open: {', '.join(rivals)}." if rivals else ""
     return f"{verdict}: {leader.statement} Confidence is {confidence:g}%, with {support}.{onset}{still_open}"
@@ -111,7 +112,7 @@ def postmortem(
     sections = {
         "Summary": [quote(summary(assessment)), "", *facts],
         "Impact": [*(_measured(diagnosis, width) if diagnosis else []), *impact] or ["Not recorded."],
-        "Timeline": (events + [f"- Left out: {left_out} more."] * bool(left_out)) or ["No evidence was submitted."],
+        "Timeline": _with_left_out(events, left_out) or ["No evidence was submitted."],
         "Root cause": [
             quote(leader.statement if assessment.settled else f"Not established. {leader.statement}"),
             *(_found(diagnosis, assessment, width) if diagnosis else []),
@@ -188,12 +189,15 @@ def _changes(diagnosis: Conclusion, assessment: Assessment, width: int) -> list[
     kept = sorted(diagnosis.changes, key=lambda each: not each.is_blamed)[: max(1, width // _WIDTH_AN_ENTRY)]
     lines = [
         f"- {rfc3339(time)}{_since_onset(time, onset)}: {_code(component)} {_code(claim, width)}"
-        + " (part of the cause)" * (is_blamed and assessment.diagnosis is not None)
+        + (" (part of the cause)" if is_blamed and assessment.diagnosis is not None else "")
         for time, component, claim, is_blamed in sorted(kept)
     ]
-    left_out = len(diagnosis.changes) - len(kept)
-    lines += [f"- Left out: {left_out} more."] * bool(left_out)
+    lines = _with_left_out(lines, len(diagnosis.changes) - len(kept))
     return lines or ["The telemetry showed no deploy, restart or change of configuration near the onset."]
+
+
+def _with_left_out(lines: list[str], left_out: int) -> list[str]:
+    return [*lines, f"- Left out: {left_out} more."] if left_out else lines
 
 
 def _paragraph(text: str, width: int) -> str:

@@ -301,9 +301,9 @@ def _jargon_signals(passage: Passage, implied: frozenset[str], complains: bool) 
             if taken.isdisjoint(range(*span)) and distinct.setdefault(passage.text.stems[span.start], span) is span:
                 taken.update(range(*span))
         spans = list(distinct.values())[:5]
-        weight = sum(words[span] for span in spans) + _IN_CONTEXT * (name in implied)
+        weight = sum(words[span] for span in spans) + (_IN_CONTEXT if name in implied else 0)
         if weight >= _A_LEAD:
-            weight = min(_JARGON_AT_MOST, weight + _IN_CONTEXT * complains)
+            weight = min(_JARGON_AT_MOST, weight + (_IN_CONTEXT if complains else 0))
             yield Signal(TOPICS[name].cause, weight, passage.quote(spans), name)
 
 

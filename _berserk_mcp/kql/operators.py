@@ -77,7 +77,9 @@ def apply(operator: str, operands: list[Value]) -> Value:
 def connect(operator: str, operands: Iterable[Value]) -> Value:
     sql = ""
     for operand in operands:
-        sql += f" {operator.upper()} " * bool(sql) + as_bool(operand).sql
+        if sql:
+            sql += f" {operator.upper()} "
+        sql += as_bool(operand).sql
         check_size(sql)
     return Value(f"({sql or int(operator == 'and')})", "bool")
 

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
+from typing import NamedTuple
 
-from ..changes.factors import Factor
 from ..changes.recurrence import rhythm
 from ..core.context import Context
 from ..core.results import Json
 from ..core.windows import HOUR, SECOND, whole_second
 from ..core.wording import counted, first_few
 from ..investigation.history import precedents
-from ..root_cause.evidence import telling
+from ..investigation.model import Factor, Route
+from ..root_cause.evidence import reasons_to_show
 from ..root_cause.history import OWN_RUN_UP
 from ..root_cause.impact import Impact, measure, trouble_of
 from ..root_cause.run import Diagnosis
@@ -23,30 +24,35 @@ _MOST_ROUTES, _MOST_FACTORS, _MOST_PRECEDENTS = 4, 3, 5
 _SAME_TIME = HOUR  # a stored investigation and an episode in the data this close are one incident
 
 
-def impact(ctx: Context, diagnosis: Diagnosis) -> Json | None:
+class ShownImpact(NamedTuple):
+    """Redacted, and cut to what an answer has room for."""
+
+    summary: str
+    requests: int
+    failed: int
+    slow: int
+    routes: list[Route]
+    common: list[Factor]
+
+    def fields(self) -> Json:
+        routes, common = [each._asdict() for each in self.routes], [each._asdict() for each in self.common]
+        return {**self._asdict(), "routes": routes, "common": common}
+
+
+def impact(ctx: Context, diagnosis: Diagnosis) -> ShownImpact | None:
     found = measure(ctx, diagnosis.system, trouble_of(diagnosis.verdict, diagnosis.ended or diagnosis.window.until))
     if found is None:
         return None
     failed, slow = sum(each.failed for each in found.routes), sum(each.slow for each in found.routes)
-    common = [
-        each._replace(value=excerpt(ctx.redact(f"{each.field}={each.value}").partition("=")[2], 60))
-        for each in found.common[:_MOST_FACTORS]
-    ]
-    return {
-        "summary": " ".join(_impact_sentences(found, failed, slow, common)),
-        "requests": found.requests,
-        "failed": failed,
-        "slow": slow,
-        "routes": [{**each._asdict(), "route": excerpt(each.route, 80)} for each in found.routes[:_MOST_ROUTES]],
-        "common": [
-            {
-                **each._asdict(),
-                "share_inside": round(each.share_inside, 2),
-                "share_outside": round(each.share_outside, 2),
-            }
-            for each in common
-        ],
-    }
+    routes = [each._replace(route=excerpt(each.route, 80)) for each in found.routes[:_MOST_ROUTES]]
+    common = [_shown_factor(ctx, each) for each in found.common[:_MOST_FACTORS]]
+    summary = " ".join(_impact_sentences(found, failed, slow, common))
+    return ShownImpact(summary, found.requests, failed, slow, routes, common)
+
+
+def _shown_factor(ctx: Context, factor: Factor) -> Factor:
+    value = ctx.redact(f"{factor.field}={factor.value}").partition("=")[2]  # the field's name may mark it a secret
+    return Factor(factor.field, excerpt(value, 60), round(factor.share_inside, 2), round(factor.share_outside, 2))
 
 
 def _impact_sentences(found: Impact, failed: int, slow: int, common: list[Factor]) -> Iterator[str]:
@@ -57,7 +63,8 @@ def _impact_sentences(found: Impact, failed: int, slow: int, common: list[Factor
     outcomes = [f"{count:,} {what}" for count, what in ((failed, "failed"), (slow, "were slow")) if count]
     routes = first_few([excerpt(each.route or each.service, 40) for each in found.routes], 2)
     yield f"Out {out_of}, {' and '.join(outcomes)} ({(failed + slow) / found.requests:.0%}), on {routes}."
-    for each in common[:1]:
+    if common:
+        each = common[0]
         shares = f"{each.share_inside:.0%} have {each.field}={each.value}, against {each.share_outside:.0%} of the rest"
         yield f"Of those, {shares}."
 
@@ -67,7 +74,7 @@ def other_incidents(diagnosis: Diagnosis) -> list[Json]:
         {
             "onset": whole_second(verdict.onset),
             "service": verdict.candidates[0].component,
-            "summary": excerpt(claim(telling(verdict.candidates[0], 1)[0].change), 160),
+            "summary": excerpt(claim(reasons_to_show(verdict.candidates[0], 1)[0].change), 160),
         }
         for verdict in sorted(diagnosis.others, key=lambda verdict: -verdict.onset)
     ]

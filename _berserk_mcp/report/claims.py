@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..access.logins import Attack
-from ..changes.model import Change, Count, Kind, Step, Traces
+from ..changes.model import Change, Count, Counts, Kind, Step, Traces
 from ..core.windows import SECOND
 from ..core.wording import counted
 from ..telemetry.model import Announcement, Lifetime, LoggedRequests, LogPattern, Metric, Operation, SpanError
@@ -41,16 +41,28 @@ def claim(change: Change, line: Sample | None = None) -> str:
         return _of_metric(change, citation)
     if isinstance(citation, Operation):
         return _of_operation(change, citation)
-    if isinstance(citation, LoggedRequests) and change.kind is Kind.LOAD:
-        return f"traffic surged: the requests that it logs went {_rates(change)}"
     if isinstance(citation, LoggedRequests):
-        return f"the requests that it logs went from {duration(change.before)} to {duration(change.after)} on average"
+        return _of_logged_requests(change)
     if isinstance(citation, Traces):
         return _of_traces(change, citation)
-    if isinstance(citation, Lifetime) and change.kind is Kind.DEPLOY:
-        return f"it was deployed as version {citation.version}"
     if isinstance(citation, Lifetime):
-        return "it was restarted: a new instance of the same version took over"
+        return _of_lifetime(change, citation)
+    return _of_silence(change)
+
+
+def _of_logged_requests(change: Change) -> str:
+    if change.kind is Kind.LOAD:
+        return f"traffic surged: the requests that it logs went {_rates(change)}"
+    return f"the requests that it logs went from {duration(change.before)} to {duration(change.after)} on average"
+
+
+def _of_lifetime(change: Change, lifetime: Lifetime) -> str:
+    if change.kind is Kind.DEPLOY:
+        return f"it was deployed as version {lifetime.version}"
+    return "it was restarted: a new instance of the same version took over"
+
+
+def _of_silence(change: Change) -> str:
     if change.kind is Kind.BLACKOUT:
         return f"telemetry stopped arriving from all services at once, and none came for {duration(change.after)}"
     if change.kind is Kind.IDLE:
@@ -58,8 +70,8 @@ def claim(change: Change, line: Sample | None = None) -> str:
     return f"it fell silent for the last {duration(change.after)}, while other services went on"
 
 
-def _counts(change: Change) -> tuple[Count, Count]:
-    return change.counts or (Count(0), Count(0))
+def _counts(change: Change) -> Counts:
+    return change.counts or Counts(Count(0), Count(0))
 
 
 def _how_often(change: Change) -> str:

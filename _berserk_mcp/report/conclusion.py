@@ -10,10 +10,11 @@ from ..core.results import Json
 from ..core.windows import MINUTE, SECOND, whole_second
 from ..investigation.causes import CAUSES, UNKNOWN
 from ..root_cause.attacks import is_break_in
-from ..root_cause.evidence import Evidence, telling
+from ..root_cause.evidence import Evidence, reasons_to_show
 from ..root_cause.ranking import Candidate, Hypothesis
 from ..root_cause.rules import CALLEE, INTERVENTIONS, LEADS_TO, RULES, SECURITY
 from ..root_cause.run import SURE_SCORE, Diagnosis
+from .answer_parts import Concluded, Possibility, StatedHypothesis, Suspect
 from .claims import claim
 from .figures import duration, excerpt
 
@@ -49,7 +50,7 @@ _EITHER_WAY = {
 }
 
 
-class Told(NamedTuple):
+class Cited(NamedTuple):
     """A piece of evidence with its words, and the fields by which it is fetched again."""
 
     evidence: Evidence
@@ -57,7 +58,7 @@ class Told(NamedTuple):
     citation: Json
 
 
-def conclusion(diagnosis: Diagnosis, told: Sequence[Told]) -> Json:
+def conclusion(diagnosis: Diagnosis, cited: Sequence[Cited]) -> Concluded:
     first, verdict = diagnosis.first, diagnosis.verdict
     hypotheses = first.hypotheses[:_MOST_HYPOTHESES]
     suspects = [each for each in verdict.candidates[:_MOST_SUSPECTS] if each.score >= first.score / 10]
@@ -65,12 +66,12 @@ def conclusion(diagnosis: Diagnosis, told: Sequence[Told]) -> Json:
     if first.reasons[0].clue.kind is Kind.ATTACK:  # there is nothing to revoke yet
         advice = advice._replace(short_term=_AGAINST_GUESSING)
     return {
-        "summary": " ".join(_summary(diagnosis, told)),
+        "summary": " ".join(_summary(diagnosis, cited)),
         "onset": (diagnosis.given_onset or whole_second(verdict.onset)) if diagnosis.has_onset else None,
         "ended": whole_second(diagnosis.ended) if diagnosis.ended else None,
         "settled": diagnosis.settled,
-        "suspects": [_suspect(each, 3 if each is first else 1, told) for each in suspects],
-        "hypotheses": [_hypothesis(each, first, told) for each in hypotheses],
+        "suspects": [_suspect(each, 3 if each is first else 1, cited) for each in suspects],
+        "hypotheses": [_hypothesis(each, first, cited) for each in hypotheses],
         "possibilities": [] if diagnosis.settled else _possibilities(diagnosis),
         "recommendations": {
             "short_term": [_next_check(first), *(advice.short_term if first.cause != UNKNOWN else ())],
@@ -79,16 +80,17 @@ def conclusion(diagnosis: Diagnosis, told: Sequence[Told]) -> Json:
     }
 
 
-def _summary(diagnosis: Diagnosis, told: Sequence[Told]) -> Iterator[str]:
+def _summary(diagnosis: Diagnosis, cited: Sequence[Cited]) -> Iterator[str]:
     first, verdict = diagnosis.first, diagnosis.verdict
     lead, *others = [
         each
-        for each in told
+        for each in cited
         if each.evidence.change.component == first.component and each.evidence.role != "coincident"
     ]
     hedge = "Most likely" if first.score >= SURE_SCORE else "Possibly, on slight evidence,"
     yield f"{hedge} {first.component}: {lead.claim}."
-    yield from (f"Also, {each.claim}." for each in others[:1] if each.evidence.label != "speculative")
+    if others and others[0].evidence.label != "speculative":
+        yield f"Also, {others[0].claim}."
     if victims := first.victims:
         yield f"It is felt in {', '.join(victims[:_MOST_VICTIMS])}{', …' if len(victims) > _MOST_VICTIMS else ''}."
     if diagnosis.rivals:
@@ -96,13 +98,13 @@ def _summary(diagnosis: Diagnosis, told: Sequence[Told]) -> Iterator[str]:
     if diagnosis.ended and diagnosis.has_onset:
         lasted = duration(max(SECOND, diagnosis.ended - verdict.onset))
         yield f"It was over at {str(whole_second(diagnosis.ended))[11:19]} UTC, after {lasted}."
-    for other in [each for each in diagnosis.others if is_break_in(each)][:1]:
-        entry = next(change for change in other.leading if change.kind is Kind.BREAK_IN)
+    if break_in := next(filter(is_break_in, diagnosis.others), None):
+        entry = next(change for change in break_in.leading if change.kind is Kind.BREAK_IN)
         yield f"Apart from that, in {entry.component} {claim(entry)}."
-    cleared = [each.evidence.change for each in told if each.evidence.role == "coincident"]
-    for change in [each for each in cleared if each.kind in INTERVENTIONS][:1]:
-        if not (change.kind is Kind.RESTART and change.component == first.component):
-            yield _cleared(change, verdict.onset)
+    cleared = [each.evidence.change for each in cited if each.evidence.role == "coincident"]
+    change = next((each for each in cleared if each.kind in INTERVENTIONS), None)
+    if change and not (change.kind is Kind.RESTART and change.component == first.component):
+        yield _cleared(change, verdict.onset)
 
 
 def _cleared(change: Change, onset: int) -> str:
@@ -112,24 +114,29 @@ def _cleared(change: Change, onset: int) -> str:
     return f"{name} came {duration(onset - change.began)} before the onset, but nothing ties it to the trouble."
 
 
-def _suspect(candidate: Candidate, most: int, told: Sequence[Told]) -> Json:
-    claims = {id(each.evidence.change): each.claim for each in told}
+def _suspect(candidate: Candidate, most: int, cited: Sequence[Cited]) -> Suspect:
+    claims = {id(each.evidence.change): each.claim for each in cited}
     reasons = [
         excerpt(claims.get(id(reason.change)) or claim(reason.change), 200)
         + (f" (probably because of {reason.echo_of})" if reason.echo_of else "")
-        for reason in telling(candidate, most)
+        for reason in reasons_to_show(candidate, most)
     ]
-    cited = [each.evidence.id for each in told if each.evidence.change.component == candidate.component]
-    return {"service": candidate.component, "score": round(candidate.score, 2), "reasons": reasons, "evidence": cited}
+    evidence_ids = [each.evidence.id for each in cited if each.evidence.change.component == candidate.component]
+    return {
+        "service": candidate.component,
+        "score": round(candidate.score, 2),
+        "reasons": reasons,
+        "evidence": evidence_ids,
+    }
 
 
-def supporting(cause: str, first: Candidate, told: Sequence[Told]) -> list[Evidence]:
-    own = [each.evidence for each in told if each.evidence.change.component == first.component]
+def supporting(cause: str, first: Candidate, cited: Sequence[Cited]) -> list[Evidence]:
+    own = [each.evidence for each in cited if each.evidence.change.component == first.component]
     return [each for each in own if each.clue.cause == cause and each.role != "coincident"]
 
 
-def _hypothesis(hypothesis: Hypothesis, first: Candidate, told: Sequence[Told]) -> Json:
-    support = supporting(hypothesis.cause, first, told)
+def _hypothesis(hypothesis: Hypothesis, first: Candidate, cited: Sequence[Cited]) -> StatedHypothesis:
+    support = supporting(hypothesis.cause, first, cited)
     if hypothesis.share < _UNLIKELY or all(each.label == "speculative" for each in support):
         label = "speculative"
     else:
@@ -150,7 +157,7 @@ def _statement(cause: str, first: Candidate) -> str:
     return CAUSES[cause].statement
 
 
-def _possibilities(diagnosis: Diagnosis) -> list[Json]:
+def _possibilities(diagnosis: Diagnosis) -> list[Possibility]:
     """Where it starts, if that is in doubt; else what kind of fault it is. Always two or more."""
     first, rivals = diagnosis.first, diagnosis.rivals
     lead, name = first.reasons[0].clue, first.component
@@ -166,7 +173,7 @@ def _possibilities(diagnosis: Diagnosis) -> list[Json]:
         options.append(("It is ordinary variation.", "Run `diagnose` with an earlier since, for a longer baseline."))
     if lead.is_unplaced and lead.change.seen_by:
         options.append((f"{name} is the address of a service in these logs.", f"See which process listens at {name}."))
-    elif len(options) < 2 and any(each.clue.kind in INTERVENTIONS for each in telling(first, 1)):
+    elif len(options) < 2 and any(each.clue.kind in INTERVENTIONS for each in reasons_to_show(first, 1)):
         options.append(
             (f"The change to {name} only came at the same time.", "Undo it, and see whether the trouble stops.")
         )
@@ -180,7 +187,7 @@ def _possibilities(diagnosis: Diagnosis) -> list[Json]:
 
 
 def _next_check(candidate: Candidate) -> str:
-    for reason in telling(candidate, 3):
+    for reason in reasons_to_show(candidate, 3):
         if check := RULES[reason.clue.kind].next_check:
             resource = reason.change.resource
             return check.format(component=candidate.component, resource=resource.value if resource else "")
@@ -189,16 +196,16 @@ def _next_check(candidate: Candidate) -> str:
     return _ANY_CHECK.format(component=candidate.component)
 
 
-def timing_notes(diagnosis: Diagnosis, told: Sequence[Told]) -> Iterator[str]:
+def timing_notes(diagnosis: Diagnosis, cited: Sequence[Cited]) -> Iterator[str]:
     """Where the timeline disagrees with the user's onset, or with its own roles."""
     if not diagnosis.has_onset:
         yield "The errors were there from the first record on, so the onset is unknown. Add earlier data."
         return
     given, onset = diagnosis.given_onset, diagnosis.verdict.onset
-    effects = sorted(each.evidence.time for each in told if each.evidence.role == "effect")[:1]
+    effects = sorted(each.evidence.time for each in cited if each.evidence.role == "effect")[:1]
     if given is not None and all(abs(time - given) > MINUTE for time in (onset, *effects)):
         yield f"The data shows the trouble from {whole_second(onset)}."
-    cause = min(each.evidence.time for each in told if each.evidence.role == "cause")
+    cause = min(each.evidence.time for each in cited if each.evidence.role == "cause")
     if effects and cause - effects[0] > 5 * SECOND:
         yield (
             f"The cause was first seen {duration(cause - effects[0])} after an effect. Metrics and sampled traces can "

@@ -76,7 +76,9 @@ class Report(NamedTuple):
             facts.append(("Onset", f"{onset}, {end}"))
         facts += [("Confidence", f"{each['confidence']:.0f} of 100, {each['label']}") for each in self.leading]
         used, missing = (", ".join(answer["signals"]["used"]), " or ".join(answer["signals"]["missing"]))
-        return [*facts, *([("Signals", used + f" (no {missing})" * bool(missing))] if used else [])]
+        if used:
+            facts.append(("Signals", f"{used} (no {missing})" if missing else used))
+        return facts
 
     @property
     def aftermath(self) -> dict[str, list[tuple[str, str]]]:
@@ -147,7 +149,7 @@ def citations(evidence: Json) -> list[Citation]:
     cited += [Citation("trace", name) for name in evidence.get("trace_ids", ())]
     if metric := evidence.get("metric"):
         detail = ", ".join(f"{key} {metric[key]}" for key in ("state", "peer") if key in metric)
-        cited.append(Citation("metric", metric["name"] + f" ({detail})" * bool(detail)))
+        cited.append(Citation("metric", f"{metric['name']} ({detail})" if detail else metric["name"]))
     return cited
 
 

@@ -97,8 +97,9 @@ def _of_trace(ctx: Context, trace_id: str, service: str, window: Window) -> tupl
         | project {record_columns()}"""
     table = ctx.query(pipeline, window, _LINES_OF_A_TRACE)
     records = sorted(map(record, table.rows), key=lambda each: each["time"])
-    some = f"{len(records)} of the lines that the trace logged, with warnings and errors preferred."
-    return records, some if table.truncated else "Every line that the trace logged." * bool(records)
+    if table.truncated:
+        return records, f"{len(records)} of the lines that the trace logged, with warnings and errors preferred."
+    return records, "Every line that the trace logged." if records else ""
 
 
 def _file_name(path: str) -> str:
@@ -110,7 +111,8 @@ def _line(found: Json, template: str) -> Line:
     shown = plain(found)
     rows = shown["message"].expandtabs(4).splitlines()
     if "target" not in found:
-        rows = [plain(row, width=_WIDTH_OF_OTHERS) + " …" * (len(rows) > 1) for row in rows[:1]]
+        more = " …" if len(rows) > 1 else ""
+        rows = [plain(row, width=_WIDTH_OF_OTHERS) + more for row in rows[:1]]
     message = printable("\n".join(rows), keep_lines=True)
     time = f"{shown['time'][11:-1]:.12}"
     return Line(time, shown["service"], shown["level"], message, "target" in found, link(template, found))

@@ -74,13 +74,15 @@ def _blocks(report: Report, excerpts: Mapping[str, Excerpt]) -> Iterator[str]:
     if report.case:
         yield f"## Read by {_text(report.case['model'])}"
         yield _bullets([f"**{label}:** {_text(text)} {cite(*ids)}" for label, text, ids in remarks(report.case)])
-    yield "## Evidence" * bool(answer["evidence"])
+    if answer["evidence"]:
+        yield "## Evidence"
     for each in answer["evidence"]:
         yield f"### {each['id']}"
         yield f"{_text(each['service'])}: {_text(each['claim'])} ({each['label']})"
         yield _bullets([f"{kind} {cite(name)}" for kind, name in citations(each)])
         yield _fenced([one_line(each["query"])], "kql")
-    yield "## Log lines" * bool(excerpts)
+    if excerpts:
+        yield "## Log lines"
     for excerpt in excerpts.values():
         yield from _excerpt(excerpt)
 

@@ -97,7 +97,9 @@ class _Page:
             chosen = call_graph.nearest_to(suspects, edges, most)
             return tag("div", call_graph.draw(chosen, edges, ranks), class_=style)
 
-        key = "Arrows lead from caller to callee." + " Suspects are numbered by rank." * bool(ranks)
+        key = "Arrows lead from caller to callee."
+        if ranks:
+            key += " Suspects are numbered by rank."
         total = len(services.union(suspects))
         if total <= AT_A_GLANCE:
             return [drawing(total, "graph"), tag("small", key)]

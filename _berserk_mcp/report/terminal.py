@@ -41,7 +41,7 @@ def render(report: Report, width: int) -> str:
             width,
         ),
         "Advice": _rows(
-            [(when * (not n), step) for when, steps in report.advice for n, step in enumerate(steps)], width
+            [("" if n else when, step) for when, steps in report.advice for n, step in enumerate(steps)], width
         ),
     }
     if report.case:

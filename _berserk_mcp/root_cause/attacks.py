@@ -99,7 +99,7 @@ def is_under_way(verdict: Verdict, time: int) -> bool:
     return verdict.began - _ABOUT_THEN <= time <= (verdict.ended or time) + _ABOUT_THEN
 
 
-def explains(attack: Verdict, outage: Verdict) -> bool:
+def is_cause_of(attack: Verdict, outage: Verdict) -> bool:
     """Whether the outage is only what the attack did to its target, or the refusals that a proxy logs of it."""
     is_same_place = attack.candidates[0].component == outage.candidates[0].component
     is_felt = all(change.kind is Kind.REJECTIONS for change in outage.leading) or (

@@ -19,7 +19,7 @@ from ..telemetry.components import Components, is_public
 from ..telemetry.levels import FATAL
 from ..telemetry.meaning import BACKLOGS, Role
 from ..telemetry.model import LoggedRequests, LogPattern, Peer, SpanError
-from .error_text import Reading, read_error
+from .error_text import ErrorReading, read_error
 from .rules import (
     BROKEN,
     CALLEE,
@@ -39,8 +39,8 @@ from .rules import (
 CLEAR = 0.3  # the strength from which a change is taken as a fact when others are judged by it
 _ONLY_WARNED = 0.75  # what counts of a failure that its logger took for a warning
 _RAN_OUT = 0.6  # one never-seen line that says a resource ran out is enough to look into
-_RIGHT_AFTER = 30 * SECOND  # a change, for the first failed call to be put down to it
-_DIED_BEFORE = 2 * MINUTE  # the first failed call, at most
+_RIGHT_AFTER = 30 * SECOND  # a call that begins to fail this soon after its caller was changed is blamed on that change
+_DIED_BEFORE = 2 * MINUTE  # a component that died at most this long before a call failed may be its callee
 
 
 class Clue(NamedTuple):
@@ -66,7 +66,7 @@ def blame(changes: Sequence[Change], components: Components) -> list[Clue]:
     clues = [clue for change in changes for clue in _clues(change, components) if clue.change.strength > FAINT]
     clues = _after_own_changes(clues)
     clues = [*clues, *(stand_in for clue in clues if (stand_in := _what_died(clue, clues)))]
-    return [_with_last_resort(clue, components) for clue in _without_stood_in_for(clues)]
+    return [_with_default_cause(clue, components) for clue in _without_unplaced_twins(clues)]
 
 
 def _clues(change: Change, components: Components) -> Iterator[Clue]:
@@ -90,7 +90,7 @@ def _from_error(change: Change, citation: LogPattern | SpanError, components: Co
     named = components.named_in(change.text)
     status = citation.status if is_call else 0
     reading = read_error(change.text, status, [name for name in named if not components.is_server(name)])
-    if change.kind is Kind.WARNING and (reading.failed_call or reading.sureness == RULES[Kind.FAULT].sureness):
+    if change.kind is Kind.WARNING and (reading.failed_call or reading.states_cause):
         change = change._replace(strength=change.strength * _ONLY_WARNED)
     elif change.kind is Kind.ERROR and change.is_new and reading.cause == EXHAUSTION:
         change = change._replace(strength=max(change.strength, _RAN_OUT))
@@ -98,8 +98,8 @@ def _from_error(change: Change, citation: LogPattern | SpanError, components: Co
         yield _servers_own(change, reading)
         return
     callee = _callee(change, citation, named, components)
-    if is_call and not (reading.failed_call or reading.is_clients_doing or reading.sureness == 1):
-        reading = Reading(failed_call=Kind.FAILURES)  # the call failed in words that say no more
+    if is_call and not (reading.failed_call or reading.is_clients_doing or reading.states_cause):
+        reading = ErrorReading(failed_call=Kind.FAILURES)  # the call failed in words that say no more
     if not (reading.failed_call or (reading.is_callees and callee)):
         yield _first_hand(change, reading)
         return
@@ -113,13 +113,13 @@ def _from_error(change: Change, citation: LogPattern | SpanError, components: Co
         yield Clue(theirs, cause, rule.sureness, is_unplaced=not components.is_known(callee))
 
 
-def _first_hand(change: Change, reading: Reading) -> Clue:
-    if reading.sureness == RULES[Kind.FAULT].sureness:
+def _first_hand(change: Change, reading: ErrorReading) -> Clue:
+    if reading.states_cause:
         change = change._replace(kind=Kind.FAULT)
     return Clue(change, reading.cause, reading.sureness, reading.is_backlog)
 
 
-def _servers_own(change: Change, reading: Reading) -> Clue:
+def _servers_own(change: Change, reading: ErrorReading) -> Clue:
     """A store calls nobody, so its errors are about itself or about its clients."""
     if reading.is_clients_doing:
         return Clue(change._replace(kind=Kind.REJECTIONS), reading.cause, reading.sureness)
@@ -200,7 +200,8 @@ def _what_died(clue: Clue, clues: Sequence[Clue]) -> Clue | None:
     return Clue(change._replace(kind=failure, component=dead.component, seen_by=caller), rule.cause, rule.sureness)
 
 
-def _without_stood_in_for(clues: Sequence[Clue]) -> Iterator[Clue]:
+def _without_unplaced_twins(clues: Sequence[Clue]) -> Iterator[Clue]:
+    """Once a failed call is held against a known component, it is no longer held against an unknown one."""
     placed = {id(clue.change.citation) for clue in clues if clue.change.seen_by and not clue.is_unplaced}
     for clue in clues:
         if not (clue.is_unplaced and id(clue.change.citation) in placed):
@@ -209,7 +210,7 @@ def _without_stood_in_for(clues: Sequence[Clue]) -> Iterator[Clue]:
             yield clue._replace(is_unplaced=False)
 
 
-def _with_last_resort(clue: Clue, components: Components) -> Clue:
+def _with_default_cause(clue: Clue, components: Components) -> Clue:
     """Of a component that sends nothing, all that can be known is that it lets its callers down."""
     component = clue.change.component
     if clue.cause or not clue.change.seen_by:

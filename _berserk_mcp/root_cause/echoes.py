@@ -28,7 +28,7 @@ def explains(source: Clue, clue: Clue) -> float:
     share = min(1.0, _LOUDER_ECHO * deeper.strength / max(change.strength, _FAINTEST_ECHO))
     if source.kind in _FAILED_REQUESTS and not source.is_fatal and deeper.counts and change.counts:
         # Each failure below makes a few above, and makes them at once.
-        share *= min(1.0, _CALLS_A_REQUEST * deeper.counts[1].events / max(change.counts[1].events, 1))
+        share *= min(1.0, _CALLS_A_REQUEST * deeper.counts.during.events / max(change.counts.during.events, 1))
         share *= 1 - degree(deeper.began - change.began - change.blur - ONE_MOMENT, _NOTICED_WITHIN / 4)
     if source.kind in SLOW and deeper.delay:
         if clue.kind is Kind.OWN_TIME:

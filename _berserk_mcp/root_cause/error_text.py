@@ -63,7 +63,7 @@ _BESIDE_ANY_ERROR = re.compile(r"(?i)(?:\w*error|\w*exception|fail\w*) … \w+|\
 _NAMES = re.compile(r"\w+://\S+|(?<![\w)])/[\w./<>{}:%-]+|\b\w*Connection(?:Pool|Manager)\([^)]*\)")
 
 
-class Reading(NamedTuple):
+class ErrorReading(NamedTuple):
     cause: str = ""
     sureness: float = 0.0
     failed_call: Kind | None = None  # REFUSED, TIMED_OUT, or FAILURES for an answer of 5xx
@@ -71,8 +71,12 @@ class Reading(NamedTuple):
     is_clients_doing: bool = False
     is_backlog: bool = False  # what ran out also fills when a callee is slow
 
+    @property
+    def states_cause(self) -> bool:
+        return self.sureness == STATES
 
-def read_error(text: str, status: int = 0, names: Iterable[str] = ()) -> Reading:
+
+def read_error(text: str, status: int = 0, names: Iterable[str] = ()) -> ErrorReading:
     """`status` is the HTTP status that came with it, and `names` are the components that it mentions."""
     for name in names:
         text = re.sub(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", "it", text)
@@ -80,7 +84,7 @@ def read_error(text: str, status: int = 0, names: Iterable[str] = ()) -> Reading
 
 
 @lru_cache(maxsize=4096)
-def _read(text: str, status: int) -> Reading:
+def _read(text: str, status: int) -> ErrorReading:
     text = _TIMEOUT_SETTING.sub("", text)
     lowered = text.lower()
     failed_call = next((kind for kind, words in _FAILED_CALLS.items() if re.search(words, lowered, re.MULTILINE)), None)
@@ -93,19 +97,19 @@ def _read(text: str, status: int) -> Reading:
     if cause == NETWORK and failed_call and not re.search("route|unreach|packet|tcp retrans", lowered):
         cause = ""
     if cause == DEMAND:  # whether more was asked or less is allowed, the text does not say
-        return Reading(DEMAND, SUGGESTS, Kind.FAILURES)
+        return ErrorReading(DEMAND, SUGGESTS, Kind.FAILURES)
     if cause:
         is_own_pool = cause == DATABASE and not _SERVERS_LIMIT.search(lowered)
         is_backlog = is_own_pool or (cause == EXHAUSTION and bool(_OWN_POOL.search(lowered)))
         is_own = cause in (AUTH, DNS) or is_backlog or bool(_OWN_SHORTAGE.search(lowered))
-        return Reading(cause, STATES, None, not is_own, is_clients_doing, is_backlog)
+        return ErrorReading(cause, STATES, None, not is_own, is_clients_doing, is_backlog)
     if is_clients_doing or _CLIENT_ERRORS <= status < _SERVER_ERRORS:
-        return Reading(CODE_FAULT if _THROWN.search(text) else "", SUGGESTS, is_clients_doing=True)
+        return ErrorReading(CODE_FAULT if _THROWN.search(text) else "", SUGGESTS, is_clients_doing=True)
     if failed_call:
-        return Reading(failed_call=failed_call)
+        return ErrorReading(failed_call=failed_call)
     if CODE_FAULT in decisive:
-        return Reading(CODE_FAULT, SHOWS)
-    return Reading(CODE_FAULT, SUGGESTS) if _THROWN.search(text) else Reading()
+        return ErrorReading(CODE_FAULT, SHOWS)
+    return ErrorReading(CODE_FAULT, SUGGESTS) if _THROWN.search(text) else ErrorReading()
 
 
 def _decisive_causes(text: str) -> set[str]:

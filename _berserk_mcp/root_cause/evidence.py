@@ -12,7 +12,7 @@ from .onset import Verdict
 from .ranking import NOTABLE, Candidate, Reason
 from .rules import BROKEN, Part
 
-Role = Literal["cause", "effect", "coincident"]
+EvidenceRole = Literal["cause", "effect", "coincident"]
 Label = Literal["direct", "indirect", "speculative"]
 
 _MOST_OWN = 6
@@ -22,7 +22,7 @@ _INFERRED = frozenset({Kind.LINK, Kind.PATH, Kind.SILENCE, Kind.QUIET, Kind.BLOC
 class Evidence(NamedTuple):
     id: str
     clue: Clue
-    role: Role
+    role: EvidenceRole
     time: int
 
     @property
@@ -37,10 +37,10 @@ class Evidence(NamedTuple):
         return "indirect" if self.change.seen_by or self.change.kind in _INFERRED else "direct"
 
 
-def choose(verdict: Verdict) -> list[Evidence]:
+def choose_evidence(verdict: Verdict) -> list[Evidence]:
     """The most telling first, so that an answer that is too long can drop from the end."""
     first, *others = verdict.candidates
-    own = [(reason.clue, _role(reason, first)) for reason in telling(first, _MOST_OWN)]
+    own = [(reason.clue, _role(reason, first)) for reason in reasons_to_show(first, _MOST_OWN)]
     if all(role != "cause" for _, role in own):
         own[0] = own[0][0], "cause"
     shown = {id(clue.change.citation) for clue, _ in own}
@@ -59,7 +59,7 @@ def choose(verdict: Verdict) -> list[Evidence]:
     return [Evidence(f"e{n}", clue, role, _time(clue.change, onset)) for n, (clue, role) in enumerate(chosen, 1)]
 
 
-def _role(reason: Reason, first: Candidate) -> Role:
+def _role(reason: Reason, first: Candidate) -> EvidenceRole:
     is_witness = bool(reason.change.seen_by) and any(not each.change.seen_by for each in first.leading)
     is_cause = reason.clue.cause == first.cause or reason.part in (Part.CIRCUMSTANCE, Part.ABSENCE)
     return "cause" if is_cause and not (is_witness and reason.part is Part.SYMPTOM) else "effect"
@@ -76,7 +76,7 @@ def _time(change: Change, onset: int) -> int:
     return onset if 0 < onset - change.began <= change.blur + SECOND and change.blur else change.began
 
 
-def telling(candidate: Candidate, most: int) -> list[Reason]:
+def reasons_to_show(candidate: Candidate, most: int) -> list[Reason]:
     """What shows its cause, then the error that a person would read first, then the best of each other kind."""
     floor = min(NOTABLE, candidate.reasons[0].weight)
     notable = [reason for reason in candidate.reasons if reason.weight >= floor]
@@ -92,14 +92,16 @@ def telling(candidate: Candidate, most: int) -> list[Reason]:
         errors = [each for each in rest if each.change.text and each.clue.kind in BROKEN]
         errors.sort(key=lambda each: bool(each.change.seen_by))
         rest = [*errors[:1], *(each for each in rest if each not in errors[:1])]
-    again = [each for each in notable if each.clue.kind is lead.clue.kind and _witness(each) != _witness(lead)]
+    again = [each for each in notable if each.clue.kind is lead.clue.kind and _source(each) != _source(lead)]
     return [lead, *rest, *again[:1]][:most]
 
 
 def _clarity(reason: Reason) -> float:
     """Among clues of one kind, one with the error's words is better, and a log line better still."""
     change = reason.change
-    return reason.weight * (1 + bool(change.text) + 0.25 * isinstance(change.citation, LogPattern))
+    for_words = 1.0 if change.text else 0.0
+    for_a_line = 0.25 if isinstance(change.citation, LogPattern) else 0.0
+    return reason.weight * (1 + for_words + for_a_line)
 
 
 def _precedence(reason: Reason, cause: str) -> tuple[bool, float, float]:
@@ -107,7 +109,7 @@ def _precedence(reason: Reason, cause: str) -> tuple[bool, float, float]:
     return shows_it, reason.weight * reason.clue.sureness if shows_it else 0.0, _clarity(reason)
 
 
-def _witness(reason: Reason) -> object:
+def _source(reason: Reason) -> object:
     """A pool's idle and used connections tell the same story, and so do one service's log and spans."""
     citation = reason.change.citation
     return citation.name if isinstance(citation, Metric) else reason.change.seen_by

@@ -11,7 +11,7 @@ from ..core.queries import DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED
 from ..core.windows import DAY, HOUR, MILLISECOND, MINUTE, SECOND, between
 from ..telemetry import selectors
 from ..telemetry.model import Announcement, LogPattern, Metric, Operation, Point, SpanError
-from .evidence import telling
+from .evidence import reasons_to_show
 from .ranking import Candidate
 
 _LOOK_BACK = 14 * DAY + HOUR  # enough for two earlier runs of a weekly job
@@ -32,7 +32,7 @@ class _Sign(NamedTuple):
 
 def earlier_times(ctx: Context, first: Candidate, onset: int) -> list[int]:
     """The oldest first. It goes by the most telling clue that can be looked for again."""
-    sign = next(filter(None, (_sign(reason.change) for reason in telling(first, 3))), None)
+    sign = next(filter(None, (_sign(reason.change) for reason in reasons_to_show(first, 3))), None)
     if sign is None:
         return []
     window = between(onset - _LOOK_BACK, onset - OWN_RUN_UP)

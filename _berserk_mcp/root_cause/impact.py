@@ -7,14 +7,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..changes.factors import Factor, Tally, factors
+from ..changes.factors import Tally, factors
 from ..changes.model import Kind
 from ..changes.statistics import median, total
 from ..core.context import Context
 from ..core.queries import BODY, DURATION_MS, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, time_range
 from ..core.replies import Row
 from ..core.windows import MILLISECOND, SECOND, between
-from ..investigation.model import Route
+from ..investigation.model import Factor, Route
 from ..telemetry import fields, queries
 from ..telemetry.model import Calls, LogPattern
 from ..telemetry.rows import service_of
@@ -77,7 +77,7 @@ def trouble_of(verdict: Verdict, until: int) -> Trouble:
 
 
 def measure(ctx: Context, system: System, trouble: Trouble) -> Impact | None:
-    """None if neither spans nor an access log show requests. Three queries, however much data there is."""
+    """None if neither spans nor an access log show requests. Three or four queries, however much data there is."""
     involved, (since, until), is_slow, rejections = trouble
     kql = (None if rejections else _from_spans(system, involved, since)) or _from_access_log(system, trouble)
     if kql is None:
@@ -92,12 +92,17 @@ def measure(ctx: Context, system: System, trouble: Trouble) -> Impact | None:
           stem = {fields.captured(r"^([^0-9]*)", "route")}
         | extend hits = failed + slow
         | sort by hits desc, requests desc"""
-    everything = _routes(ctx, ctx.query(pipeline, window, _MOST_ROUTES).rows)
+    table = ctx.query(pipeline, window, _MOST_ROUTES)
+    everything = _routes(ctx, table.rows)
     if not everything:
         return None
     worst = max(route.failed + route.slow for route in everything)
     hit = [each for each in everything if each.service in involved and each.failed + each.slow > _STRAY * worst]
     requests = sum(route.requests for route in everything)
+    if table.truncated:
+        requests = ctx.query(f"{records} | summarize requests = count()", window).only_row["requests"]
+        if table.rows[-1]["hits"]:
+            ctx.warnings.append(f"The impact counts failed and slow requests on only the worst {_MOST_ROUTES} routes.")
     if not hit:
         return Impact(requests, [], [])
     # Other routes have other fields and other users, so the affected are compared with their own kind.

@@ -44,7 +44,7 @@ def find_all(analysis: Analysis) -> list[Verdict]:
     return [verdict if analysis.is_incident(verdict) else first for verdict, first in zip(again, found)]
 
 
-def choose(incidents: Sequence[Verdict], asked: Asked, system: System) -> Verdict | None:
+def choose_incident(incidents: Sequence[Verdict], asked: Asked, system: System) -> Verdict | None:
     """The one asked about, or else the latest serious one. None if the question is about none of them."""
     fitting = [each for each in incidents if _is_in(each, asked.period) and _touches(each, asked.focus, system)]
     if not fitting:

@@ -27,11 +27,12 @@ from .rules import BROKEN, EXHAUSTION, GONE, LEADS_TO, NO_CAUSE, RULES, SLOW, ST
 
 NOTABLE = 0.15  # the weight from which a reason is worth telling
 _EXPLAINED = 0.8  # the most that an explanation takes away, since it may be wrong
-_FURTHER_NEWS = 0.4  # what each further kind of clue adds, of what the one before it did
+_FURTHER_NEWS = 0.4  # each further kind of clue adds this share of what the one before it added
 _REACH = 0.35  # added for trouble that is felt upstream
 _SCALE = 0.78  # one certain clue of full weight scores about two thirds
 _HEARSAY = 0.9  # a caller's word counts a little less than a component's own
-_LITTLE_USED, _SLIVER = 0.3, 0.12  # what counts of an idle service's symptoms; the traffic at which half the rest does
+_LITTLE_USED = 0.3  # what counts of an idle service's symptoms
+_SLIVER = 0.12  # of the busiest service's traffic; at this, half of the rest counts
 _PASSED = 0.3  # what counts of a shortage that passed with nothing suffering
 _COLLECTED = 0.1  # and of a leak that was freed with nothing dying
 _LATER = 0.5  # with no call graph, the most that an error loses for not being the first
@@ -87,12 +88,13 @@ def rank(clues: Sequence[Clue], graph: Graph, focus: str = "") -> list[Candidate
     """`focus` is the component that the user asks about: what cannot reach it matters less."""
     failed_calls = [clue.change for clue in clues if clue.change.seen_by and clue.kind in BROKEN]
     graph = graph.with_edges((change.seen_by, change.component) for change in failed_calls)
-    scene = _Scene(clues, graph)
-    weighed = {component: scene.weigh(component) for component in scene.clues}
+    weighing = _Weighing(clues, graph)
+    # Weighing one component finds victims of others, so all are weighed before any is scored.
+    weighed = {component: weighing.weigh(component) for component in weighing.clues}
     relevant = {focus, *graph.downstream(focus)}
     candidates = []
     for component, reasons in weighed.items():
-        victims = scene.victims[component]
+        victims = weighing.victims[component]
         score = _score(reasons, max(victims.values(), default=0.0))
         if focus and component not in relevant and reasons[0].clue.kind is not Kind.BLACKOUT:
             score *= _OUT_OF_REACH if graph.callees(focus) else _PERHAPS_IN_REACH
@@ -102,7 +104,7 @@ def rank(clues: Sequence[Clue], graph: Graph, focus: str = "") -> list[Candidate
     return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.component))
 
 
-class _Scene:
+class _Weighing:
     def __init__(self, clues: Sequence[Clue], graph: Graph) -> None:
         self._graph = graph
         self._troubles = [clue for clue in clues if RULES[clue.kind].part in (Part.SYMPTOM, Part.SIGN)]
@@ -210,36 +212,42 @@ def _passed_with(change: Change, back: int) -> bool:
     return change.kind in UNREACHABLE and (bool(change.ended) or change.last_seen <= back)
 
 
+def _outlasting_a_restart(troubles: Sequence[Reason]) -> list[Reason]:
+    """A restart refuses connections for a moment, and that says nothing of what it brought in."""
+    back = max((each.change.ended or 0 for each in troubles if each.clue.kind in UNREACHABLE), default=0)
+    return [each for each in troubles if not _passed_with(each.change, back)]
+
+
 def _circumstance(clue: Clue, troubles: Sequence[Reason]) -> Reason:
     """It counts for the component's main trouble if that began after it, and the sooner the more."""
     change, rule = clue.change, RULES[clue.kind]
-    # A restart refuses connections for a moment, and that says nothing of what it brought in.
-    back = max((each.change.ended or 0 for each in troubles if each.clue.kind in UNREACHABLE), default=0)
-    lasting = [each for each in troubles if clue.kind is not Kind.RESTART or not _passed_with(each.change, back)]
+    lasting = _outlasting_a_restart(troubles) if clue.kind is Kind.RESTART else troubles
     first_hand = [each for each in lasting if not each.change.seen_by and each.weight >= NOTABLE]
     heaviest = max((each.weight for each in first_hand or lasting), default=0.0)
     main = [each.change for each in first_hand or lasting if each.weight >= heaviest / 2]
     # A leak is dated by its lowest sample, which says little.
     dated = [each for each in main if each.kind is not Kind.GROWTH] or main
     # Some logs have whole seconds only, and a load builds up over a few buckets.
-    slack = SECOND + (change.counts[1].length // 2 if change.counts else change.blur)
+    slack = SECOND + (change.counts.during.length // 2 if change.counts else change.blur)
     if not dated or min(each.began + each.blur for each in dated) + slack < change.began:
         return Reason(clue, 0.0)
     delay = min(abs(each.began - change.began) for each in main)
     fades = RULES[Kind.RESTART].fades if all(each.kind is Kind.REFUSED for each in main) else rule.fades
     trouble = max(each.weight for each in lasting)
-    if clue.kind is not Kind.LOAD:  # its clients do not all turn wrong at the moment that it is changed
+    if clue.kind is not Kind.LOAD:
+        # Rejections that begin with a change are its doing, so they count by their strength and not their low weight.
         trouble = max([trouble, *(each.strength for each in main if each.kind is Kind.REJECTIONS)])
     return Reason(clue, rule.weight * change.strength * trouble * (1 - degree(delay, fades)))
 
 
-def _added_up(weights: dict[Kind, float]) -> float:
+def _diminishing_sum(weights: dict[Kind, float]) -> float:
     return sum(weight * _FURTHER_NEWS**place for place, weight in enumerate(sorted(weights.values(), reverse=True)))
 
 
 def _score(reasons: Sequence[Reason], reach: float) -> float:
+    # Of clues that tell the same news the weightiest comes last, and so stays.
     news = {RULES[each.clue.kind].same_news_as or each.clue.kind: each.weight for each in reversed(reasons)}
-    return math.tanh(_SCALE * _added_up(news) * (1 + _REACH * reach))
+    return math.tanh(_SCALE * _diminishing_sum(news) * (1 + _REACH * reach))
 
 
 def _hypotheses(reasons: Sequence[Reason]) -> list[Hypothesis]:
@@ -249,7 +257,7 @@ def _hypotheses(reasons: Sequence[Reason]) -> list[Hypothesis]:
         is_past = RULES[clue.kind].part is Part.SIGN and (clue.change.ended or math.inf) < reasons[0].change.began
         if clue.cause and weight and not is_past:
             by_kind[clue.cause][clue.kind] = max(weight * clue.sureness, by_kind[clue.cause].get(clue.kind, 0.0))
-    own = {cause: _added_up(weights) for cause, weights in by_kind.items()}
+    own = {cause: _diminishing_sum(weights) for cause, weights in by_kind.items()}
     support = dict(own)
     for cause, effect in _chains(own):
         support[cause] += support[effect] * (1 - _LEFT_OVER)
@@ -263,14 +271,14 @@ def _hypotheses(reasons: Sequence[Reason]) -> list[Hypothesis]:
 def _stated(reasons: Sequence[Reason]) -> set[str]:
     """The causes that a main clue states. An error speaks only for itself if most of the others say something else."""
     lines = [each.change for each in reasons if each.change.text and not each.change.seen_by and each.weight >= NOTABLE]
-    errors = sum(change.counts[1].events for change in lines if change.counts and change.kind is Kind.ERROR)
+    errors = sum(change.counts.during.events for change in lines if change.counts and change.kind is Kind.ERROR)
     return {
         clue.cause
         for clue, weight, echo_of in reasons
         if clue.sureness == STATES
         and not echo_of
         and weight >= reasons[0].weight / 2
-        and (clue.change.counts is None or clue.change.counts[1].events >= errors)
+        and (clue.change.counts is None or clue.change.counts.during.events >= errors)
     }
 
 

@@ -1,4 +1,4 @@
-"""What each kind of change means. The ranking has no knowledge of kinds but this table.
+"""What each kind of change weighs and suggests. Exceptions for single kinds are in blame.py, echoes.py and ranking.py.
 
 Weights follow one order. What shows the fault itself counts most (0.85 to 1), then what shows that the component is
 in trouble (0.7 to 0.8), then what may well be harmless (0.6 and less).

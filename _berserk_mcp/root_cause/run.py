@@ -11,9 +11,9 @@ from ..core.errors import ArgumentError, nearest, shown
 from ..core.windows import Instant, Window
 from ..investigation.vocabulary import vocabulary
 from ..telemetry.system import System
-from .attacks import explains, find_attacks, is_break_in, is_under_way, sources_reader
-from .incidents import MOST_OTHERS, Asked, choose
-from .locate import Located, at_known_onset, by_search, is_sparse, resolve_window, room_for_samples
+from .attacks import find_attacks, is_break_in, is_cause_of, is_under_way, sources_reader
+from .incidents import MOST_OTHERS, Asked, choose_incident
+from .locate import Located, Locator, is_sparse, resolve_window, room_for_samples
 from .onset import Verdict
 from .question import service_in
 from .ranking import Candidate
@@ -79,16 +79,17 @@ def diagnose(
 
     ctx.progress("Collecting logs, traces and metrics")
     logins = sources_reader(ctx, window)
+    locator = Locator(ctx, ask, logins)
 
     def locate() -> Located:
-        return by_search(ctx, window, ask, logins) if onset is None else at_known_onset(ctx, window, onset, ask, logins)
+        return locator.by_search(window) if onset is None else locator.at_known_onset(window, onset)
 
-    # The logins and the words for reading errors are needed only once the telemetry has come.
+    # `logins` and `vocabulary` remember what they return, so running them here only starts them early.
     jobs: dict[str, Callable[[], object]] = {"located": locate, "logins": logins, "words": vocabulary}
     located = cast(Located, ctx.side_by_side(jobs)["located"])
     if onset is not None and not (since or until or located.found) and is_sparse(located, onset):
         window = room_for_samples(ctx, onset)
-        located = at_known_onset(ctx, window, onset, ask, logins)
+        located = locator.at_known_onset(window, onset)
     system = located.analysis.system
     _check_service(service or "", system)
     asked = ask(system)
@@ -120,14 +121,14 @@ def _with_attacks(
     if not attacks:
         return located
     system, outage = located.analysis.system, located.verdict if located.found else None
-    others = [each for each in located.others if not any(explains(attack, each) for attack in attacks)]
-    if outage and any(explains(attack, outage) for attack in attacks):
+    others = [each for each in located.others if not any(is_cause_of(attack, each) for attack in attacks)]
+    if outage and any(is_cause_of(attack, outage) for attack in attacks):
         outage = None
-    worst = next((each for each in attacks if choose([each], asked, system)), None)
+    worst = next((each for each in attacks if choose_incident([each], asked, system)), None)
     if worst and (not outage or is_wanted or (is_break_in(worst) and outage.score < SURE_SCORE)):
-        others = [*filter(None, [outage]), *others, *(each for each in attacks if each is not worst)]
+        others = [*([outage] if outage else []), *others, *(each for each in attacks if each is not worst)]
         return Located(located.analysis, worst, True, window, others=others[:MOST_OTHERS])
-    # One attack is enough to point to the rest, and leaves room for other outages.
+    # Only the worst attack is listed, so that other outages still fit.
     return located._replace(others=[attacks[0], *others][:MOST_OTHERS])
 
 

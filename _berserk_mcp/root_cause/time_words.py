@@ -127,7 +127,7 @@ _SPELLINGS: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
         r"|(?<=点)[零二三四五]?十[一二三四五六七八九]?|(?<=点)零[一二三四五六七八九]",
         lambda found: number_in_digits(found[0]),
     ),
-    (r"十?几(?=分钟|个?小时|天)", lambda found: str(_FEW + 10 * ("十" in found[0]))),
+    (r"十?几(?=分钟|个?小时|天)", lambda found: str(10 + _FEW if "十" in found[0] else _FEW)),
     (r"(\d)个半(?=小时|钟头)", r"\1.5"),
     (r"半个?多?(?:小时|钟头)", "30分钟"),
     (r"1刻钟", "15分钟"),
@@ -272,7 +272,7 @@ def _clock(found: re.Match[str], is_bare: bool = False) -> Mention | None:
         return None
     half = fields.get("half")
     if half and hour <= 12:
-        hour = hour % 12 + 12 * (half == "p")
+        hour = hour % 12 + (12 if half == "p" else 0)
     is_exact = bool(half) or hour > 12 or found["hour"].startswith("0")
     return Mention(clock=Clock(hour * HOUR + minute * MINUTE + second * SECOND, is_exact, is_bare))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -130,7 +131,7 @@ def _coverage(sides: Sequence[Row]) -> Iterator[tuple[str, Coverage]]:
             # A line that was not understood has a neighbour's time or its file's, and must not stretch the data.
             timed = [row for row in rows if not row["is_stray"]] or rows
             first, last = min(row["first_seen"] for row in timed), max(row["last_seen"] for row in timed)
-            seconds = max(1, -((first - last) // (buckets * SECOND)))
+            seconds = max(1, math.ceil((last - first) / (buckets * SECOND)))
             yield signal, Coverage(int(first), int(last), sum(row["records"] for row in rows), seconds * SECOND)
 
 

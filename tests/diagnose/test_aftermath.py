@@ -4,6 +4,7 @@ from datetime import timedelta, timezone
 
 import pytest
 
+from _berserk_mcp.core.errors import BackendError
 from support.incidents import answer_for
 from support.otlp import START, Telemetry, iso
 
@@ -102,6 +103,35 @@ def test_the_impact_counts_requests_and_finds_what_the_affected_share(tmp_path, 
     assert (impact[outcome], impact["failed"] + impact["slow"], route["route"]) == (30, 30, "POST /pay")
     assert 174 <= impact["requests"] <= 180
     assert impact["common"] == [{"field": "tenant", "value": "globex", "share_inside": 1.0, "share_outside": 0.0}]
+
+
+@pytest.mark.parametrize(("most_routes", "warns"), [(2, False), (1, True)])
+def test_the_impact_counts_all_requests_when_there_are_more_routes_than_it_reads(
+    tmp_path, monkeypatch, most_routes, warns
+):
+    monkeypatch.setattr("_berserk_mcp.root_cause.impact._MOST_ROUTES", most_routes)
+    data = Telemetry()
+    for at in range(600):
+        route = ("POST /pay", "GET /home", "GET /cart", "GET /help")[at % 4]
+        failed = at >= 420 and route == "POST /pay" and "KeyError: 'rate'"
+        data.span("api", at, 20, route, f"{at + 1:032x}", "1" * 16, failed=failed)
+    answer = answer_for(data.write(tmp_path / "otlp.jsonl"), at=iso(420), until=iso(605))
+    assert (answer["impact"]["requests"], answer["impact"]["failed"]) == (180, 45)
+    assert any("routes" in warning for warning in answer["warnings"]) == warns
+
+
+@pytest.mark.parametrize("query", ["answer.earlier_times", "aftermath.measure"])
+def test_a_query_that_fails_after_the_ranking_gives_a_warning_and_keeps_the_diagnosis(tmp_path, monkeypatch, query):
+    def time_out(*_):
+        raise BackendError("The cluster is busy.")
+
+    monkeypatch.setattr(f"_berserk_mcp.report.{query}", time_out)
+    data = Telemetry()
+    for at in range(600):
+        data.span("api", at, 20, "POST /pay", f"{at + 1:032x}", "1" * 16, failed=at >= 420 and "KeyError: 'rate'")
+    answer = answer_for(data.write(tmp_path / "otlp.jsonl"))
+    assert answer["suspects"][0]["service"] == "api"
+    assert any(warning.endswith("The cluster is busy.") for warning in answer["warnings"])
 
 
 def test_without_spans_the_impact_comes_from_the_access_log(tmp_path):

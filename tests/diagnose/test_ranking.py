@@ -2,7 +2,7 @@
 
 import pytest
 
-from _berserk_mcp.changes.model import Change, Count, Kind
+from _berserk_mcp.changes.model import Change, Count, Counts, Kind
 from _berserk_mcp.core.windows import SECOND
 from _berserk_mcp.investigation.causes import CAUSES
 from _berserk_mcp.root_cause.blame import Clue
@@ -42,8 +42,8 @@ def test_a_callee_that_is_only_slightly_slower_does_not_excuse_its_caller():
 
 @pytest.mark.parametrize(("failures_below", "blamed"), [(2, "b"), (90, "c")])
 def test_two_failures_of_a_callee_do_not_explain_a_hundred_of_its_caller(failures_below, blamed):
-    above = clue(Kind.ERROR, "b", counts=(Count(0), Count(100)))
-    below = clue(Kind.ERROR, "c", 0.6, counts=(Count(0), Count(failures_below)))
+    above = clue(Kind.ERROR, "b", counts=Counts(Count(0), Count(100)))
+    below = clue(Kind.ERROR, "c", 0.6, counts=Counts(Count(0), Count(failures_below)))
     assert order([above, below])[0] == blamed
 
 

@@ -85,7 +85,11 @@ def timespan_text(ticks: object) -> str:
         return ""
     seconds, fraction = divmod(abs(ticks), 10**7)
     days, clock = seconds // 86400, f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
-    return "-" * (ticks < 0) + f"{days}." * bool(days) + clock + f".{fraction:07}" * bool(fraction)
+    if days:
+        clock = f"{days}.{clock}"
+    if fraction:
+        clock += f".{fraction:07}"
+    return f"-{clock}" if ticks < 0 else clock
 
 
 def from_unix(amount: object, unit: int) -> int | None:
@@ -116,12 +120,17 @@ def _number_of(period: str, time: int) -> int:
     if period in _MONTHS:
         moment = _calendar(time)
         return (moment.year * 12 + moment.month - 1) // _MONTHS[period]
-    return (time + 4 * DAY * (period == "week")) // _LENGTHS[period]
+    return (time + _lead(period)) // _LENGTHS[period]
+
+
+def _lead(period: str) -> int:
+    """A week begins on Sunday, and 1970 began on a Thursday."""
+    return 4 * DAY if period == "week" else 0
 
 
 def _start(period: str, number: int) -> int | None:
     if period not in _MONTHS:
-        return _in_range(number * _LENGTHS[period] - 4 * DAY * (period == "week"))
+        return _in_range(number * _LENGTHS[period] - _lead(period))
     year, month = divmod(number * _MONTHS[period], 12)
     return _in_range(_midnight(date(year, month + 1, 1))) if 1 <= year <= 9999 else None
 
@@ -181,9 +190,8 @@ def format_timespan(ticks: object, format: str) -> str:
     seconds, fraction = divmod(abs(ticks) * 100, SECOND)
     hours = seconds // 3600 % 24
     numbers = {"d": seconds // 86400, "H": hours, "h": hours, "m": seconds // 60 % 60, "s": seconds % 60}
-    return "-" * (ticks < 0) + "".join(
-        _written(piece, numbers, fraction) for piece in format_pieces(format, "timespan")
-    )
+    text = "".join(_written(piece, numbers, fraction) for piece in format_pieces(format, "timespan"))
+    return f"-{text}" if ticks < 0 else text
 
 
 def _written(piece: str, numbers: dict[str, int], nanoseconds: int) -> str:

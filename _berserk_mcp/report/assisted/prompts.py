@@ -54,4 +54,6 @@ def counter_examples(cases: Sequence[Json]) -> str:
 
 
 def _arguments(tool: Tool) -> str:
-    return ", ".join(param.name + f"={'|'.join(param.choices)}" * bool(param.choices) for param in tool.params)
+    return ", ".join(
+        f"{param.name}={'|'.join(param.choices)}" if param.choices else param.name for param in tool.params
+    )

@@ -115,7 +115,9 @@ def _gather(ctx: Context, model: _Model, system: str, brief: str, lookups: Looku
         if left:
             ctx.progress(f"Gathering evidence: call {MOST_CALLS - left + 1} of at most {MOST_CALLS}")
             answer = lookups.call(step.get("tool"), step.get("arguments") or {})
-            advice = f"Calls left: {left - 1}." + ' If this is enough, reply {"done": true}' * (left == 1)
+            advice = f"Calls left: {left - 1}."
+            if left == 1:
+                advice += ' If this is enough, reply {"done": true}'
             messages += [Message("assistant", compact(step)), Message("user", f"{compact(answer)}\n{advice}")]
     raise _Unfinished(f"The model used all {MOST_CALLS} calls and came to no conclusion.")
 
@@ -155,7 +157,8 @@ def _hand_over(ctx: Context, case: Json) -> list[str]:
             where,
         ]
         try:
-            notes += ["The case was announced on Discord."] * discord.post(ctx, "\n".join(lines))
+            if discord.post(ctx, "\n".join(lines)):
+                notes.append("The case was announced on Discord.")
         except WebError as error:
             notes.append(str(error))
     return notes
