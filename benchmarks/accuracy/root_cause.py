@@ -8,7 +8,8 @@ Each case is a folder, FOLDER/SET/CASE, with two files:
     telemetry.jsonl.gz   OTLP/JSON, one export request a line, with `service.name` on each resource
     case.json            `since`, `until` and `incident_start` as RFC 3339 times, `root_cause_service` and `fault`
 
-Each case is asked three times: with its onset, without it, and about the time before the onset alone.
+Each case is asked three times: with its onset, without it, and about the time before the onset alone. The two
+naive rankers of baselines.py get the onset too.
 """
 
 from __future__ import annotations
@@ -19,10 +20,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
+
+import baselines
 
 from support.product import Product
 
@@ -43,6 +47,8 @@ class Outcome(NamedTuple):
     cause_with_onset: bool | None
     place_without_onset: bool
     false_alarm: bool
+    place_by_most_error_logs: bool
+    place_by_largest_rise: bool
 
 
 def leads(items: Sequence[dict[str, Any]], key: str, expected: str) -> bool:
@@ -52,20 +58,24 @@ def leads(items: Sequence[dict[str, Any]], key: str, expected: str) -> bool:
 def judge(folder: Path) -> Outcome:
     case = json.loads((folder / "case.json").read_text(encoding="utf-8"))
     since, onset, until = case["since"], case["incident_start"], case["until"]
+    telemetry, culprit = folder / "telemetry.jsonl.gz", case["root_cause_service"]
     with tempfile.TemporaryDirectory() as home:
         # A copy, so that neither the label nor the name of the set is in the product's sight.
-        product = Product(home).on(shutil.copy(folder / "telemetry.jsonl.gz", home))
+        product = Product(home).on(shutil.copy(telemetry, home))
         with product.serve() as server:
             told = server.json("diagnose", since=since, until=until, at=onset)
             untold = server.json("diagnose", since=since, until=until)
             calm = server.json("diagnose", since=since, until=onset)
-    place = leads(told["suspects"], "service", case["root_cause_service"])
+    place = leads(told["suspects"], "service", culprit)
+    onset_ns = int(datetime.fromisoformat(onset.replace("Z", "+00:00")).timestamp()) * 10**9
     cause = CAUSE_OF_FAULT.get(case["fault"])
     return Outcome(
         place_with_onset=place,
         cause_with_onset=(place and leads(told["hypotheses"], "id", cause)) if cause else None,
-        place_without_onset=leads(untold["suspects"], "service", case["root_cause_service"]),
+        place_without_onset=leads(untold["suspects"], "service", culprit),
         false_alarm=calm["incident_found"],
+        place_by_most_error_logs=baselines.most_error_logs(telemetry, onset_ns) == culprit,
+        place_by_largest_rise=baselines.largest_rise(telemetry, onset_ns) == culprit,
     )
 
 
