@@ -99,12 +99,12 @@ def _from_starts(starts: Sequence[Announcement], telemetry: Telemetry) -> Iterat
     service = starts[0].service
     history: dict[str, list[tuple[int, Announcement]]] = defaultdict(list)
     for line in starts:
-        history[line.key] += [(time, line) for time in _occasions(line.times)]
+        history[line.key] += [(time, line) for time in line.times]
     first = min(line.times[0] for line in starts)
     was_at_work = total(telemetry.volumes.get(service, []), until=first - _WARM_UP) > 0
     is_versioned = any(each.version for each in telemetry.lifetimes if each.service == service)
-    for occasions in history.values():
-        (time, line), *_ = occasions = sorted(occasions)
+    for occasions in map(_once_a_start, history.values()):
+        time, line = occasions[0]
         if was_at_work:
             # In a plain log, a banner with a version is often the only trace of a release.
             kind = Kind.DEPLOY if line.version and service.lower() in line.message.lower() else Kind.RESTART
@@ -114,6 +114,12 @@ def _from_starts(starts: Sequence[Announcement], telemetry: Telemetry) -> Iterat
         again = [(time, line) for time, line in occasions[1:] if time >= telemetry.since]
         if len(again) >= _CRASH_LOOP and again[-1][0] - again[0][0] < len(again) * ONE_ROLLOUT:
             yield Change(Kind.CRASH, service, _LOGGED_CRASH, *again[1], after=len(again))
+
+
+def _once_a_start(lines: Sequence[tuple[int, Announcement]]) -> list[tuple[int, Announcement]]:
+    """A banner may come from each worker, and both in a file and by OTLP."""
+    by_time = dict(sorted(lines, reverse=True))
+    return [(time, by_time[time]) for time in _occasions(list(by_time))]
 
 
 def _announced(line: Announcement, system: System) -> Iterator[Change]:

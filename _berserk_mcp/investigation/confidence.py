@@ -16,6 +16,11 @@ _ENOUGH_CATEGORIES = 4
 _AMPLE_STRENGTH = 5.5  # about two decisive findings in different categories
 _AT_THE_ONSET = timedelta(minutes=5)
 _ONE_SOURCE_AT_MOST = 0.6
+# The weights of the mean. They add up to 0.98, so that it is never quite certain.
+_OF_SHARE, _OF_SEPARATION, _OF_CORROBORATION, _OF_TIMING = 0.3, 0.2, 0.38, 0.1
+# What is taken off: for each item that speaks against the leader, up to a number of them, and for a contradiction.
+_FOR_A_CONFLICT, _MOST_CONFLICTS = 0.06, 3
+_FOR_EARLY_RECOVERY, _FOR_LATE_DEPLOY = 0.08, 0.1
 
 
 class Confidence(NamedTuple):
@@ -54,11 +59,11 @@ def measure_confidence(
         temporal = 1 if leader.first_seen <= chronology.onset + _AT_THE_ONSET else 0.6
 
     kinds = {each.id for each in contradictions}
-    penalty = 0.06 * min(3, len(leader.conflicting))
+    penalty = _FOR_A_CONFLICT * min(_MOST_CONFLICTS, len(leader.conflicting))
     if EARLY_RECOVERY in kinds:
-        penalty += 0.08
+        penalty += _FOR_EARLY_RECOVERY
     if LATE_DEPLOY in kinds and leader.cause == DEPLOY:  # for any other cause it removes a rival
-        penalty += 0.1
+        penalty += _FOR_LATE_DEPLOY
     separation = 1 - runner_up.confidence / leader.confidence
     return _itemised(leader.confidence / 100, separation, corroboration, temporal, coverage, penalty)
 
@@ -66,6 +71,6 @@ def measure_confidence(
 def _itemised(
     share: float, separation: float, corroboration: float, temporal: float, coverage: float, penalty: float
 ) -> Confidence:
-    mean = 0.3 * share + 0.2 * separation + 0.38 * corroboration + 0.1 * temporal  # never quite certain
+    mean = _OF_SHARE * share + _OF_SEPARATION * separation + _OF_CORROBORATION * corroboration + _OF_TIMING * temporal
     parts = (share, separation, corroboration, temporal, coverage, penalty, max(0, mean * coverage - penalty))
     return Confidence(*(round(100.0 * part, 1) for part in parts))

@@ -7,6 +7,7 @@ from ..core.results import Json
 from ..core.windows import whole_second
 from ..root_cause.run import Diagnosis
 from ..telemetry.levels import ERROR
+from ..telemetry.model import TRACES
 from .claims import claim
 from .figures import excerpt
 
@@ -37,6 +38,8 @@ def nothing_found(diagnosis: Diagnosis) -> tuple[Json, list[str]]:
     else:
         summary = f"Nothing was found: no change in {records:,} records is clear enough to call an incident."
         summary += _errors(diagnosis)
+        if TRACES in telemetry.coverage:
+            notes.append("For what is slow throughout, use trace_operations.")
     if telemetry.unlevelled:
         summary += f" Some log lines ({telemetry.unlevelled:,}) state no level, so a failure shows only by its words."
     if verdict.score >= _WORTH_A_MENTION:

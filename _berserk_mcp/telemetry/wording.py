@@ -48,10 +48,10 @@ EVENT_HINTS = (
 )
 # An account may be called `deploy` or `shutdown`, and a command that sudo logs is no event of sudo's.
 NAMES_AN_ACCOUNT = (
-    r"\b(?:user|username|account|acct|logname|ruser|role)(?:[ =]|\W?: ?)\W?[\w.-]+"
+    r"\b(?:user|username|account|acct|logname|ruser|role)(?:[ =]|\W?: ?)\W?[\w.-]+\b"
     r"(?=\W*(?:$|[(,@]|(?:from|by|to)\b|[0-9]|\w+=))"
     r"|\b(?:for|by|as|to) \W?deploy\W?(?=$|\(|@| ?from [0-9:]| ?on (?:/dev/)?(?:pts|tty|none)| ?by )|/home/[\w.-]+"
-    r"|\S+ : .*\b(?:tty|pwd)=.*|\(to \S+\) \S+|\bdeploy@|name=deploy\b|'deploy'|\(deploy\)"
+    r"|\S+ : .*\b(?:tty|pwd)=.*|\(to \S+\) \S+|\bdeploy@|name=deploy\b|'deploy'|\(deploy\)|/deploy\b"
     r"|(?:invalid|illegal|authenticating) user .*|\bcmd \(.*|(?:password|publickey|none|pam) for .*"
 )
 VERSION = r"(?:version[ =:]*|[ /]v|release )([0-9]+\.[0-9][\w.+-]*)"

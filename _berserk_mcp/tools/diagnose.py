@@ -9,7 +9,7 @@ from ..core.tools import WRITES, Param, Tool, tool, window_params
 
 @tool(
     "Diagnose an incident",
-    "Start here when something is wrong or you are asked why. Finds the onset and ranks root-cause services from "
+    "Start here when something broke, got worse or paged you. Finds the onset and ranks root-cause services from "
     "logs, traces and metrics, with cited evidence and advice. For evidence from other tools use start_investigation.",
     "diagnosis",
     [

@@ -55,6 +55,8 @@ def test_scanners_are_no_incident_and_no_deploy(diagnosis, product, tmp_path):
     own = [(HOUR, "sudo: deploy : TTY=pts/0 ; PWD=/home/deploy ; USER=root ; COMMAND=/bin/true")]
     own += [(HOUR, "sshd[1]: pam_unix(sshd:session): session opened for user deploy(uid=1001) by (uid=0)")]
     own += [(HOUR, "systemd-logind[1]: New session 4 of user deploy.")]
+    own += [(HOUR, "useradd[7]: new user: name=deploy, UID=1001, GID=1001, home=/home/deploy, shell=/bin/bash")]
+    own += [(HOUR, "cron[9]: (deploy) RELOAD (crontabs/deploy)")]
     answer = diagnosis(auth=scanners() + own)
     assert not answer["incident_found"] and "soc_logins" in " ".join(answer["notes"])
     assert product.on(tmp_path / "auth.log").rows("list_changes") == []

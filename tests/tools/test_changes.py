@@ -102,6 +102,14 @@ def test_a_count_of_restarts(ask, form):
     assert "no logs" in answer["notes"][0]
 
 
+def test_a_banner_that_comes_by_two_ways_is_one_start(product):
+    data = at_work(Telemetry(), "api", 2, 600)
+    data.log("api", 0, "api 7.0.5 starting", attributes={"port": 8080})
+    (product.home / "api.log").write_text(f"{iso(0)} INFO api 7.0.5 starting\n{iso(1)} INFO handled a request\n")
+    rows = product.on(data.write(product.home / "data.jsonl"), product.home / "api.log").rows("list_changes")
+    assert [(row["service"], row["kind"]) for row in rows] == [("api", "start")]
+
+
 def test_a_routine_is_left_out_and_a_crash_loop_is_not(ask):
     data = at_work(at_work(Telemetry(), "api", 1, HOUR), "cron", 1, HOUR)
     for at in range(0, HOUR, 300):

@@ -1,1 +1,1 @@
-"""What an on-call engineer knows, as data. docs/investigations.md explains the notation."""
+"""What an on-call engineer knows, as data. phrases.py explains the notation."""
