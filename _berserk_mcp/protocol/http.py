@@ -5,6 +5,8 @@ from __future__ import annotations
 import queue
 import select
 import socket
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from . import revisions
 from .connection import Connection
@@ -16,6 +18,12 @@ from .pool import Pool
 
 MCP_PATH = "/mcp"
 _GRACE_SECONDS = 10  # for calls under way at a stop
+_LEAVING_CHECK_SECONDS = 0.1
+
+
+class _Event(NamedTuple):
+    message: Json | list[Json] | None
+    status: int | None = None  # HTTP's, of the reply; None for a notification
 
 
 class HttpServer(Listener):
@@ -66,35 +74,44 @@ class _McpHandler(Handler):
 
     def _exchange(self, body: bytes, headers: dict[str, str]) -> None:
         """Only this thread writes, so a client that stops reading never holds a worker of the pool."""
-        events: queue.SimpleQueue[tuple[Json | list[Json] | None, int | None]] = queue.SimpleQueue()
+        events: queue.SimpleQueue[_Event] = queue.SimpleQueue()
         connection = Connection(
-            self.server.application, self.server.pool, lambda note: events.put((note, None)), headers
+            self.server.application, self.server.pool, lambda note: events.put(_Event(note)), headers
         )
         leaving_cancels = headers.get(revisions.VERSION_HEADER) == revisions.MODERN
-        streaming = False
-        connection.receive(body, lambda reply, status: events.put((reply, status)))
+        connection.receive(body, lambda reply, status: events.put(_Event(reply, status)))
         try:
-            while True:
-                try:
-                    message, status = events.get(timeout=0.1)
-                except queue.Empty:
-                    if self._client_left() and leaving_cancels:
-                        raise ConnectionResetError from None
-                    continue
-                if status and not streaming:
-                    self._send(status, message)
-                    return
-                if not streaming and "text/event-stream" in headers.get("accept", ""):
-                    streaming = True
-                    self.send_head(200, {"Content-Type": "text/event-stream", "Connection": "close"})
-                if streaming and message:
-                    self.wfile.write(b"event: message\ndata: " + encode(message) + b"\n\n")
-                if status:
-                    return
+            self._write(self._arriving(events, leaving_cancels), "text/event-stream" in headers.get("accept", ""))
         except OSError:
             if leaving_cancels:
                 connection.cancel_all()
             raise
+
+    def _arriving(self, events: queue.SimpleQueue[_Event], leaving_cancels: bool) -> Iterator[_Event]:
+        """Notifications, and last the reply."""
+        while True:
+            try:
+                event = events.get(timeout=_LEAVING_CHECK_SECONDS)
+            except queue.Empty:
+                if self._client_left() and leaving_cancels:
+                    raise ConnectionResetError from None
+                continue
+            yield event
+            if event.status:
+                return
+
+    def _write(self, events: Iterator[_Event], may_stream: bool) -> None:
+        """The reply alone is plain JSON. A notification before it opens a stream, if the client takes one."""
+        is_streaming = False
+        for message, status in events:
+            if status and not is_streaming:
+                self._send(status, message)
+                return
+            if may_stream and not is_streaming:
+                is_streaming = True
+                self.send_head(200, {"Content-Type": "text/event-stream", "Connection": "close"})
+            if is_streaming and message:
+                self.wfile.write(b"event: message\ndata: " + encode(message) + b"\n\n")
 
     def _client_left(self) -> bool:
         return bool(select.select([self.connection], [], [], 0)[0]) and not self.connection.recv(1, socket.MSG_PEEK)

@@ -35,9 +35,9 @@ def announce(ctx: Context, detection_failure: str | None) -> None:
                 list(destination.send(ctx, [f"❌ Detection failed{place}: {verbatim(ctx, detection_failure, 500)}"]))
             ended = [(job, _job_line(ctx, job)) for job in queue.read() if job.get("unannounced")]
             heading = f"**Discovery jobs**{place}"
-            _deliver(ctx, destination, heading, ended, queue, lambda held, at: held[at].pop("unannounced"))
+            _deliver(ctx, destination, heading, ended, queue, _mark_announced)
             changes = [(change, _change_line(ctx, change)) for change in log.read()]
-            _deliver(ctx, destination, "**Saved queries**", changes, log, list.pop)
+            _deliver(ctx, destination, "**Saved queries**", changes, log, list.remove)
         except WebError as error:
             raise WebError(
                 f"Cannot post to {destination.endpoint.name}: {error}. The news is kept for the next run."
@@ -50,17 +50,23 @@ def _deliver(
     heading: str,
     news: list[tuple[Json, str]],
     store: JsonStore,
-    clear: Callable[[list[Json], int], object],
+    clear: Callable[[list[Json], Json], None],
 ) -> None:
     """Clear the records message by message. Others write to the store meanwhile, so each is looked up again."""
+    if not news:
+        return
     cleared = 0
-    for lines in destination.send(ctx, [heading, *(line for _, line in news)]) if news else ():
-        arrived = max(0, lines - 1)
+    for lines_sent in destination.send(ctx, [heading, *(line for _, line in news)]):
+        arrived = max(0, lines_sent - 1)  # the heading is no record
         with store.edit() as held:
             for record, _ in news[cleared:arrived]:
                 if record in held:
-                    clear(held, held.index(record))
+                    clear(held, record)
         cleared = arrived
+
+
+def _mark_announced(queue: list[Json], job: Json) -> None:
+    del queue[queue.index(job)]["unannounced"]
 
 
 def _job_line(ctx: Context, job: Json) -> str:

@@ -101,9 +101,10 @@ def save(ctx: Context, query: Json, roles: Sequence[str] | None, overwrite: bool
     """Store a person's query. Gives the entry, and what it replaced."""
     with _editing(ctx) as (entries, changes):
         entry = check_place(entries, ctx.settings, query["name"], overwrite)
-        replaced = entry and dict(entry)
+        replaced = dict(entry) if entry else None
         if entry is None:
-            entries.append(entry := {})
+            entry = {}
+            entries.append(entry)
             roles = roles or lane_roles(ctx.settings)
         entry.update(query)
         for field in ("origin", "generated_by"):  # whoever wrote it before, it is a person's now

@@ -34,10 +34,14 @@ class SourceStore(JsonStore):
     def read(self) -> Any:
         sources = sources_store(self._settings).read()
         own = _entry_of(self._settings, sources)
-        # Until some source has written, whatever is at the top is from before.
-        folders = [_INHERITED if sources else _TOP]
-        if own:
-            folders = [_TOP] if own["folder"] == _TOP else [own["folder"], _INHERITED]
+        if not sources:  # until some source has written, whatever is at the top is from before
+            folders = [_TOP]
+        elif not own:
+            folders = [_INHERITED]
+        elif own["folder"] == _TOP:
+            folders = [_TOP]
+        else:
+            folders = [own["folder"], _INHERITED]
         stores = [self._store_in(folder) for folder in folders]
         return next((store for store in stores if store.exists()), stores[0]).read()
 
