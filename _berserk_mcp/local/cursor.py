@@ -13,6 +13,7 @@ from .schema import LATEST
 from .source import Source
 
 STEP_BYTES = 256 * 1024  # also the sample that a file's layout is learned from
+_LONG_LINE_BYTES = 2 * 1024 * 1024  # only a step that ends a line can be skimmed, so one grows up to this to do so
 
 
 class ReadingOptions(NamedTuple):
@@ -35,8 +36,15 @@ class Cursor:
 
     def next_step(self, stop: int = LATEST) -> bytes:
         data, self.unused = self.unused, b""
+        if data:
+            return data
+        room = stop - self.source.offset
         # Reading as much as is held keeps the cost of one long document linear.
-        return data or self.file.read(min(stop - self.source.offset, max(STEP_BYTES, len(self.source.held))))
+        data = more = self.file.read(min(room, max(STEP_BYTES, len(self.source.held))))
+        while more and len(data) < _LONG_LINE_BYTES and b"\n" not in more and b"\r" not in more:
+            more = self.file.read(min(room - len(data), STEP_BYTES))
+            data += more
+        return data
 
     def has_whole_step(self) -> bool:
         self.unused = self.next_step()

@@ -65,7 +65,8 @@ class LogFile:
 
     def __init__(self, path: str, stored: Stored, allowance: Allowance) -> None:
         self.path = path
-        self._raw, self.size, self.modified, self.mark, self._zipped_size = stored
+        self.size, self.modified, self.mark = stored.size, stored.modified, stored.mark
+        self._raw, self._zipped_size = stored.raw, stored.zipped_size
         self._allowance = allowance
         self.damage: str | None = None
         self.offset = self._hole = self._counted = 0
@@ -139,9 +140,8 @@ class LogFile:
         encoding = chosen if chosen and detected == "utf-8" else detected
         text = codecs.getincrementaldecoder(encoding)("replace").decode(self.head)
         before, _, after = text.partition("\0")
-        if re.search(
-            r"\w\w[ :].*\n", before
-        ):  # a crash, or a logger that sets room aside, leaves zeros after some lines
+        # A crash, or a logger that sets room aside, leaves zeros after some lines.
+        if re.search(r"\w\w[ :].*\n", before):
             text = before + after.lstrip("\0")
         if len(_CONTROLS.findall(text)) > 1 + len(text) // 25 or (self._hole and is_a_scrap):
             raise Unreadable(BINARY)
@@ -244,7 +244,9 @@ class LineDecoder:
         return [undecoded.hex(), flags, "".join(self._partial), self.replaced]
 
     def lines(self, data: bytes) -> str:
-        text = self._decoder.decode(data).replace("\0", "")  # a crash leaves runs of zero bytes in a log
+        text = self._decoder.decode(data)
+        if "\0" in text:  # a crash leaves runs of zero bytes in a log
+            text = text.replace("\0", "")
         self.replaced += text.count("\ufffd")
         first, last = text.find("\n"), text.rfind("\n") + 1
         if first < 0:

@@ -6,7 +6,7 @@ Times are Unix nanoseconds. JSON is compact and written with ensure_ascii=False.
 """
 
 # Part of the store's file name: a store is a cache, so a new layout starts a new one.
-VERSION = 7
+VERSION = 8
 
 LOG, SPAN, METRIC = 0, 1, 2
 NO_BODY, TEXT_BODY, JSON_BODY = 0, 1, 2

@@ -18,6 +18,7 @@ class Backlog(NamedTuple):
     since: int  # all its records lie between these times
     until: int
     lines: int
+    most_records: int
     last_step: int  # the offset of the step in which the tail begins
     tail_line: int
     layout: str  # as JSON, when it was skimmed
@@ -78,8 +79,8 @@ class Source:
         return self.backlog is not None and overlap((self.backlog.since, self.backlog.until), window)
 
     def most_records(self) -> int:
-        """Its records, with one for each line of a backlog."""
-        return self.total("records") + (self.backlog.lines if self.backlog else 0)
+        """Its records, with as many as a backlog may hold."""
+        return self.total("records") + (self.backlog.most_records if self.backlog else 0)
 
     def total(self, name: str) -> int:
         return self.settled[name] + self.provisional[name]

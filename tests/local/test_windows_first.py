@@ -13,6 +13,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from _berserk_mcp.core.locks import locked
+from _berserk_mcp.core.workers import POOL
 from _berserk_mcp.local import caller, cursor, head_starts, parsing, reading, report, turns, writer
 from _berserk_mcp.local.formats import skimming, wrappers
 from _berserk_mcp.local.listing import Sources
@@ -25,7 +26,7 @@ ROWS = """
 SELECT path, line, time, severity_text, body, attributes, bag FROM records r JOIN streams s ON s.id = stream
 JOIN resources x ON x.id = resource JOIN sources f ON f.id = source WHERE time >= ? AND time < ? ORDER BY path, r.id
 """
-SEEDS = range(int(os.environ.get("LOADING_SEEDS", "13")))
+SEEDS = range(int(os.environ.get("LOADING_SEEDS", "14")))
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
 
 
@@ -39,6 +40,12 @@ def in_berlin(moment):
 
 def as_json(**fields):
     return json.dumps(fields)
+
+
+def as_otlp(at, level, text):
+    """The first record has no time, and so gets one from the line before."""
+    dated = {"timeUnixNano": str(nanoseconds(at)), "severityText": level, "body": {"stringValue": text}}
+    return as_json(resourceLogs=[{"scopeLogs": [{"logRecords": [{"timeUnixNano": "0"}, dated]}]}])
 
 
 FORMATS = {
@@ -56,6 +63,7 @@ FORMATS = {
         {"log": f"{level} {text}\n", "stream": "stdout", "time": at.isoformat()}, separators=(",", ":")
     ),
     "logfmt": lambda at, level, text: f'time={at.isoformat()} level={level} msg="{text}"',
+    "otlp": as_otlp,
     "cri": lambda at, level, text: (
         f"{at.astimezone(timezone.utc):%Y-%m-%dT%H:%M:%S}.000000001Z stdout F {level} {text}"
     ),
@@ -64,7 +72,7 @@ FORMATS = {
 
 def oddity(rng, write, at):
     """Lines that break the order, the zone or the format of those around them."""
-    far = at + timedelta(hours=rng.choice([-30, -3, 2, 9, 40]))
+    far = at + timedelta(hours=rng.choice([-30, -3, 2, 9, 40, 240]))
     same_clock = at.replace(tzinfo=timezone(timedelta(hours=rng.choice([-11, -4, 9]))))
     return rng.choice(
         [
@@ -76,6 +84,10 @@ def oddity(rng, write, at):
             rng.choice(list(FORMATS.values()))(far, "ERROR", "from a second writer"),
             as_json(level="ERROR", time=at.isoformat(), msg="a better key", timestamp=far.isoformat()),
             as_json(level="ERROR", time="0001-01-01T00:00:00Z", msg="no real time", date=far.isoformat()),
+            f"time={at.isoformat()} level=error msg=x timestamp={far.isoformat()}",
+            as_otlp(far, "ERROR", "a number").replace(f'"{nanoseconds(far)}"', f"{nanoseconds(far):e}"),
+            as_otlp(far, "ERROR", "an escaped key").replace("UnixNano", r"Unix\u004eano"),
+            write(at, "ERROR", "no such clock time").replace(f"{at:%M:%S}", "61:00"),
             write(at, "", "no level, and so more of the record before"),
             write(at, "", f"{far:%Y-%m-%d %H:%M:%S} WARN a line that is passed on"),
             "INFO: a logger without times",
@@ -84,13 +96,23 @@ def oddity(rng, write, at):
     )
 
 
-def log_text(rng, write, at, count, odd_share):
+def log_text(rng, write, at, count, odd_share, gaps=(0, 1, 2, 5, 200)):
     lines = []
     for number in range(count):
-        at += timedelta(seconds=rng.choice([0, 1, 2, 5, 200]))
+        at += timedelta(seconds=rng.choice(gaps))
         is_odd = rng.random() < odd_share
         lines.append(oddity(rng, write, at) if is_odd else write(at, rng.choice(["INFO", "ERROR"]), f"order {number}"))
     return "\n".join(lines) + "\n", at
+
+
+@pytest.fixture(autouse=True, scope="module")
+def without_other_threads():
+    """A fork is only safe in a process with one thread, and earlier tests leave the pool's running."""
+    POOL.close()
+    with POOL._due:
+        POOL._due.notify()
+    for thread in set(threading.enumerate()) - {threading.current_thread()}:
+        thread.join(timeout=1)
 
 
 @pytest.fixture
@@ -138,7 +160,38 @@ def test_a_window_has_the_records_of_a_full_load(ask, tmp_path, monkeypatch, see
     assert (ask("kept", tmp_path), ask.warnings) == (ask("full", tmp_path), ask.warnings)
 
 
-@pytest.mark.parametrize("name", [name for name in FORMATS if name != "logfmt"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_days_far_from_the_window_hide_none_of_its_records(ask, tmp_path, seed):
+    """Those are skimmed by the day, and a busy minute of theirs by counting."""
+    rng, write = random.Random(seed), list(FORMATS.values())[seed % len(FORMATS)]
+    odd_share, gaps = rng.choice([0.002, 0.01]), rng.choice([(0, 0, 1), (1, 200, 900)])
+    for name in ("a.log", "b.log", "c.log"):
+        old, _ = log_text(rng, write, START - timedelta(days=10), 300, odd_share, gaps)
+        new, end = log_text(rng, write, START + timedelta(minutes=rng.choice([0, 280, 310])), 30, 0)
+        (tmp_path / name).write_text(old + new)
+        os.utime(tmp_path / name, (end.timestamp(),) * 2)
+    window = nanoseconds(START), ALL_TIME[1]
+    assert ask("new", tmp_path, window) == ask("full", tmp_path, window, loading=ALL_TIME)
+    assert (ask("new", tmp_path), ask.warnings) == (ask("full", tmp_path), ask.warnings)
+
+
+def test_the_order_of_far_lines_settles_the_hour_that_comes_twice(ask, tmp_path):
+    """Each step has 50 lines and runs backwards, which only its minutes show: the steps themselves run forwards."""
+    far = [START + timedelta(days=-10.5, hours=step, minutes=-line) for step in range(4) for line in range(50)]
+    twice = [START + timedelta(minutes=minute) for minute in (280, 250)]
+    (tmp_path / "app.log").write_text("".join(FORMATS["local"](at, "INFO", "x" * 22) + "\n" for at in far + twice))
+    found = ask("new", tmp_path, (nanoseconds(START), ALL_TIME[1]))
+    assert [time // 10**9 for _, _, time, *_ in found] == [at.timestamp() for at in twice]
+
+
+def test_otlp_lines_longer_than_a_step_are_passed_over(ask, tmp_path):
+    times = [START + timedelta(minutes=minute) for minute in range(50)]
+    (tmp_path / "received-00000001.jsonl").write_text("".join(as_otlp(at, "INFO", "x" * 7000) + "\n" for at in times))
+    assert len(ask("new", tmp_path, (nanoseconds(times[-2]), ALL_TIME[1]))) == 3
+    assert ask.stored < 10 and not ask.warnings
+
+
+@pytest.mark.parametrize("name", FORMATS)
 def test_little_is_stored_for_the_end_of_a_file(ask, tmp_path, name):
     text, end = log_text(random.Random(1), FORMATS[name], START, 800, 0)
     (tmp_path / "app.log").write_text(text)

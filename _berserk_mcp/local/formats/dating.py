@@ -31,7 +31,7 @@ class Misdated(Exception):
     """The file shows that its earlier dates were read wrongly. It must be read again with the `lesson`."""
 
     def __init__(self, lesson: dict[str, Any]) -> None:
-        self.lesson = lesson
+        self.lesson = {**lesson, "was_misdated": True}
 
 
 class Calendar:
@@ -65,6 +65,8 @@ class Calendar:
         self._stated: int | None = saved.get("stated")  # the last stamp in Unix seconds, if it had a full date
         self._previous: int | None = saved.get("previous")  # the last stamp in the file's own zone, likewise
         self._trend: int = saved.get("trend", 0)  # recent steps forward, less those back
+        self._misses_stamps: bool = saved.get("misses_stamps", False)
+        self._was_misdated: bool = saved.get("was_misdated", False)
         self._year_searches = _YEAR_SEARCHES
         self._in_repeated_hour = False
         self._minutes: dict[tuple[str, str], int | None] = {}
@@ -88,7 +90,21 @@ class Calendar:
             "stated": self._stated,
             "previous": self._previous,
             "trend": self._trend,
+            "misses_stamps": self._misses_stamps,
+            "was_misdated": self._was_misdated,
         }
+
+    def may_miss_stamps(self) -> bool:
+        """Whether each stamp so far could be dated without those before it."""
+        return not (self._last or self._was_misdated)
+
+    def miss_stamps(self) -> None:
+        """Some stamps will go unread. If a later one depends on those before it, the file must be read again."""
+        self._misses_stamps = True
+
+    def _require_every_stamp(self) -> None:
+        if self._misses_stamps:
+            raise Misdated({"orders": self._orders})
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs to undo the times that are read after this."""
@@ -175,7 +191,7 @@ class Calendar:
         parts = match.groupdict() if match else {}
         half, zone, late_year = _split_after(after)
         hour, half = int(parts["hour"]), half or _CHINESE_HALVES.get(parts.get("half", ""), "")
-        clock = timedelta(hours=hour % 12 + 12 * (half == "p") if half else hour, minutes=int(parts["min"]))
+        clock = timedelta(hours=_in_24_hours(hour, half), minutes=int(parts["min"]))
         if hour > 24 or int(parts["min"]) > 59:
             return None
         year = None
@@ -199,6 +215,7 @@ class Calendar:
         again = int(wall.replace(tzinfo=self._zone, fold=1).timestamp())
         previous = seconds if self._previous is None else self._previous
         if again > seconds:
+            self._require_every_stamp()
             self._in_repeated_hour = True
             if self._trend < 0:
                 seconds = again if again <= previous + _DISORDER_SECONDS else seconds
@@ -303,6 +320,7 @@ class Calendar:
 
     def _place(self, missing: str, wall: datetime, year: int | None = None) -> datetime:
         """Move a time into its year, or onto its day."""
+        self._require_every_stamp()
         self._missing = self._missing or missing
         if missing != self._missing:  # a stray stamp of the other kind must not move the count
             return _shifted(missing, wall, self._last or self._modified, 0)
@@ -388,6 +406,12 @@ def _split_after(after: str) -> tuple[str, str, str | None]:
         half, words[0] = words[0][0].lower(), words[0][2:]
     zone = next(filter(None, words), "")
     return half, "Z" if zone == "z" else zone, year
+
+
+def _in_24_hours(hour: int, half: str) -> int:
+    if not half:
+        return hour
+    return hour % 12 + (12 if half == "p" else 0)
 
 
 def _full_year(text: str) -> int:

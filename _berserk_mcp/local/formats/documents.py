@@ -30,7 +30,7 @@ _ENVELOPES = ("events", "logEvents", "Records", "records", "value", "entries", "
 
 
 def learn(rows: list[str]) -> Json | None:
-    rows = [row for row in rows if row.strip()]
+    rows = list(filter(str.strip, rows))
     objects = list(filter(None, map(parse_object, islice((r for r in rows if r[0] == "{"), _CLAIM_OBJECTS))))
     if dialect := _claimant(objects):
         return {"family": "documents", "dialect": dialect}

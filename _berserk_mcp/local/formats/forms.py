@@ -181,6 +181,10 @@ def fits(name: str, row: str) -> bool:
     return bool(compiled(FORMS[name].clue).match(row) and compiled(full_pattern(name)).match(row))
 
 
+def count_fitting(name: str, rows: list[str]) -> int:
+    return sum(fits(name, row) for row in filter(compiled(FORMS[name].clue).match, rows))
+
+
 class FormParser:
     def __init__(self, name: str, origin: Origin) -> None:
         self._name, self._stamp, self._origin = name, FORMS[name].stamp, origin

@@ -60,6 +60,9 @@ _PAIR_NAMES = {"service": "service.name", "app": "service.name", "host": "host.n
 _SPLIT = r"([^:]*:\d\d):(\d\d)([.,:]\d+|)({words})([^\W_].*)"
 _MAX_FIELDS = 6
 _MAX_DESCRIBED = 20_000
+# Shares of a sample's rows. None is all of them, since a log also has stack traces and the lines of other writers.
+_SOME, _HALF, _MOST, _USUAL, _NEARLY_ALL = 0.3, 0.5, 0.6, 0.7, 0.9
+_RIVAL = 0.8  # of the rows with the commonest time; one further in a line needs as many to be preferred
 
 
 class Shape(NamedTuple):
@@ -69,6 +72,11 @@ class Shape(NamedTuple):
     any_case: bool = False  # whether a level needs neither capitals nor brackets
     fields: tuple[str, ...] = ()  # what nearly all lines have between the header and the message
     spelling: str = "any"  # the kind of level that is looked for first
+
+
+class _StampPlace(NamedTuple):
+    kind: str
+    words_before: int
 
 
 class _Description(NamedTuple):
@@ -92,29 +100,39 @@ def words_before_time(before: str) -> int:
 
 def learn_shape(rows: list[str]) -> tuple[Shape, int] | None:
     """The commonest header with a time among these rows, and how many have it."""
-    support: Counter[tuple[str, int]] = Counter()
-    for kind in (kind for kind in KINDS if kind != "glog"):
-        for row in rows:
-            if match := stamp_finder(kind)(row, 0, 200):
-                support[kind, words_before_time(row[: match.start()])] += 1
-        if support[kind, 0] > 0.9 * len(rows):
-            break
-    best = max(support.values(), default=0)
-
-    def credible(kind: str, words: int) -> bool:
-        needed = 0.6 if words and kind in _LOOSE_KINDS else 0.3 if words else 0
-        if words and support[kind, words] == 1 < len(rows):
-            return False
-        return words <= MAX_WORDS_BEFORE_TIME and support[kind, words] > needed * len(rows)
-
+    support = _count_stamps(rows)
+    most = max(support.values(), default=0)
+    credible = [place for place, count in support.items() if _is_credible(place, count, len(rows), most)]
     # A time at the start of a line beats one further in, which may be part of the message.
-    candidates = [key for key in support if credible(*key) and support[key] >= (0.8 if key[1] else 0.3) * best]
-    candidates.sort(key=lambda key: (key[1] > 0, -support[key] if key[1] == 0 else 0))
-    for kind, words in candidates:
+    at_the_start = sorted((place for place in credible if not place.words_before), key=lambda place: -support[place])
+    for kind, words in at_the_start + [place for place in credible if place.words_before]:
         stamp = compiled(before_time(words) + stamp_pattern(kind) + _AFTER_STAMP)
         if rests := [row[match.end() :] for row in rows if (match := stamp.match(row))]:
             return _with_level_and_fields(Shape(kind, words), rests), len(rests)
     return None
+
+
+def _count_stamps(rows: list[str]) -> Counter[_StampPlace]:
+    support: Counter[_StampPlace] = Counter()
+    for kind in KINDS if rows else ():
+        if kind == "glog":  # only its own form has it
+            continue
+        find = stamp_finder(kind)
+        leads = Counter(row[: match.start()] for row in rows if (match := find(row, 0, 200)))
+        for lead, count in leads.items():
+            support[_StampPlace(kind, words_before_time(lead))] += count
+        if support[_StampPlace(kind, 0)] > _NEARLY_ALL * len(rows):
+            break
+    return support
+
+
+def _is_credible(place: _StampPlace, count: int, rows: int, most: int) -> bool:
+    """Whether so many of the rows show a header. `most` have the commonest kind of time."""
+    if not place.words_before:
+        return count >= _SOME * most
+    if place.words_before > MAX_WORDS_BEFORE_TIME or count == 1 < rows:
+        return False
+    return count > (_MOST if place.kind in _LOOSE_KINDS else _SOME) * rows and count >= _RIVAL * most
 
 
 def learn_level_first(rows: list[str]) -> tuple[Shape, list[str]]:
@@ -131,10 +149,10 @@ def learn_level_first(rows: list[str]) -> tuple[Shape, list[str]]:
 def _with_level_and_fields(shape: Shape, rests: list[str]) -> Shape:
     spelling, found = _find_levels(rests)
     reaches = sorted(_words(match["gap"]) for _, match in found)
-    steady = max(Counter(reaches).values(), default=0) >= 0.5 * len(rests)
+    steady = max(Counter(reaches).values(), default=0) >= _HALF * len(rests)
     marked = sum(is_marked(match["gap"], match["level"], rest[match.end("level") :]) for rest, match in found)
     # A word from the message is sometimes found; a level is found nearly always, and mostly in one place.
-    if len(found) < 0.7 * len(rests) or not (steady or marked >= 0.9 * len(rests)):
+    if len(found) < _USUAL * len(rests) or not (steady or marked >= _NEARLY_ALL * len(rests)):
         return shape._replace(fields=_common_fields(rests))
     reach = reaches[len(reaches) * 9 // 10]
     if reach and not any(_is_no_prose(match, rest) for rest, match in found):
@@ -154,11 +172,11 @@ def _find_levels(rests: list[str]) -> tuple[str, list[tuple[str, re.Match[str]]]
     # Messages name errors often and INFO seldom, so the routine levels show what is a header's.
     if any(match["level"] in ("INFO", "DEBUG") for _, match in words):
         capitals = find(40, "capitals")
-        if len(capitals) >= 0.9 * len(rests):
+        if len(capitals) >= _NEARLY_ALL * len(rests):
             return "capitals", capitals
-    if len(words) < 0.7 * len(rests):
+    if len(words) < _USUAL * len(rests):
         letters = find(4, "letter")
-        if len(letters) >= 0.7 * len(rests) and any(match["level"] in "ID" for _, match in letters):
+        if len(letters) >= _USUAL * len(rests) and any(match["level"] in "ID" for _, match in letters):
             return "letter", letters
     return "any", words
 
@@ -172,7 +190,7 @@ def _is_no_prose(match: re.Match[str], rest: str) -> bool:
 
 def _common_fields(rests: list[str]) -> tuple[str, ...]:
     fields: list[str] = []
-    needed = max(3, 0.9 * len(rests))
+    needed = max(3, _NEARLY_ALL * len(rests))
     while len(fields) < _MAX_FIELDS:
         for name in _FIELDS:
             pattern = compiled(_field(name))

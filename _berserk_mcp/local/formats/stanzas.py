@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from itertools import islice
 
 from .fields import Fields, names_for, normalised
 from .lines import add_trace_ids, fold_banner
@@ -11,6 +12,7 @@ from .records import MAX_DOCUMENT, MAX_RECORD, MIB, Json, Origin, Record, Unread
 from .wording import as_displayed, compiled
 
 _MAX_TITLE_ROWS = 20
+_SAMPLE_ROWS = 400
 _CLOCK = r"\d:\d\d"
 _LISTED = r" {0,2}([A-Za-z][\w .-]{0,40}?) {0,40}:(?: +|$)(.*)"
 _XML = "xml"
@@ -26,7 +28,7 @@ _SIZED_VALUE = r"(?m)^(MESSAGE|[A-Z]*_[A-Z\d_]+)\n[\s\S][\x01-\x08\x0b-\x1f]?"
 
 
 def learn(rows: list[str]) -> Json | None:
-    filled = [row for row in rows if row.strip()]
+    filled = list(islice(filter(str.strip, rows), _MAX_TITLE_ROWS + 1))
     for index, row in enumerate(filled[:_MAX_TITLE_ROWS]):
         for opening, field in _STYLES.items():
             if compiled(opening).search("\n".join(filled[index : index + 2]) if field == _XML else row):
@@ -34,18 +36,20 @@ def learn(rows: list[str]) -> Json | None:
                 return None if compiled(_CLOCK).search(lead) else _layout(opening, field)
         if compiled(_CLOCK).search(row) or row[0] == "{":
             break  # a log has begun, and any block further down is something that it printed
-    return _learn_list(rows)
+    return _learn_list(rows[:_SAMPLE_ROWS])
 
 
 def _learn_list(rows: list[str]) -> Json | None:
     """Blocks of `Name : value`, set apart by blank lines, that all open with one name and hold a time and a message."""
     listed = compiled(_LISTED).match
-    names = [normalised(match[1]) for match in map(listed, rows[:400]) if match]
+    names = [normalised(match[1]) for match in map(listed, rows) if match]
     times, messages = (sum(name in names_for(role) for name in names) for role in ("time", "message"))
-    strays = sum(bool(row[:1].strip() and not listed(row) and compiled(_CLOCK).search(row)) for row in rows[:400])
-    if min(times, messages) < 2 or strays >= times:
+    if min(times, messages) < 2:
         return None
-    openers = [match[1] for above, row in zip(["", *rows], rows[:400]) if not above.strip() and (match := listed(row))]
+    log_lines = [row for row in rows if row[:1].strip() and not listed(row) and compiled(_CLOCK).search(row)]
+    if len(log_lines) >= times:
+        return None
+    openers = [match[1] for above, row in zip(["", *rows], rows) if not above.strip() and (match := listed(row))]
     opener = max(openers, key=openers.count, default="")
     if 2 * openers.count(opener) < min(times, messages):
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from . import learning, lines
@@ -78,7 +78,7 @@ _WRAPPERS: dict[str, Callable[[str], _Piece | None]] = {
 
 
 def learn(rows: list[str]) -> Json | None:
-    rows = [row for row in rows if row.strip()][: learning.SAMPLE_ROWS]
+    rows = list(islice(filter(str.strip, rows), learning.SAMPLE_ROWS))
     for name, unwrap in _WRAPPERS.items():
         tried = list(dropwhile(lambda piece: piece is None, map(unwrap, rows)))  # the tool may print a banner first
         pieces = list(filter(None, tried))
@@ -127,7 +127,8 @@ class Wrapped:
         lines.add_trace_ids(records)
         # Other containers' lines are blanked, not dropped, so that the line numbers stay true.
         end = line + len(raw) - 1
-        return records, "".join(raw[n - line] * (n in held) + "\n" for n in range(min(held, default=end), end))
+        kept = (raw[number - line] if number in held else "" for number in range(min(held, default=end), end))
+        return records, "".join(f"{row}\n" for row in kept)
 
     def _unwrap_all(
         self, raw: list[str], first: int
