@@ -18,7 +18,7 @@ from datetime import tzinfo
 from typing import NamedTuple
 
 from ..receiver.segments import is_segment
-from . import schema
+from . import schema, syslog_copies
 from .cursor import ReadingOptions
 from .formats.dating import DATE_ORDERS
 from .formats.names import base_name
@@ -37,12 +37,13 @@ from .source import Source
 from .turns import Turn
 from .writer import Writer
 
-BOOKKEEPING = """
+BOOKKEEPING = f"""
 CREATE TABLE sources (id INTEGER PRIMARY KEY, path TEXT NOT NULL, progress TEXT NOT NULL);
 CREATE TABLE state (fingerprint TEXT NOT NULL, followed TEXT NOT NULL, warnings TEXT NOT NULL, unread TEXT NOT NULL);
 INSERT INTO state VALUES ('', '[]', '[]', '[]');
 CREATE TABLE memory (rotations TEXT NOT NULL, refused TEXT NOT NULL, losses TEXT NOT NULL);
-INSERT INTO memory VALUES ('{}', '{}', '[]');
+INSERT INTO memory VALUES ('{{}}', '{{}}', '[]');
+{syslog_copies.TABLE}
 """
 MAX_PASSES = 10  # enough for a pass at each step of two rotations: shift, rename, create, compress, remove
 
@@ -126,6 +127,7 @@ class Loader:
                 self._reading.forget(source)
         for statement in schema.INDEXES.split(";"):
             self._db.execute(statement)
+        syslog_copies.hide(self._db, done.placed.values())
         self._writer.drop_unused_streams()
         doubled = also_sent_by_otlp(self._db, done.placed.values())
         warnings = self._notes.write(done.inventory, done.placed, done.skipped, done.copies, doubled, moved)

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 from ..core.windows import DAY
 from ..core.wording import counted
 from ..receiver.segments import is_segment
+from .formats.names import base_name
 from .formats.records import compact
+from .formats.stanzas import PACKAGE_LIST
 from .inventory import Inventory, family
 from .listing import DOCUMENT
 from .logfile import BINARY
@@ -31,6 +33,8 @@ _BINARY_TELEMETRY = (
     *(".journal", ".journal~", ".evtx", ".evt", ".etl", ".pb", ".binpb", ".proto", ".otlp", ".bin", ".parquet"),
     *(".avro", ".orc", ".db", ".sqlite", ".xlsx", ".7z", ".rar", ".cab", ".lz4", ".br", ".z", ".sz"),
 )
+# A Linux host's tables of logins. Its text logs tell of the same logins.
+_LOGIN_TABLES = ("wtmp", "btmp", "utmp", "lastlog", "lastlog2", "faillog", "tallylog")
 
 
 class Reach(NamedTuple):
@@ -86,7 +90,8 @@ class Notes:
         live = {family(path): placed[path] for path in by_length if placed[path].streams}
         missing = list(self._losses(placed))
         for path, why in skipped.items():
-            missing.append(Note("FilesSkipped", path, why, self._unread(inventory, path, why, live)))
+            if not _is_on_every_host(path, why):
+                missing.append(Note("FilesSkipped", path, why, self._unread(inventory, path, why, live)))
         for path in moved:
             missing.append(Note("FilesMoving", path, "", Reach(self._unread(inventory, path, "", live).resources)))
         # A question about all the data has a window that opens with the first record that was loaded.
@@ -165,3 +170,9 @@ class Notes:
                 self.losses.append(loss)
             if lost > 0:
                 yield Note("RecordsGone", loss.path, counted(lost, "record"), Reach(loss.resources, last=loss.last))
+
+
+def _is_on_every_host(path: str, why: str) -> bool:
+    """Whether a skipped file is one that /var/log always has. A warning of those would come with every answer."""
+    name = base_name(path).removesuffix(".db")
+    return why == PACKAGE_LIST or name == "README" or (why == BINARY and name in _LOGIN_TABLES)

@@ -19,6 +19,7 @@ from typing import Any
 
 from ..core.wording import counted
 from ..receiver.segments import is_segment
+from . import syslog_copies
 from .backlogs import skim
 from .batch import Batch
 from .cursor import Cursor, ReadingOptions
@@ -89,6 +90,7 @@ class Reading:
     def forget(self, source: Source) -> None:
         self._outdate_store()
         self._writer.delete(source.id, source.first_id, source.last_id)
+        syslog_copies.note_deleted(self._db, source)
         self._db.execute("DELETE FROM sources WHERE id = ?", (source.id,))
 
     def _outdate_store(self) -> None:
@@ -136,6 +138,7 @@ class Reading:
         if backlog := source.backlog:
             self._outdate_store()
             self._writer.delete(source.id, source.first_id, source.last_id, backlog.tail_line)
+            syslog_copies.note_deleted(self._db, source)
             source.go_back()
 
     def _read_on(self, cursor: Cursor, may_skim: bool) -> None:
@@ -208,7 +211,9 @@ class Reading:
             source.opens_with_time = times[0] is not None
         source.ends_with_time = times[-1] is not None
         stated = _fill_in(times, stated, file.modified) if None in times else times[-1]
-        source.cover(self._writer.write(source.id, batch))
+        written = self._writer.write(source.id, batch)
+        source.cover(written)
+        syslog_copies.note_written(self._db, source, written)
         source.last_id = self._writer.last_id()
         source.first_id = min(source.first_id or LATEST, source.last_id - len(times) + 1)  # ids are used again
         tally["records"] += len(times)

@@ -39,7 +39,7 @@ CREATE TABLE streams (
 CREATE TABLE records (
     id INTEGER PRIMARY KEY,
     time INTEGER NOT NULL,         -- a span's is its end
-    stream INTEGER NOT NULL,
+    stream INTEGER NOT NULL,       -- negated to hide a record, as syslog_copies.py does
     source INTEGER NOT NULL,       -- sources.id; the loader owns that table; queries read a path and a zone
     line INTEGER,
     body TEXT,

@@ -19,7 +19,7 @@ class _Level(NamedTuple):
 
 
 _LEVELS = (
-    _Level(TRACE, "trace", "trc trce finest finer verbose vrb verb silly 跟踪", "t v"),
+    _Level(TRACE, "trace", "trc trce finest finer verbose vrb verb silly subdebug ddebug 跟踪", "t v"),
     _Level(DEBUG, "debug", "dbg dbug debu fine config debug1 debug2 debug3 debug4 debug5 调试", "d d1 d2 d3 d4 d5"),
     _Level(INFO, "info information", "inf informational log note system success http stats 信息", "i"),
     _Level(NOTICE, "notice", "noti 注意", "n"),

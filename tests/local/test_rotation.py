@@ -229,11 +229,11 @@ def test_zero_bytes_after_the_first_lines_do_not_make_a_log_binary(read):
 
 
 def test_binary_files_that_open_with_zeros_stay_binary(load, log):
-    with log.with_name("lastlog").open("wb") as file:
+    with log.with_name("sparse").open("wb") as file:
         file.seek(292 * 1_000_000)
         file.write(b"\x10\x0a\xb5\x69pts/0".ljust(292, b"\0"))
     log.with_name("boot.img").write_bytes(bytes(510) + b"\x55\xaa")
-    assert load(log.parent).warnings == {"FilesSkipped": "Not loaded: boot.img (binary), lastlog (binary)."}
+    assert load(log.parent).warnings == {"FilesSkipped": "Not loaded: boot.img (binary), sparse (binary)."}
 
 
 def test_a_named_log_takes_in_what_was_rotated_between_calls_and_nothing_older(load, log):

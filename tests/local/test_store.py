@@ -301,13 +301,13 @@ def test_unused_stores_are_cleared_out(load, tmp_path, monkeypatch):
 
 def test_bad_files_are_skipped_by_name_and_the_rest_loads(load, log, capsys):
     log.with_name("core").write_bytes(b"\x7fELF\x02\x01\x01" + bytes(range(256)) * 8)
-    log.with_name("wtmp").write_bytes(b"\x07\x00\x00\x00" + bytes(900))
+    log.with_name("dump").write_bytes(b"\x07\x00\x00\x00" + bytes(900))
     log.with_name("bomb.log.gz").write_bytes(gzip.compress(b"a\n" * MIB) * 40)
     log.with_name("junk.gz").write_bytes(b"\x1f\x8bjunk")
     log.with_name("notes.txt").write_text("one\ntwo\n")
     loaded = load(log.parent, report=True)
     assert len(loaded.rows) == 1002
-    for reason in ("core (binary)", "wtmp (binary)", "bomb.log.gz (expands more than 250", "junk.gz (broken gzip"):
+    for reason in ("core (binary)", "dump (binary)", "bomb.log.gz (expands more than 250", "junk.gz (broken gzip"):
         assert reason in loaded.warnings["FilesSkipped"]
     assert capsys.readouterr().err.startswith("Loaded 2 files: 1,002 records, 2 unclassified lines.\nSkipped ")
     assert load(log.parent, report=True).warnings == loaded.warnings

@@ -30,8 +30,10 @@ class Form(NamedTuple):
 
 
 _PRI = r"(?:\d+ )?<(?P<pri>\d{1,3})>"
+# With no host before it, a capitalised word such as yum's `Installed:` opens a message, and names no program.
 _SYSLOG_SENDER = (
-    rf" (?!\[?{LEVEL}\]?:? )(?:(?!{FACILITY}\.[a-z]+ )(?P<host>\w[\w.:-]*(?<!:)) (?!{FACILITY}\.[a-z]+ [\[(]))?"
+    rf" (?!\[?{LEVEL}\]?:? |[A-Z][a-z]+: )"
+    rf"(?:(?!{FACILITY}\.[a-z]+ )(?P<host>\w[\w.:-]*(?<!:)) (?!{FACILITY}\.[a-z]+ [\[(]))?"
     rf"(?:<?{FACILITY}\.(?P<level>debug|info|notice|warn|warning|err|error|crit|alert|emerg)>? )?"
     rf"(?!{LEVEL}:)(?P<service>[\w/(%.][^\s\[:]{{0,80}}(?:|(?: [A-Z]\w*){{1,4}}(?=\[\d)))"
     r"(?:\[(?P<pid>[^\]\s]+)\])?(?: \([^)]*\))?(?: <(?P<mark>\w+)>)?:(?: |$)(?P<message>.*)"

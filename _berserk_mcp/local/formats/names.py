@@ -75,6 +75,8 @@ _SERVERS = (
     ("kafka",),
 )
 _NAMES_OF_SERVER = {name: names for names in _SERVERS for name in names}
+# Logs whose names do not say which program they belong to, after the folder or the word that does.
+_OWN_LOGS = {"apt": ("history", "term"), "zypp": ("history",), "dnf": ("rpm", "librepo", "plugin")}
 
 
 def base_name(path: str) -> str:
@@ -161,6 +163,10 @@ def _program(name: str, owner: str | None) -> str:
     words = _words(name)
     if all(map(_names_nothing, words)):
         return owner or name
+    if owner and name in _OWN_LOGS.get(owner, ()):
+        return owner
+    if words[-1] in _OWN_LOGS.get(words[0], ()):
+        return words[0]
     if owner:
         server_names = _NAMES_OF_SERVER.get(owner.lower(), ())
         if any(_is_log_of(words, _words(program)) for program in (owner, *server_names)):

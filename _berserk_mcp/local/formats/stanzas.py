@@ -16,6 +16,7 @@ _SAMPLE_ROWS = 400
 _CLOCK = r"\d:\d\d"
 _LISTED = r" {0,2}([A-Za-z][\w .-]{0,40}?) {0,40}:(?: +|$)(.*)"
 _XML = "xml"
+PACKAGE_LIST = "a list of packages"
 # What opens a record, and the pattern of a field's name and value. Other lines continue the field before them.
 _STYLES = {
     r"^(?=__CURSOR=)": r"([A-Z_][A-Z\d_]*)=(.*)",
@@ -44,6 +45,8 @@ def _learn_list(rows: list[str]) -> Json | None:
     listed = compiled(_LISTED).match
     names = [normalised(match[1]) for match in map(listed, rows) if match]
     times, messages = (sum(name in names_for(role) for name in names) for role in ("time", "message"))
+    if _is_package_list(rows):
+        raise Unreadable(PACKAGE_LIST)
     if min(times, messages) < 2:
         return None
     log_lines = [row for row in rows if row[:1].strip() and not listed(row) and compiled(_CLOCK).search(row)]
@@ -54,6 +57,14 @@ def _learn_list(rows: list[str]) -> Json | None:
     if 2 * openers.count(opener) < min(times, messages):
         return None
     return _layout(rf"^(?= {{0,2}}{re.escape(opener)} *:)", _LISTED)
+
+
+def _is_package_list(rows: list[str]) -> bool:
+    """Debian's tools leave such lists among their logs. They have no times, and would drown the lines that do."""
+    if sum(row.startswith("Package: ") for row in rows) < 2:
+        return False
+    has_times = any(map(compiled(r"\d:\d\d:\d\d").search, rows))
+    return not has_times and all(compiled(_LISTED).match(row) for row in rows if row[:1].strip())
 
 
 def _layout(opening: str, field: str) -> Json:
