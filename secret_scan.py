@@ -89,7 +89,9 @@ class _Redactor:
             raise ValueError(f"Unknown PII type {min(unknown)!r}. Use {', '.join(rule.type for rule in rules.PII)}.")
         self._fields, self._name_hints, self._compiled = fields, names.HINTS, values.compiled
         self._rules = (*rules.SHAPES, *rules.SYNTAX)
-        self._optional = [rule for rule in rules.PII if rule.type in pii] + [rules.ENTROPY] * entropy
+        self._optional = [rule for rule in rules.PII if rule.type in pii]
+        if entropy:
+            self._optional.append(rules.ENTROPY)
         self._hints = _by_rarest_character({*names.HINTS, *(hint for rule in self._rules for hint in rule.hints)})
         self._plan = lru_cache(maxsize=1024)(self._make_plan)
 

@@ -69,6 +69,10 @@ _FIRST_COOKIE = r"[^\s=;]{1,100}=[^=\s]"
 _SQL_CELL = r"(?:\(|,|\),\s{0,8}\()\s{0,8}(?:'((?:[^']|''){0,2000})(?:'|$)|[\w.$?:-]{1,64}(?:\(\))?)"
 _COOKIE = r"""[ \t]{0,4}([^\s=;,"']{1,100})(?:=(\\?"[^\s"]*"|[^\s;,"'\\\]]*))?(;?)"""
 _SYSTEM_FILE = r"(?i)(?:etc|bin)(?:[/\\]{1,2}|%(?:25)?(?:2f|5c))(?:ch|g)?passwd$"
+# As dpkg writes a package: passwd:amd64, or passwd (1:4.13-1).
+_AFTER_A_PACKAGE = (
+    r":(?:all|amd64|arm64|armel|armhf|i386|ppc64el|riscv64|s390x)(?:$|[\s,)])| \((?:\d+:)?\d+\.[\w.+~-]+\)(?: |$)"
+)
 _REQUESTED = r"\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) \S*/$"
 _SESSION_COOKIE = r"(?i)sess|sid|auth|token|jwt|remember|login|[cx]srf|secret|key|identity"
 
@@ -158,8 +162,8 @@ def _values(text: str, name_start: int, name_end: int, meaning: Meaning, in_quer
 
 
 def _is_a_place(text: str, start: int, end: int, syntax: str) -> bool:
-    """Whether the name is that of a file, a program or a requested page, so that no value of its follows."""
-    if compiled(_SYSTEM_FILE).search(text, max(0, start - 8), end):
+    """Whether the name is that of a file, a package or a requested page, so that no value of its follows."""
+    if compiled(_SYSTEM_FILE).search(text, max(0, start - 8), end) or compiled(_AFTER_A_PACKAGE).match(text, end):
         return True
     return syntax in ("spaced", "listed") and bool(compiled(_REQUESTED).search(text, max(0, start - 200), start))
 

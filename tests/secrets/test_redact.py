@@ -219,3 +219,15 @@ def test_a_number_is_a_secret_only_under_the_name_of_a_password():
 @pytest.mark.parametrize("line", ["token={}", "GET /a?token={}&b=1", '{{"token": "{}"}}', "access_token={} sent"])
 def test_a_token_that_looks_like_an_error_code_goes(line, value):
     assert redact(line.format(value))[0] == line.format("[REDACTED:token]")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "install base-passwd:amd64 <none> 3.6.1",
+        "Unpacking passwd (1:4.13+dfsg1-1+deb12u2) ...",
+        "Remove: passwd:arm64 (1)",
+    ],
+)
+def test_a_package_is_no_password(line):
+    assert redact(line) == (line, [])
