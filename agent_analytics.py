@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from _berserk_mcp.core.tools import tool
 from _berserk_mcp.core.windows import SECOND, Instant, Window
 from _berserk_mcp.core.wording import counted
 from _berserk_mcp.tools import claude_cost
-from _berserk_mcp.tools.claude import answer, history_in
+from _berserk_mcp.tools.claude import answer, history_in, with_topics
 
 if TYPE_CHECKING:
     from _berserk_mcp.claude_code.accounts import Account
@@ -27,6 +28,8 @@ __all__: list[str] = []  # what berserk_mcp takes from here is in the package's 
 
 _STANDS_OUT = 3  # times the other sessions' median burn
 _CHARACTERS_A_TOKEN = 4
+_ALERTS = ("likely-looping", "underpowered")  # the verdicts that fail the report
+_ASIDES = ("some-repetition", "overpowered", "high-burn")
 _WIDTHS = {"top": 80}
 _HEURISTIC = "Model fit is a heuristic from the amount of work and its errors, not a bill or a measure of quality."
 
@@ -88,6 +91,7 @@ def _fit_row(account: Account, loops: Loops) -> Json:
         "calls": account.calls,
         "errors": account.errors,
         "duration_s": (account.last - account.first) // SECOND,
+        "working_s": fit.working_seconds(account, loops),
     }
 
 
@@ -106,7 +110,7 @@ def _burn_row(account: Account, loops: Loops) -> Json:
 
     usage = account.usage
     exact = _total([usage.input, usage.output])
-    tokens = -(-account.characters // _CHARACTERS_A_TOKEN) if exact is None else exact
+    tokens = math.ceil(account.characters / _CHARACTERS_A_TOKEN) if exact is None else exact
     ground = {"distinct_tools": loops.distinct_tools, "files_touched": loops.files_touched}
     return {
         "session": account.name,
@@ -139,7 +143,7 @@ def _mark_high_burn(peers: list[Json], measure: str) -> None:
         return float(row[measure] / _progress(row))
 
     peers = sorted(peers, key=lambda row: (-burn(row), row["session"]))
-    tenth = -(-len(peers) // 10)
+    tenth = math.ceil(len(peers) / 10)
     if not (rest := peers[tenth:]):
         return
     usual_burn, usual_amount = median(map(burn, rest)), median(row[measure] for row in rest)
@@ -189,7 +193,8 @@ def claude_loop_check(ctx: Context, window: Window) -> Result:
         "repetition is the share of calls made again with no progress between. The verdict is that of the session's "
         "worst stretch, which starts at began."
     )
-    return answer(history, {"rows": [_loop_row(loops) for loops in found]}, [note, *_loop_notes(found)], _WIDTHS)
+    rows = with_topics(history, [_loop_row(loops) for loops in found])
+    return answer(history, {"rows": rows}, [note, *_loop_notes(found)], _WIDTHS)
 
 
 @tool(
@@ -202,7 +207,8 @@ def claude_model_fit(ctx: Context, window: Window) -> Result:
     judged = _Judged(ctx, window)
     rows = [_fit_row(account, loops) for account, loops in judged.sessions]
     rows.sort(key=lambda row: ("underpowered", "overpowered", "ok").index(row["verdict"]))
-    return answer(judged.history, {"rows": rows}, [_HEURISTIC, *_loop_notes(judged.loops)])
+    notes = [_HEURISTIC, "working_s is duration_s less the user's breaks.", *_loop_notes(judged.loops)]
+    return answer(judged.history, {"rows": with_topics(judged.history, rows)}, notes)
 
 
 @tool(
@@ -217,7 +223,7 @@ def claude_token_burn(ctx: Context, window: Window) -> Result:
 
     judged = _Judged(ctx, window, cost_only=True)
     rows = _burn_rows(judged)
-    fields = {"totals": _totals(judged, rows), "rows": rows}
+    fields = {"totals": _totals(judged, rows), "rows": with_topics(judged.history, rows)}
     return answer(judged.history, fields, _burn_notes(judged, rows), warnings=cost_warnings(judged.charges))
 
 
@@ -241,7 +247,7 @@ def agent_report(ctx: Context, since: str | None, until: str | None, budget: str
                 "burn": burn["verdict"],
             }
         )
-        if problems := [each for each in (loops.verdict, fit["verdict"]) if each in ("likely-looping", "underpowered")]:
+        if problems := [each for each in (loops.verdict, fit["verdict"]) if each in _ALERTS]:
             evidence = _loop_row(loops)
             signs = {name: evidence[name] for name in ("began", "error_retries", "oscillations", "top_count", "top")}
             alerts.append({**named, "problem": ", ".join(problems), **signs})
@@ -281,13 +287,12 @@ def _summary(rows: Sequence[Json], totals: Json, cut_short: bool) -> str:
     if not rows and not cut_short:
         return "Claude Code: no sessions."
     verdicts = Counter(row[name].partition(" ")[0] for row in rows for name in ("loop", "fit", "burn"))
-    alerts, asides = (
-        ", ".join(f"{verdicts[name]} {name}" for name in names if verdicts[name])
-        for names in (("likely-looping", "underpowered"), ("some-repetition", "overpowered", "high-burn"))
-    )
-    amounts = [counted(len(rows), "session")]
-    amounts += [
-        counted(sum(row[name] for row in rows), noun) for name, noun in (("calls", "call"), ("errors", "error"))
+    alerts = ", ".join(f"{verdicts[name]} {name}" for name in _ALERTS if verdicts[name])
+    asides = ", ".join(f"{verdicts[name]} {name}" for name in _ASIDES if verdicts[name])
+    amounts = [
+        counted(len(rows), "session"),
+        counted(sum(row["calls"] for row in rows), "call"),
+        counted(sum(row["errors"] for row in rows), "error"),
     ]
     amounts += [
         f"{totals[name]:,} {name.replace('_', ' ')}" for name in ("tokens", "estimated_tokens") if name in totals

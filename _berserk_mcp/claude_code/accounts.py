@@ -76,7 +76,7 @@ def account_of(history: History, prices: PriceList, session: Session) -> Account
     counted = [each for each in session.requests if each.source != NATIVE and any(each.usage)]
     return Account(
         name=session.name,
-        project=session.project,
+        project=history.projects.get(session.name, session.project),
         first=session.first,
         last=session.last,
         events=session.events,
@@ -132,8 +132,12 @@ class _Summed:
                     self._with_copies.update(name for name in holders if name in history.present)
         if replies := answers[0]:
             history.sharing_replies = [holders for holders in map(holders_in, replies) if len(holders) > 1]
-        if Figures.COUNTS not in self._wanted or not self._with_copies:
-            return
+        if Figures.COUNTS in self._wanted and self._with_copies:
+            self._count_lines_once()
+
+    def _count_lines_once(self) -> None:
+        """The census counts a copied line in each session that holds it."""
+        history = self._history
         for batch in batches(history.families(self._with_copies), _LINES_IN_A_QUERY):
             query = summing.transcript_lines(history.only(TRANSCRIPT, batch))
             for row in self._rows(batch, span_of(batch), query)[0]:
@@ -168,7 +172,7 @@ class _Summed:
             events = sum(row["events"] for row in lines)
         return Account(
             name=session.name,
-            project=session.project,
+            project=self._history.projects.get(session.name, ""),
             first=first,
             last=last,
             events=events,

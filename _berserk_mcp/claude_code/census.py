@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -17,12 +18,13 @@ SESSION = {
     FORWARDER: attribute("claude.session_id"),
     NATIVE: attribute("session.id"),
 }
+FOLDER = "tostring(scope['claude.project'])"
 STEPS = (CALL, FAILURE, PROMPT)  # all of a transcript that loops and failures are found from
 MOST_ROWS = 200_000  # of a summary by session: years of a large team's work
 _MOST_NAME_CHARACTERS = 8000  # of the names in one filter, which is half of what a query may hold
 
 _COUNTS = "records = count(), earliest = min(timestamp), newest = max(timestamp)"
-_BY_SCOPE = "record_kind = tostring(scope_name), folder = tostring(scope['claude.project']), " + ", ".join(
+_BY_SCOPE = f"record_kind = tostring(scope_name), folder = {FOLDER}, " + ", ".join(
     f"{flag} = tostring(scope['claude.{flag}'])" for flag in ("later_part", "copied", "irregular")
 )
 
@@ -34,7 +36,7 @@ class Presence:
         self.name = name
         self.first = self.last = time
         self.span_of_lines: tuple[int, int] | None = None  # native events are never copied, so they tell no age
-        self.project = ""
+        self.folder = ""  # of its first line in the window
         self.records: Counter[str] = Counter()  # by source
         self.kinds: Counter[str] = Counter()  # of a transcript's records
         self.later_parts = 0  # those of them that are not their line's first
@@ -81,7 +83,7 @@ def take_census(ctx: Context, window: Window) -> tuple[dict[str, Presence], bool
                 times = (*(session.span_of_lines or ()), row["earliest"], row["newest"])
                 session.span_of_lines = min(times), max(times)
             if source == TRANSCRIPT:
-                session.project = session.project or row["folder"]
+                session.folder = session.folder or row["folder"]
                 session.is_irregular |= row["irregular"] == "true"
                 if row["copied"] == "true":
                     session.known_copies += row["records"]
@@ -91,7 +93,7 @@ def take_census(ctx: Context, window: Window) -> tuple[dict[str, Presence], bool
     return found, not any(table.truncated for table in tables)
 
 
-def batches(groups: Iterable[Sequence[Presence]], most_records: int) -> list[list[Presence]]:
+def batches(groups: Iterable[Sequence[Presence]], most_records: float = math.inf) -> list[list[Presence]]:
     """The groups, each kept whole, in batches of neighbours in time that one filter can name."""
     found: list[list[Presence]] = []
     records = characters = 0

@@ -20,34 +20,46 @@ def add_forwarded_calls(session: Session, rows: list[Event]) -> list[Call]:
     calls: list[Call] = []
     waiting: list[Call] = []
     for from_user, group in groupby(rows, key=lambda row: row.from_user):
-        run = list(group)
-        if not from_user:
-            for row in run:
-                made = _calls(row)
-                calls += made
-                if not row.failed:
-                    waiting += made
-                elif made:
-                    made[-1].answer(row)
-                else:
-                    session.other_failures.append(Failure(row))
-            continue
-        place = _first_answered(waiting, len(run))
-        for row in run:
-            if row.tools:  # a result that names its tool
-                recent = range(min(place, max(0, len(waiting) - 1)), len(waiting))
-                named = next((index for index in recent if waiting[index].tool in _names(row)), None)
-                made = _calls(row) if named is None else [waiting.pop(named)]
-                calls += made if named is None else []
-                for call in made[-1:]:
-                    call.answer(row)
-            elif place < len(waiting):
-                waiting.pop(place).answer(row)
-            elif row.failed:
-                session.other_failures.append(Failure(row))
-            else:
-                session.prompts.append(Prompt(row.time, row.sequence, row.text))
+        add = _add_results if from_user else _add_replies
+        calls += add(session, list(group), waiting)
     _mark_repeated_edits(calls)
+    return calls
+
+
+def _add_replies(session: Session, rows: list[Event], waiting: list[Call]) -> list[Call]:
+    """The calls that these rows make. Each then waits for its result, unless its own row says that it failed."""
+    calls: list[Call] = []
+    for row in rows:
+        made = _calls(row)
+        calls += made
+        if not row.failed:
+            waiting.extend(made)
+        elif made:
+            made[-1].answer(row)
+        else:
+            session.other_failures.append(Failure(row))
+    return calls
+
+
+def _add_results(session: Session, rows: list[Event], waiting: list[Call]) -> list[Call]:
+    """Answer the waiting calls with the user's rows. Gives the calls that only their results tell of."""
+    calls: list[Call] = []
+    place = _first_answered(waiting, len(rows))
+    for row in rows:
+        if row.tools:  # a result that names its tool
+            recent = range(min(place, max(0, len(waiting) - 1)), len(waiting))
+            named = next((index for index in recent if waiting[index].tool in _names(row)), None)
+            if named is not None:
+                waiting.pop(named).answer(row)
+            elif made := _calls(row):
+                made[-1].answer(row)
+                calls += made
+        elif place < len(waiting):
+            waiting.pop(place).answer(row)
+        elif row.failed:
+            session.other_failures.append(Failure(row))
+        else:
+            session.prompts.append(Prompt(row.time, row.sequence, row.text))
     return calls
 
 
@@ -81,7 +93,9 @@ def _calls(row: Event) -> list[Call]:
         files = _PATH.findall(row.label)[: len(on_files)]
     calls = []
     for place, tool in enumerate(tools):
-        own = [] if place not in on_files else [files[on_files.index(place)]] if len(files) == len(on_files) else files
+        own = files if place in on_files else []
+        if own and len(files) == len(on_files):  # one file for each call that takes one
+            own = [files[on_files.index(place)]]
         signature = f"{tool} {place} {own} {row.characters} {row.label}" if _shows_input(row, tool, own) else ""
         call = Call(row, tool, tuple(own), signature)
         if tool not in call.label:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from ..core.context import Context
 from ..core.errors import shown
@@ -15,6 +15,7 @@ from .census import MOST_ROWS, SESSION, STEPS, TRANSCRIPTS, Presence, among, bat
 from .merging import merge
 from .model import CALL, FORWARDER, NATIVE, REPLY, TRANSCRIPT, Event, Session
 from .paging import read_all, slices
+from .projects import project_names
 from .reading import EXCERPT, FAILED, NO_SESSION, Reader, attribute, line_columns, native_columns
 from .steps import STEP_COLUMNS, read_step
 
@@ -44,6 +45,15 @@ class History:
         self.sharing_replies: list[list[str]] | None = None  # sets of transcripts; whoever learns them first says so
         self._sharing_rows: list[list[str]] | None = None  # the same, of forwarded sessions
         self._reader = Reader(ctx.settings)
+
+    @property
+    def sources(self) -> set[str]:
+        return {source for each in self.present.values() for source in each.records}
+
+    @cached_property
+    def projects(self) -> dict[str, str]:
+        """By session, for those that have a transcript."""
+        return project_names(self.ctx, self.window, self.present.values())
 
     @property
     def warnings(self) -> list[str]:
@@ -116,7 +126,7 @@ class History:
     def _read(self, batch: Sequence[Presence]) -> list[Session]:
         wanted = f"isnotempty({attribute('claude.tool_names')}) or {FAILED} or {_MAY_BE_A_PROMPT}"
         lines = line_columns(f"iff({wanted}, substring(tostring(body), 0, {EXCERPT}), '')")
-        native = native_columns(f"substring(strcat({attribute('prompt')}, {attribute('error')}), 0, {EXCERPT})")
+        native = native_columns(EXCERPT)
         return merge(
             self._records(batch, TRANSCRIPT, lines) + self._records(batch, FORWARDER, lines),
             self._records(batch, NATIVE, native),

@@ -36,5 +36,5 @@ def _leaves(value: Any) -> Iterator[str]:
     if isinstance(value, (dict, list)):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _leaves(each)
-    elif value is not None:
+    elif value is not None and not isinstance(value, bool):  # a switch says nothing without its name
         yield str(value)

@@ -8,20 +8,24 @@ the hundredth run of the tests after the hundredth edit repeats nothing, and a s
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from .model import Call, Session
+from ..core.windows import MINUTE
+from .model import FORWARDER, Call, Session
 from .toolbox import CHANGES_NOTHING, EDITS, POLLS, UNNAMED_MCP_TOOL
 
-_VERDICTS = HEALTHY, SOME_REPETITION, LOOPING = "healthy", "some-repetition", "likely-looping"
+HEALTHY, _SOME_REPETITION, LOOPING = "healthy", "some-repetition", "likely-looping"
+_VERDICTS = (HEALTHY, _SOME_REPETITION, LOOPING)  # by level
 # What a stretch needs for some-repetition, and for likely-looping.
 _RATIOS, _RETRIES, _OSCILLATIONS = (0.4, 0.7), (1, 3), (1, 2)
 _REPEATS = (2, 3)  # beside the ratio: looking at something twice is ordinary
 _NEARBY = 20  # calls
 _FLAILING = 3  # failures in a row, from which another try with the same tool counts as a retry
+_AWAY = 10 * MINUTE  # before a prompt. A model's last reply and the reading of it take less.
 
 
 class Loops:
@@ -33,6 +37,7 @@ class Loops:
         self.files_touched = len({file for call in session.calls for file in call.files})
         self.lacks_inputs = bool(session.calls) and not any(call.signature for call in session.calls)
         self.has_unnamed_tools = any(call.tool == UNNAMED_MCP_TOOL for call in session.calls)
+        self.time_away = _time_away(session)
         self.level = self.repeats = self.retries = self.oscillations = 0
         self.began: int | None = None  # the first repeat in the worst stretch
         worst: list[Call] = []
@@ -44,7 +49,8 @@ class Loops:
             if level and (level, len(needless)) > (self.level, len(worst)):
                 self.level, worst, self.began = level, needless, needless[0].time
         self.repetition = self.repeats / max(1, len(session.calls))
-        self.level = max(self.level, self.repetition >= _RATIOS[0])
+        if not self.level and self.repetition >= _RATIOS[0]:
+            self.level = _VERDICTS.index(_SOME_REPETITION)
         self.top, self.top_count = _most_repeated(worst, session.calls)
 
     @property
@@ -64,6 +70,16 @@ def calls_in_loops(session: Session) -> list[Call]:
     """The repeats and retries of each stretch that is likely looping."""
     judged = map(_judge, _all_stretches(session))
     return [call for stretch in judged if _VERDICTS[stretch.level] == LOOPING for call in stretch.needless]
+
+
+def _time_away(session: Session) -> int:
+    """How long the session waited for its user. In a forwarder's rows a prompt cannot be told from a late result."""
+    if FORWARDER in session.records:
+        return 0
+    prompts = {prompt.time for prompt in session.prompts}
+    steps = sorted(prompts.union(call.time for call in session.calls))
+    waits = (time - steps[bisect_left(steps, time) - 1] for time in prompts if time > steps[0])
+    return sum(wait for wait in waits if wait > _AWAY)
 
 
 def _all_stretches(session: Session) -> Iterator[list[Call]]:

@@ -176,7 +176,8 @@ class _Ledger:
             self._sessions[event.session] = Session(event.session, event.time)
         session = self._sessions[event.session]
         session.first, session.last = min(session.first, event.time), max(session.last, event.time)
-        session.records[event.source] = session.records.get(event.source, 0) + (not event.part)
+        lines = 0 if event.part else 1  # a line's later parts are the same line
+        session.records[event.source] = session.records.get(event.source, 0) + lines
         session.characters += event.characters
         session.project = session.project or event.project
         return session
@@ -258,18 +259,21 @@ def _merge_requests(session: Session) -> None:
         retold = {request for request, _ in pairs}
         for request, twin in pairs:
             twin.agent = request.agent or twin.agent
-        # Without a message id, a reply's other content blocks look like replies of their own.
-        inputs: dict[int | None, list[int]] = defaultdict(list)
-        for twin in native:
-            inputs[twin.usage.input].append(twin.time)
-        for request in alone:
-            times = inputs[request.usage.input]
-            if not request.message_id and bisect_left(times, request.time - _CLOSE) < bisect_right(
-                times, request.time + _CLOSE
-            ):
-                retold.add(request)
+        retold.update(_further_blocks(alone, native))
         session.requests = [request for request in session.requests if request not in retold]
     session.requests.sort(key=_in_order)
+
+
+def _further_blocks(unpaired: Sequence[Request], native: Sequence[Request]) -> Iterator[Request]:
+    """Without a message id, a reply's other content blocks look like replies of their own. They repeat its input."""
+    by_input: dict[int | None, list[int]] = defaultdict(list)
+    for twin in native:
+        by_input[twin.usage.input].append(twin.time)
+    for request in unpaired:
+        times = by_input[request.usage.input]
+        is_beside_one = bisect_left(times, request.time - _CLOSE) < bisect_right(times, request.time + _CLOSE)
+        if is_beside_one and not request.message_id:
+            yield request
 
 
 def _price_side_passes_once(session: Session) -> None:

@@ -46,7 +46,7 @@ class Usage(NamedTuple):
     def largest(self, other: Usage) -> Usage:
         if self == other:
             return self
-        return Usage(*(b if a is None else a if b is None else max(a, b) for a, b in zip(self, other)))
+        return Usage(*(b if a is None else max(a, b or 0) for a, b in zip(self, other)))
 
 
 NO_USAGE = Usage()

@@ -33,8 +33,13 @@ class TokenPrices(NamedTuple):
     def cost(self, usage: Usage) -> float:
         written = usage.cache_creation or 0
         for_an_hour = min(written, usage.cache_creation_1h or 0)
-        tokens = (usage.input, usage.output, usage.cache_read, written - for_an_hour, for_an_hour)
-        return sum((count or 0) * price for count, price in zip(tokens, self)) / _MILLION
+        return (
+            (usage.input or 0) * self.input
+            + (usage.output or 0) * self.output
+            + (usage.cache_read or 0) * self.cache_read
+            + (written - for_an_hour) * self.cache_write_5m
+            + for_an_hour * self.cache_write_1h
+        ) / _MILLION
 
 
 class _Model(NamedTuple):

@@ -1,4 +1,4 @@
-"""The queries. Rows come in two shapes: lines (a forwarder's or a transcript's) and native events."""
+"""Reading records. Rows come in two shapes: lines (a forwarder's or a transcript's) and native events."""
 
 from __future__ import annotations
 
@@ -31,20 +31,20 @@ NATIVE_EVENTS = f"{OURS} | where isnotnull(attributes['event.name']) and not{_IS
 
 # Well over what is shown, so that redaction sees a secret whole.
 EXCERPT = 800
-_SEARCHED_EXCERPT = 50_000
+LONG_EXCERPT = 50_000  # of the few records that are shown: more than Claude Code keeps of a command's output
 _TOOL_INPUT = 5000  # Claude Code cuts it shorter than this, so it arrives as whole JSON
 
 _TRUE = ("true", "True", "TRUE", "1")
 FAILED = one_of(attribute("claude.error"), _TRUE)
 _read_json = json.JSONDecoder().raw_decode
 NO_SESSION = "(no session id)"
+REJECTED = "The call was rejected."  # a native event has no words for it
 LINE_TOKENS = tuple(f"claude.tokens_{kind}" for kind in Usage._fields)
 NATIVE_TOKENS = tuple(f"{kind}_tokens" for kind in Usage._fields)
 _NATIVE_FIELDS = (
     *("event.name", "event.sequence", "session.id", "request_id", *NATIVE_TOKENS),
     *("tool_name", "tool_use_id", "success", "decision", "duration_ms", "error_type"),
 )
-_NATIVE_TEXTS = ("prompt", "error", "error_type", "tool_name", "tool_parameters")
 _FROM_A_SUBAGENT = f"substring({attribute('query_source')}, 0, 5) in ('agent', 'subag')"
 # What a native event says of a reply's price. A cost of 0 is Claude Code's way to say that it knows none.
 NATIVE_PRICING = {
@@ -53,31 +53,6 @@ NATIVE_PRICING = {
     "price_rate": f"iff({attribute('speed')} == 'fast', 'fast', '')",
     "own_usd": f"coalesce(todouble({attribute('cost_usd')}), todouble({attribute('cost_usd_micros')}) / 1000000, 0.0)",
 }
-
-
-def read_newest(ctx: Context, window: Window, most: int, term: str | None = None) -> tuple[list[Event], bool]:
-    """The newest records, or those that hold `term`, newest first; and whether there may be more."""
-    reader, fetched = Reader(ctx.settings), 4 * most  # copies are dropped afterwards
-    length = _SEARCHED_EXCERPT if term else EXCERPT
-    in_lines = in_native = ""
-    if term:
-        in_lines = f"| where tostring(body) contains {literal(term)}"
-        in_lines += f" or {attribute('claude.tool_names')} contains {literal(term)}"
-        in_native = "| where " + " or ".join(
-            [f"{attribute(name)} contains {literal(term)}" for name in _NATIVE_TEXTS]
-            + [f"{attribute('tool_input')} contains {literal(json.dumps(term, ensure_ascii=False)[1:-1])}"]
-        )
-    newest = f"| top {fetched + 1} by timestamp desc"
-    said = f"substring(strcat({attribute('prompt')}, {attribute('error')}), 0, {length})"
-    tables = ctx.queries(
-        window,
-        f"{LINES} {in_lines} {newest} {line_columns(f'substring(tostring(body), 0, {length})')}",
-        f"{NATIVE_EVENTS} {in_native} {newest} {native_columns(said)}",
-        limit=fetched,
-    )
-    events = _without_copies([*map(reader.line, tables[0].rows), *map(reader.native, tables[1].rows)])
-    events.sort(key=lambda event: (event.time, event.sequence, event.part), reverse=True)
-    return events[:most], len(events) > most or any(table.truncated for table in tables)
 
 
 def explain_no_activity(ctx: Context, window: Window) -> str | None:
@@ -93,26 +68,14 @@ def explain_no_activity(ctx: Context, window: Window) -> str | None:
     )
 
 
-def _without_copies(events: list[Event]) -> list[Event]:
-    """Also gives each result the name of its call's tool, if the call is among them."""
-    tools = {(event.session, event.call_id): event.tools for event in events if event.call_id and event.tools}
-    lines = [event for event in events if event.source != NATIVE]
-    told = {(line.session, each) for line in lines for each in (line.request_id, line.call_id) if each}
-    kept: dict[object, Event] = {}
-    for place, event in enumerate(sorted(events, key=lambda event: (event.source != TRANSCRIPT, event.session))):
-        if event.source == NATIVE and (event.session, event.request_id or event.call_id) in told:
-            continue
-        named = event._replace(tools=event.tools or tools.get((event.session, event.call_id), ""))
-        kept.setdefault((event.uuid, event.part, event.message_id) if event.uuid else place, named)
-    return list(kept.values())
-
-
 def line_columns(excerpt: str) -> str:
     """A line's attributes are short and nearly all wanted, and one column of JSON is far cheaper than twenty."""
     return f"| project timestamp, excerpt = {excerpt}, characters = strlen(tostring(body)), bag = tostring(attributes)"
 
 
-def native_columns(excerpt: str) -> str:
+def native_columns(length: int) -> str:
+    """With that many characters of the prompt or the error."""
+    excerpt = f"substring(strcat({attribute('prompt')}, {attribute('error')}), 0, {length})"
     columns = ", ".join(f"{name.replace('.', '_')} = {attribute(name)}" for name in _NATIVE_FIELDS)
     tool_input = f"substring({attribute('tool_input')}, 0, {_TOOL_INPUT})"
     pricing = ", ".join(f"{name} = {value}" for name, value in NATIVE_PRICING.items())
@@ -188,7 +151,7 @@ class Reader:
             files=file,
             label=label,
             failed=rejected or name == "api_error" or cell("success").lower() in ("false", "0"),
-            text=cell("excerpt") or cell("error_type") or ("The call was rejected." if rejected else ""),
+            text=cell("excerpt") or cell("error_type") or (REJECTED if rejected else ""),
             duration=(self._number(cell("duration_ms").partition(".")[0]) or 0) * SECOND // 1000,
             agent=intern(cell("agent")),
             rate=cell("price_rate"),
@@ -228,7 +191,9 @@ def _name(value: Any) -> str:
     """An attribute as text, kept once however many lines repeat it. A list reads as the usual comma-joined text."""
     if type(value) is str:
         return intern(value)
-    return ",".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value)
 
 
 def _cell(row: Row, name: str) -> str:

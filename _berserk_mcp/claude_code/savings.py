@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..core.results import Json
-from ..core.windows import HOUR, MINUTE, SECOND, Instant
+from ..core.windows import HOUR, MINUTE, Instant
 from ..core.wording import counted
 from .accounts import Account
 from .charges import LARGE_CONTEXT, total_usd
-from .fit import fit_of, main_model, tier_of
+from .fit import fit_of, main_model, tier_of, working_seconds
 from .history import History
 from .loops import Loops, calls_in_loops
 from .model import MAIN, SIDE_PASSES, UNNAMED_AGENT, Request, Session, Usage
@@ -64,7 +64,7 @@ def from_totals(account: Account, prices: PriceList, loops: Loops | None = None)
             instead = prices.cost(prices.mid_tier_model, "", terms.tier, used.usage)
             if usd and instead and terms.agent == MAIN and tier_of(terms.model) == "frontier":
                 saved += usd - instead
-        work = f"{counted(account.calls, 'call')} and no error in {(account.last - account.first) // SECOND} s"
+        work = f"{counted(account.calls, 'call')} and no error in {working_seconds(account, loops)} s"
         evidence = f"{main_model(account)} made {work}; compared with the same tokens on {prices.mid_tier_model}"
         yield Saving(OVERPOWERED, account.name, saved, evidence)
 

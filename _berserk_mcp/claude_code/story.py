@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Sequence
 
+from ..core.context import Context
 from ..core.results import Json
 from ..core.windows import Instant
 from .charges import token_columns, total_usd
-from .model import MAIN, Call, Prompt, Request, Session
+from .failures import with_endings
+from .model import MAIN, Call, Failure, Prompt, Request, Session
 from .prices import PriceList
 from .tallies import tally
-from .toolbox import EDITS
 
 _STAGES = 15  # rows of the course; with the other tables they fit one answer
+MOST_ROWS = {"tools": 10, "files": 10, "failures": 5, "subagents": 5, "dearest_turns": 5}
+FAILURE_WIDTH = 180
 
 
 def course(session: Session, prices: PriceList) -> list[Json]:
     """A row for each prompt that was answered, or in a long session for each run of them. The rows add up."""
     stages = _answered_prompts(session)
-    size = max(1, -(-len(stages) // _STAGES))
+    size = max(1, math.ceil(len(stages) / _STAGES))
     openings = stages[::size]
     starts = [prompt.time for prompt in openings[1:]]
     requests: list[list[Request]] = [[] for _ in openings]
@@ -63,32 +66,35 @@ def _work(requests: Sequence[Request], calls: Sequence[Call], prices: PriceList)
     }
 
 
-def details(session: Session, prices: PriceList) -> dict[str, list[Json]]:
+def details(ctx: Context, session: Session, prices: PriceList) -> dict[str, list[Json]]:
     """The other tables, whole, each with its most telling rows first."""
     return {
         "tools": tally([session]),
         "files": _files(session),
-        "failures": _failures(session),
+        "failures": _failures(ctx, session),
         "subagents": _subagents(session, prices),
         "dearest_turns": _dearest_turns(session, prices),
     }
 
 
 def _files(session: Session) -> list[Json]:
-    uses = Counter(file for call in session.calls for file in call.files)
-    edits = Counter(file for call in session.calls if call.tool in EDITS and not call.failure for file in call.files)
-    names = sorted(uses, key=lambda name: (-edits[name], -uses[name], name))
-    return [{"file": name, "calls": uses[name], "edits": edits[name]} for name in names]
+    rows = [{"file": row["file"], "calls": row["uses"], "edits": row["edits"]} for row in tally([session], "file")]
+    return sorted(rows, key=lambda row: -row["edits"])
 
 
-def _failures(session: Session) -> list[Json]:
-    """Equal failures are one row."""
-    found: dict[tuple[str, str], Json] = {}
+def _failures(ctx: Context, session: Session) -> list[Json]:
+    """Equal failures are one row, with the text of the last."""
+    equal: dict[tuple[str, str], list[Failure]] = {}
     for failure, label in sorted(session.failures_with_calls, key=lambda pair: pair[0].time):
-        blank = {"count": 0, "last_seen": None, "call": label, "body": failure.text}
-        row = found.setdefault((label, failure.text), blank)
-        row.update(count=row["count"] + 1, last_seen=Instant(failure.time))
-    return sorted(found.values(), key=lambda row: (-row["count"], -row["last_seen"]))
+        equal.setdefault((label, failure.text), []).append(failure)
+    ranked = sorted(equal, key=lambda key: (-len(equal[key]), -equal[key][-1].time))
+    shown = ranked[: MOST_ROWS["failures"]]
+    texts = dict(zip(shown, with_endings(ctx, [equal[key][-1] for key in shown], FAILURE_WIDTH)))
+    rows: list[Json] = []
+    for label, text in ranked:
+        failures, body = equal[label, text], texts.get((label, text), text)
+        rows.append({"count": len(failures), "last_seen": Instant(failures[-1].time), "call": label, "body": body})
+    return rows
 
 
 def _subagents(session: Session, prices: PriceList) -> list[Json]:

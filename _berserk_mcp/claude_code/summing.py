@@ -19,7 +19,6 @@ from .history import REPLIES
 from .model import CALL, FAILURE, MAIN, NATIVE, SUBAGENTS, TRANSCRIPT, Usage
 from .reading import LINE_TOKENS, NATIVE_PRICING, NATIVE_TOKENS, attribute
 
-_TOKENS = tuple(f"{kind}_tokens" for kind in Usage._fields)
 _MESSAGE, _CALL_ID = attribute("claude.message_id"), attribute("claude.tool_use_id")
 _REPLY = f"coalesce({_MESSAGE}, {SESSION[TRANSCRIPT]})"  # so that replies with no id do not look like copies
 _TERMS = "tostring(scope['claude.terms'])"
@@ -27,8 +26,9 @@ _TERMS = "tostring(scope['claude.terms'])"
 _ONCE = "| take 1000000000000"
 
 
-def _each(template: str, names: Iterable[str] = _TOKENS) -> str:
-    return ", ".join(template.format(name) for name in names)
+def _each(template: str) -> str:
+    """The template for each kind of token. Their columns have the names of the native events' attributes."""
+    return ", ".join(template.format(name) for name in NATIVE_TOKENS)
 
 
 def _is_event(*names: str) -> str:
@@ -37,7 +37,7 @@ def _is_event(*names: str) -> str:
 
 def transcript_replies() -> str:
     """One row a reply. One that a subagent replays has lines with other terms, and figures that must not count."""
-    figures = ", ".join(f"{column} = attributes['{name}']" for column, name in zip(_TOKENS, LINE_TOKENS))
+    figures = ", ".join(f"{column} = attributes['{name}']" for column, name in zip(NATIVE_TOKENS, LINE_TOKENS))
     return f"""
         {REPLIES} | project timestamp, session = {SESSION[TRANSCRIPT]}, id = {_REPLY},
             terms = {_TERMS}, {figures}
@@ -65,14 +65,14 @@ def count_replies(rows: Iterable[Row]) -> int:
 def native_replies(events: str) -> str:
     """One row a reply. An event that came twice, or with a figure that is no count, is for merging.py to deal with."""
     model, agent, rate = (NATIVE_PRICING[name] for name in ("model", "agent", "price_rate"))
-    figures = ", ".join(f"{column} = max(tolong(attributes['{name}']))" for column, name in zip(_TOKENS, NATIVE_TOKENS))
+    figures = ", ".join(f"{name} = max(tolong(attributes['{name}']))" for name in NATIVE_TOKENS)
     return f"""
         {events} | where {_is_event("api_request")}
         | summarize records = count(), began = min(timestamp), own_usd = max({NATIVE_PRICING["own_usd"]}), {figures},
             terms = max(strcat(iff({agent} == '', '', '{SUBAGENTS}'), ' ', {rate}, ' ', {model}))
             by sessions = {SESSION[NATIVE]}, id = coalesce({attribute("request_id")}, {attribute("event.sequence")})
         | extend unsure = records > 1 or isnull(input_tokens) or isnull(output_tokens)
-            or {" or ".join(f"{name} < 0" for name in _TOKENS)}
+            or {" or ".join(f"{name} < 0" for name in NATIVE_TOKENS)}
     """
 
 
@@ -94,7 +94,7 @@ def charges_query(replies: str, tier_limits: list[int], zone: Zone, span: Window
 
 
 def read_charge(row: Row) -> tuple[Terms, Sums]:
-    usage = Usage._make(int(row[name] or 0) for name in _TOKENS)
+    usage = Usage._make(int(row[name] or 0) for name in NATIVE_TOKENS)
     if not row["with_cache"]:  # a sum of nothing is 0
         usage = Usage(usage.input, usage.output, usage.cache_creation or None, None, usage.cache_creation_1h or None)
     agent, rate, model = row["terms"].split(" ", 2)

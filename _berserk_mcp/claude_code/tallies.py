@@ -1,4 +1,4 @@
-"""How often each tool was used and failed.
+"""How often each tool, shell command or file was used and failed.
 
 Transcripts give every call an id of its own, so the query can count them. Other sources must first be merged.
 """
@@ -6,15 +6,22 @@ Transcripts give every call an id of its own, so the query can count them. Other
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ..core.context import Context
 from ..core.results import Json
 from ..core.windows import Window
 from .census import TRANSCRIPTS
-from .model import CALL, FAILURE, Session
+from .commands import commands_in
+from .model import CALL, FAILURE, Call, Session
 from .reading import FAILED, OURS, attribute
+from .toolbox import EDITS
 
+_NAMES_IN: dict[str, Callable[[Call], Iterable[str]]] = {
+    "tool": lambda call: (call.tool,),
+    "command": commands_in,
+    "file": lambda call: call.files,
+}
 _MOST_TOOLS = 2000
 _TOOL, _MESSAGE = attribute("claude.tool_names"), attribute("claude.message_id")
 # A call, its result and all their copies share an id. A gateway may also give that id to a call of another reply.
@@ -39,14 +46,24 @@ def tally_in_query(ctx: Context, window: Window) -> list[Json]:
     return _busiest_first([{name: row[name] for name in ("tool", "uses", "errors")} for row in table.rows])
 
 
-def tally(sessions: Iterable[Session]) -> list[Json]:
+def tally(sessions: Iterable[Session], by: str = "tool") -> list[Json]:
+    """`by` is tool, command or file. A call counts for each command or file that it has."""
     uses: Counter[str] = Counter()
     errors: Counter[str] = Counter()
+    edits: Counter[str] = Counter()
     for session in sessions:
-        uses.update(call.tool for call in session.calls)
-        errors.update(call.tool for call in session.calls if call.failure)
-    return _busiest_first([{"tool": name, "uses": uses[name], "errors": errors[name]} for name in uses])
+        for call in session.calls:
+            for name in _NAMES_IN[by](call):
+                uses[name] += 1
+                if call.failure:
+                    errors[name] += 1
+                elif call.tool in EDITS:
+                    edits[name] += 1
+    rows: list[Json] = [{by: name, "uses": uses[name], "errors": errors[name]} for name in uses]
+    if by == "file":
+        rows = [{**row, "edits": edits[row[by]]} for row in rows]
+    return _busiest_first(rows, by)
 
 
-def _busiest_first(rows: list[Json]) -> list[Json]:
-    return sorted(rows, key=lambda row: (-row["uses"], row["tool"]))
+def _busiest_first(rows: list[Json], by: str = "tool") -> list[Json]:
+    return sorted(rows, key=lambda row: (-row["uses"], row[by]))

@@ -10,7 +10,7 @@ from ..core.results import Json, Result
 from ..core.tools import Param, tool
 from ..core.windows import Instant, Window
 from ..core.wording import counted, first_few
-from .claude import answer, history_in
+from .claude import answer, history_in, with_topics
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -19,36 +19,40 @@ if TYPE_CHECKING:
     from ..claude_code.charges import Charge
     from ..claude_code.history import History
 
-_GROUPINGS = ("project", "model", "day", "session", "agent")
-_DETAIL_ROWS = {"tools": 10, "files": 10, "failures": 5, "subagents": 5, "dearest_turns": 5}  # to fit one answer
-_WIDTHS = {"evidence": 240, "prompt": 100, "call": 60, "body": 120, "file": 120}
+_GROUPINGS = ("project", "model", "day", "week", "month", "session", "agent")
+_NO_PROJECT = "(no project)"
+_WIDTHS = {"evidence": 240, "prompt": 100, "call": 60, "file": 120}
 _SAVINGS_NOTE = "save_usd is the most that the advice would have saved. The amounts overlap, so do not add them."
 
 
 @tool(
     "Claude Code: spend",
-    "What Claude Code cost in dollars, and what would save money. For one session use claude_session.",
+    "What Claude Code COST: dollars, tokens and cache share, and what would save money. by=agent sets subagents "
+    "apart. For one session use claude_session.",
     "claude",
-    [Param("by", "Default project", default="project", choices=_GROUPINGS)],
+    [Param("by", "Default project", default="project", choices=_GROUPINGS), Param("project", "Only this one")],
     since="24h",
 )
-def claude_spend(ctx: Context, window: Window, by: str) -> Result:
+def claude_spend(ctx: Context, window: Window, by: str, project: str | None) -> Result:
     from ..claude_code import charges, savings
     from ..claude_code.accounts import Figures, read_accounts
     from ..claude_code.prices import PriceList
 
     prices, history = PriceList(ctx.settings), history_in(ctx, window)
     accounts = read_accounts(history, prices, Figures.COST)
+    if project and accounts:
+        accounts = _in_project(accounts, project)
     examined = savings.worth_examining(history, accounts)
     found = [saving for account in accounts for saving in savings.from_totals(account, prices)]
     for session in history.sessions([account.name for account in examined]):
         found += savings.from_records(session, prices)
     every = [charge for account in accounts for charge in account.charges]
+    rows = _spend_rows(accounts, by)
     fields = {
         "total_usd": charges.total_usd(charge.usd for charge in every),
         "cache_hit_share": charges.cache_hit_share(charges.total_usage(charge.sums.usage for charge in every)),
         "unpriced_models": charges.unpriced_models(every),
-        "rows": _spend_rows(accounts, by),
+        "rows": with_topics(history, rows, "value") if by == "session" else rows,
         "savings": savings.saving_rows(found),
     }
     notes = charges.cost_notes(every, prices) + _grouping_notes(ctx, accounts, by) + notes_on_missing_ids(accounts)
@@ -62,20 +66,42 @@ def claude_spend(ctx: Context, window: Window, by: str) -> Result:
     return answer(history, fields, notes, _WIDTHS, charges.cost_warnings(every))
 
 
+def _in_project(accounts: Sequence[Account], given: str) -> list[Account]:
+    """`given` is a project's name, the end of it, or its whole path."""
+    wanted = "/" + given.replace("\\", "/").strip().strip("/").lower()
+    names = {account.project: f"/{(account.project or _NO_PROJECT).strip('/').lower()}" for account in accounts}
+    matching = {project for project, name in names.items() if name.endswith(wanted) or wanted.endswith(name)}
+    if not matching:
+        known = first_few(sorted(project or _NO_PROJECT for project in names), 20)
+        raise ToolError(f"No session in this window is of the project {shown(given)}. There are: {known}.")
+    return [account for account in accounts if account.project in matching]
+
+
+def _group_of(account: Account, charge: Charge, by: str) -> str:
+    from datetime import date, timedelta
+
+    from ..claude_code.charges import NO_MODEL_NAME
+
+    if by == "week":
+        day = date.fromisoformat(charge.terms.day)
+        return str(day - timedelta(days=day.weekday()))
+    return {
+        "project": account.project or _NO_PROJECT,
+        "model": charge.terms.model or NO_MODEL_NAME,
+        "day": charge.terms.day,
+        "month": charge.terms.day.rpartition("-")[0],
+        "session": account.name,
+        "agent": charge.terms.agent,
+    }[by]
+
+
 def _spend_rows(accounts: Sequence[Account], by: str) -> list[Json]:
-    from ..claude_code.charges import NO_MODEL_NAME, cache_hit_share, token_columns, total_usage, total_usd
+    from ..claude_code.charges import cache_hit_share, token_columns, total_usage, total_usd
 
     groups: dict[str, list[Charge]] = {}
     for account in accounts:
         for charge in account.charges:
-            values = {
-                "project": account.project or "(no project)",
-                "model": charge.terms.model or NO_MODEL_NAME,
-                "day": charge.terms.day,
-                "session": account.name,
-                "agent": charge.terms.agent,
-            }
-            groups.setdefault(values[by], []).append(charge)
+            groups.setdefault(_group_of(account, charge, by), []).append(charge)
     projects = {account.name: account.project for account in accounts}
     rows: list[Json] = []
     for value, group in groups.items():
@@ -97,8 +123,11 @@ def notes_on_missing_ids(accounts: Sequence[Account]) -> list[str]:
 
 
 def _grouping_notes(ctx: Context, accounts: Sequence[Account], by: str) -> list[str]:
+    days = f"Days are those of the zone {ctx.settings.zone.name}, which BERSERK_MCP_TZ sets."
     if by == "day":
-        return [f"Days are those of the zone {ctx.settings.zone.name}, which BERSERK_MCP_TZ sets."]
+        return [days]
+    if by in ("week", "month"):
+        return [f"{days} A week is named by its Monday. The first and the last {by} may be only partly in the window."]
     if by == "project" and any(account.charges and not account.project for account in accounts):
         return ["Only transcripts name the project. Try by=session or by=model."]
     if by == "agent" and any("transcript" not in account.sources for account in accounts):
@@ -149,17 +178,19 @@ def claude_session(ctx: Context, window: Window, session: str | None) -> Result:
     notes = ["rows is the session's course, prompt by prompt.", *charges.cost_notes(account.charges, prices)]
     notes += notes_on_missing_ids([account])
     shortened = []
-    for table, rows in story.details(told, prices).items():
-        fields[table] = rows[: _DETAIL_ROWS[table]]
-        if len(rows) > _DETAIL_ROWS[table] and table != "dearest_turns":
-            shortened.append(f"{_DETAIL_ROWS[table]} of {len(rows):,} {table}")
+    for table, rows in story.details(ctx, told, prices).items():
+        most = story.MOST_ROWS[table]
+        fields[table] = rows[:most]
+        if len(rows) > most and table != "dearest_turns":
+            shortened.append(f"{most} of {len(rows):,} {table}")
     if shortened:
         notes.append(f"Shown are the first {', '.join(shortened)}.")
     if fields["savings"]:
         notes.append(_SAVINGS_NOTE)
     if not window.all_data:
         notes.append("Only what lies in the window counts. If the session began earlier, widen since.")
-    return answer(history, fields, notes, _WIDTHS, charges.cost_warnings(account.charges))
+    widths = {**_WIDTHS, "body": story.FAILURE_WIDTH}
+    return answer(history, fields, notes, widths, charges.cost_warnings(account.charges))
 
 
 def _session_named(history: History, given: str | None) -> str:

@@ -85,6 +85,11 @@ class Session:
         outcome = {"success": "false" if error else "true", "duration_ms": round((self.now - began) * 1000)}
         self._event("tool_result", tool_name=use["name"], tool_use_id=use["id"], **outcome, **details)
 
+    def api_error(self, text):
+        content = {"model": "<synthetic>", "content": [{"type": "text", "text": text}]}
+        self._line("assistant", content, None, isApiErrorMessage=True)
+        self._event("api_error", error=text)
+
     def do(self, *calls, error=None, **reply):
         """Each call in a reply of its own, with its result."""
         for call in calls:

@@ -39,7 +39,7 @@ class _Scope(NamedTuple):
     """What many records share. The store indexes by it, so a query picks or counts by it without reading a record."""
 
     session: str
-    project: str
+    project: str  # the whole path, since two projects may have one name
     terms: str  # the kind of agent (nothing for the main one), the rate and the model, with a space between them
     later_part: bool
     copied: bool  # newer releases say of a reply that another session made it
@@ -59,13 +59,14 @@ def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
         return
     message = entry.get("message") or {}
     usage = message.get("usage") or {}
+    folder = str(entry.get("cwd") or "").replace("\\", "/").rstrip("/")
     shared = {
         "claude.line": line,
         # Hooks and reminders are written as the user's lines, though no one typed them.
         "claude.type": "system" if entry.get("isMeta") else entry["type"],
         "claude.session_id": entry.get("sessionId"),
         "claude.agent_id": entry.get("agentId") or (UNNAMED_AGENT if entry.get("isSidechain") else None),
-        "claude.project": str(entry.get("cwd") or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or None,
+        "claude.project": folder.rpartition("/")[2] or None,
         "claude.uuid": entry.get("uuid"),
         "claude.message_role": None if entry.get("isMeta") else message.get("role"),
         "claude.message_model": message.get("model"),
@@ -83,7 +84,8 @@ def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
         attributes = {name: value for name, value in merged.items() if value is not None}
         stream = origin.stream("ERROR" if "claude.error" in attributes else "INFO", _RESOURCE)
         kind = _kind(attributes)
-        yield Record(time, _scoped(stream, kind, _scope(kind, attributes, copied)), line, body, compact(attributes))
+        scope = _scope(kind, attributes, folder, copied)
+        yield Record(time, _scoped(stream, kind, scope), line, body, compact(attributes))
 
 
 def _rate(usage: Json) -> str | None:
@@ -127,12 +129,12 @@ def _kind(attributes: Json) -> str:
     return PROMPT if attributes["claude.type"] == "user" and "claude.agent_id" not in attributes else ASIDE
 
 
-def _scope(kind: str, attributes: Json, copied: bool) -> _Scope:
+def _scope(kind: str, attributes: Json, folder: str, copied: bool) -> _Scope:
     get = attributes.get
     agent = str(get("claude.agent_id", ""))
     return _Scope(
         session=str(get("claude.session_id", "")),
-        project=get("claude.project", ""),
+        project=folder,
         terms=f"{agent and agent_kind(agent)} {get('claude.rate', '')} {get('claude.message_model', '')}",
         later_part="claude.part" in attributes,
         copied=copied,
