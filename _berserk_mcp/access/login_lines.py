@@ -194,7 +194,11 @@ NAMED_EVENT = (
 _OUTCOME = rf"(?:outcome|result|status|consolelogin){_IS}"
 FAILED_OUTCOME = rf"{_OUTCOME}(?:fail|denied|invalid|error|reject)|(?:success|succeeded|successful|\bok){_IS}false"
 SUCCEEDED_OUTCOME = rf"{_OUTCOME}(?:succe|ok\b|allow)|(?:success|succeeded|successful|\bok){_IS}true"
-NOT_A_LOGIN = r" http/[12]|not (?:logged|signed)|already (?:logged|signed)|too many auth|command=|logname="
+LOG_WATCHER = "fail2ban"  # it quotes the lines that it reads
+NOT_A_LOGIN = (
+    r" http/[12]|not (?:logged|signed)|already (?:logged|signed)|too many auth|command=|logname="
+    rf"|{LOG_WATCHER}\.filter"
+)
 
 # What sshd and PAM write about whoever knocks, whether or not it comes to a try.
 STRANGERS_AT_SSH = (

@@ -20,6 +20,10 @@ from .selection import Selection
 MANY_FAILURES = 6  # in a row. A person gives up or is locked out after five.
 _MOST_NAMES = 20  # in a list of accounts or services
 
+_SEEN = "first_seen = min(first_seen), last_seen = max(last_seen)"
+_SUMS = "own = sum(own), pam = sum(pam), audit = sum(audit), own_ok = sum(own_ok), audit_ok = sum(audit_ok)"
+_MOST_FAILURES = "case(own >= pam and own >= audit, own, pam >= audit, pam, audit)"
+
 _Key = TypeVar("_Key")
 
 # The values of the column `form`: a place in FORMS, a Windows event's id, or one of these.
@@ -137,7 +141,8 @@ def _line_by_line(only: str, moment: str = "''") -> str:
           {captured(_NAMED_CLIENT, "whole")}, {captured(_SPOKEN_CLIENT, "line")})),
           times = lines * {repeats("line")} * tolong(case({_sought(lambda fields: fields.times)}, '1'))
         | where iff(form == 4624, not({windows_events.is_windows_own("user")}
-          or {windows_events.is_second_token("whole")}), not({_IS_APPLICATION} and isempty(client)))"""
+          or {windows_events.is_second_token("whole")}), not({_IS_APPLICATION} and isempty(client)))
+        | where not({_IS_APPLICATION} and service contains '{login_lines.LOG_WATCHER}')"""
 
 
 def _tries(selection: Selection, step: int = 0) -> str:
@@ -166,29 +171,45 @@ def _tries(selection: Selection, step: int = 0) -> str:
         | extend source = iff(isempty(client), strcat(' ', service), client)"""
 
 
-def totals(selection: Selection) -> str:
-    """One row for each client, and one for each service whose lines name none."""
+def _by_source_and_user(selection: Selection) -> str:
+    """Failures by the program's `own` lines, by `pam` and by `audit`; the most of those is `tried`. Successes too."""
     by_client = (Witness.PAM.value, Witness.AUDIT.value)
     is_pam, is_audit = (f"witness == '{witness}'" for witness in by_client)
     is_offer = f"witness == '{Witness.KEY_OFFER.value}'"
     is_own = f"not({one_of('witness', (*by_client, Witness.KEY_OFFER.value))})"
-    seen = "first_seen = min(first_seen), last_seen = max(last_seen)"
     return f"""{_tries(selection)}
-        | summarize failures = sum(failures), successes = sum(successes), {seen}, door = max(door),
+        | summarize failures = sum(failures), successes = sum(successes), {_SEEN}, door = max(door),
           service = max(service) by source, user, witness
         | summarize own = max(iff({is_own}, failures, 0)), pam = sum(iff({is_pam}, failures, 0)),
           audit = sum(iff({is_audit}, failures, 0)), own_ok = max(iff({is_own}, successes, 0)),
           audit_ok = sum(iff({is_audit}, successes, 0)), offers = sum(iff({is_offer}, failures, 0)),
-          tried = max(iff({is_offer}, 0, failures)), got_in = max(successes), {seen},
+          tried = max(iff({is_offer}, 0, failures)), got_in = max(successes), {_SEEN},
           door = max(door), service = coalesce(max(iff({is_own}, service, '')), max(service)) by source, user
         | extend offers = iff(tried > 0 or got_in > 0, 0, offers)
-        | extend own = own + offers, tried = tried + offers
+        | extend own = own + offers, tried = tried + offers"""
+
+
+def totals_by_user(selection: Selection) -> str:
+    """One row for each account that a line names. Those that someone got into come first."""
+    return f"""{_by_source_and_user(selection)}
+        | where isnotempty(user)
+        | extend is_own = own > 0 or own_ok > 0
+        | summarize {_SUMS}, own_sources = countif(is_own), all_sources = count(), {_SEEN},
+          entered_from = make_set(iff(got_in > 0, source, ''), {_MOST_NAMES}) by user
+        | extend most = {_MOST_FAILURES}, was_entered = iff(own_ok + audit_ok > 0, 1, 0),
+          sources = iff(own >= pam and own >= audit and own_sources > 0, own_sources, all_sources)
+        | sort by was_entered desc, most desc, user asc"""
+
+
+def totals(selection: Selection) -> str:
+    """One row for each client, and one for each service whose lines name none."""
+    return f"""{_by_source_and_user(selection)}
         | extend named = iff(isempty(user), 0, tried)
-        | summarize own = sum(own), pam = sum(pam), audit = sum(audit), own_ok = sum(own_ok), audit_ok = sum(audit_ok),
+        | summarize {_SUMS}, entered_users = make_set(iff(got_in > 0, user, ''), {_MOST_NAMES}),
           users = countif(isnotempty(user)), refused_users = countif(named > 0 and got_in <= 0), arg_max(named, user),
-          mixed_users = make_set(iff(tried > 0 and got_in > 0, user, ''), {_MOST_NAMES}), {seen},
+          mixed_users = make_set(iff(tried > 0 and got_in > 0, user, ''), {_MOST_NAMES}), {_SEEN},
           doors = make_set(door), services = make_set(service, {_MOST_NAMES}) by source
-        | extend most = case(own >= pam and own >= audit, own, pam >= audit, pam, audit)
+        | extend most = {_MOST_FAILURES}
         | extend got_in_too = iff(most >= {MANY_FAILURES} and own_ok + audit_ok > 0, 1, 0)
         | sort by got_in_too desc, most desc, own_ok desc, source asc"""
 

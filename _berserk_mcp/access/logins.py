@@ -68,6 +68,7 @@ class Source(NamedTuple):
     users: int
     refused_users: int  # that it never got into
     mixed_users: frozenset[str]  # that it both failed at and got into
+    accounts: tuple[str, ...]  # that it got into
     top_user: str  # that it failed at most
     top_failures: int
     services: list[str]
@@ -82,7 +83,7 @@ class Source(NamedTuple):
 
     @property
     def client(self) -> str:
-        return "" if self.key.startswith(" ") else self.key
+        return _client_of(self.key)
 
     @property
     def is_spread(self) -> bool:
@@ -133,6 +134,41 @@ class Logins(NamedTuple):
     unordered: int  # sources with many failures and a success, whose order was not fetched
 
 
+class Target(NamedTuple):
+    """An account that was tried."""
+
+    user: str
+    failures: int
+    successes: int
+    sources: int
+    entered_from: list[str]  # addresses
+    first_seen: Instant
+    last_seen: Instant
+
+
+def read_targets(ctx: Context, window: Window, selection: Selection) -> tuple[list[Target], bool]:
+    """Those that someone got into first, then the most tried; and whether there are more."""
+    table = ctx.query(login_queries.totals_by_user(selection), window, MOST_SOURCES)
+    targets = [
+        Target(
+            user=row["user"],
+            failures=max(row["most"], 0),
+            successes=max(row["own_ok"], row["audit_ok"], 0),
+            sources=row["sources"],
+            entered_from=sorted(filter(None, map(_client_of, row["entered_from"]))),
+            first_seen=row["first_seen"],
+            last_seen=row["last_seen"],
+        )
+        for row in table.rows
+    ]
+    return [target for target in targets if target.failures or target.successes], table.truncated
+
+
+def _client_of(key: str) -> str:
+    """A source that has no address is keyed by its service, after a space."""
+    return "" if key.startswith(" ") else key
+
+
 def read(ctx: Context, window: Window, selection: Selection = EVERYTHING) -> Logins:
     table = ctx.query(login_queries.totals(selection), window, MOST_SOURCES)
     sources = list(
@@ -155,6 +191,7 @@ def _source(row: Row) -> Source:
         users=row["users"],
         refused_users=row["refused_users"],
         mixed_users=frozenset(filter(None, row["mixed_users"])),
+        accounts=tuple(sorted(filter(None, row["entered_users"]))),
         top_user=row["user"] if row["named"] > 0 else "",
         top_failures=row["named"],
         services=sorted({(service or NO_SERVICE).removesuffix("(pam_unix)") for service in row["services"]}),

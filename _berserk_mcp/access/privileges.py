@@ -1,10 +1,10 @@
-"""sudo and su, and changes to accounts, groups and passwords, on Linux and Windows."""
+"""sudo and su, changes to accounts, groups and passwords, and cron jobs, on Linux and Windows."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..core.context import Context
@@ -15,11 +15,18 @@ from ..logs.event_ids import EVENT_KEY, event_id
 from ..telemetry.fields import matches
 from ..telemetry.places import has_any
 from . import windows_events
-from .lines import LINE, LINE_HOST, PROGRAM, WHOLE_RECORD, has_hints, message_of, repeats
+from .lines import LINE, LINE_HOST, PROGRAM, WHOLE_RECORD, Hints, has_hints, message_of, repeats
 from .selection import Selection
 
 MOST_GROUPS = 2000
-ROUTINE = ("sudo", "su", "run-as", "privileged-logon")  # these happen all day, and must not crowd out the rest
+CRON_JOB, CRONTAB_CHANGED = "cron-job", "crontab-changed"
+ROUTINE = (
+    "sudo",
+    "su",
+    "run-as",
+    "privileged-logon",
+    CRON_JOB,
+)  # these happen all day, and must not crowd out the rest
 
 
 class _Form(NamedTuple):
@@ -79,7 +86,12 @@ _FORMS = (
     _Form("account-disabled", rf"lock user {_TARGET} password", "{target}", _ACCOUNT_TOOLS),
     _Form("account-enabled", rf"unlock user {_TARGET} password", "{target}", _ACCOUNT_TOOLS),
     _Form("account-changed", r"(?P<rest>changed? (?:user|password expiry) .*)", "{rest}", _ACCOUNT_TOOLS),
+    _Form(CRONTAB_CHANGED, r"\((?P<user>\S+)\) REPLACE \((?P<target>\S+)\)$", "that of {target} was replaced"),
+    _Form(CRONTAB_CHANGED, r"\((?P<user>\S+)\) DELETE \((?P<target>\S+)\)$", "that of {target} was deleted"),
 )
+# Read only when asked for, since cron writes most of a quiet server's log.
+_CRON_FORM = _Form(CRON_JOB, r"\((?P<user>\S+)\) CMD \( *(?P<command>.*)\)$", "{command}")
+_CRON_HINTS = {") CMD (": ()}
 # Every record is tried on these first: a word, and those of which it must then have one too.
 _FIELD_HINTS = {"UserName": (), "Audit": (), "winlog": ()}
 _BODY_HINTS = {
@@ -91,6 +103,7 @@ _BODY_HINTS = {
     "(to ": (),
     " su ": (),
     "Account": (),
+    ") ": (") REPLACE (", ") DELETE ("),
 }
 
 # Each action with its events. A group's events differ by its scope: global, local or universal.
@@ -134,27 +147,43 @@ class Activities(NamedTuple):
     truncated: bool
 
 
+class _Reading(NamedTuple):
+    """What a line says."""
+
+    form: _Form | str  # or a Windows event's id
+    user: str
+    action: str
+    detail: str
+
+
 def read(ctx: Context, window: Window, selection: Selection) -> Activities:
-    table = ctx.query(_pipeline(selection.records), window, MOST_GROUPS)
+    forms, hints = list(_FORMS), dict(_BODY_HINTS)
+    if selection.asks_for(CRON_JOB):
+        forms.append(_CRON_FORM)
+        hints.update(_CRON_HINTS)
+    table = ctx.query(_pipeline(selection.records, forms, hints), window, MOST_GROUPS)
     lines: dict[tuple[str, str, str, str], dict[object, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for row in table.rows:
-        for form, user, action, detail in _windows_event(row) if row["event"] else _linux_line(row):
-            own = {"user": user, "action": action}
-            if all(bool(re.search(each.pattern, own[each.field])) != each.is_negated for each in selection.wanted):
-                lines[row["host"] or "", user, action, detail][form].append(row)
-    found = [_activity(*key, list(forms.values())) for key, forms in lines.items()]
-    return Activities(list(_without_second_names(found)), table.truncated)
+        if said := _windows_event(row) if row["event"] else _linux_line(row, forms):
+            lines[row["host"] or "", said.user, said.action, said.detail][said.form].append(row)
+    found = [_activity(*key, list(by_form.values())) for key, by_form in lines.items()]
+    wanted = [each for each in _without_second_names(found) if selection.allows(user=each.user, action=each.action)]
+    return Activities(wanted, table.truncated)
 
 
 def _without_second_names(found: Sequence[Activity]) -> Iterator[Activity]:
-    """After `sudo su`, su says that root acted, and PAM names who is logged in."""
-    by_name = [each for each in found if each.action == "su" and each.user != "root"]
+    """Of su's line and PAM's, one may name root, as after `sudo su`, or nobody. The other names who is logged in."""
+    by_name: dict[tuple[str, str], list[Activity]] = defaultdict(list)
+    for each in found:
+        if each.action == "su" and each.user:
+            by_name[each.host, each.detail].append(each)
     for activity in found:
-        alike = [each for each in by_name if (each.host, each.detail) == (activity.host, activity.detail)]
-        is_as_root = (activity.action, activity.user) == ("su", "root")
-        is_at_once = any(abs(each.last_seen - activity.last_seen) <= SECOND for each in alike)
-        if not (is_as_root and is_at_once and activity.times <= sum(each.times for each in alike)):
-            yield activity
+        if activity.action == "su" and activity.user in ("root", ""):
+            alike = [each for each in by_name[activity.host, activity.detail] if each is not activity]
+            is_at_once = any(abs(each.last_seen - activity.last_seen) <= SECOND for each in alike)
+            if is_at_once and activity.times <= sum(each.times for each in alike):
+                continue
+        yield activity
 
 
 def _activity(host: str, user: str, action: str, detail: str, forms: Sequence[list[Row]]) -> Activity:
@@ -164,21 +193,23 @@ def _activity(host: str, user: str, action: str, detail: str, forms: Sequence[li
     return Activity(host, user, action, detail, times, first_seen, newest["last_seen"], event_id(newest["event_key"]))
 
 
-def _any_of(forms: Sequence[_Form]) -> str:
-    return "^(?:" + "|".join(re.sub(r"\(\?P<\w+>", "(?:", form.pattern) for form in forms) + ")"
+def any_of(patterns: Iterable[str]) -> str:
+    """One pattern for all, without their groups, whose names would clash."""
+    return "(?:" + "|".join(re.sub(r"\(\?P<\w+>", "(?:", pattern) for pattern in patterns) + ")"
 
 
-def _pipeline(only: str) -> str:
+def _pipeline(only: str, forms: Sequence[_Form], hints: Hints) -> str:
     text = "whole"
     group = f"coalesce({windows_events.data(text, 'TargetUserName')}, {windows_events.shown(text, 'Group Name:')})"
     of_a_group = one_of("event", [event for event, action in _BY_EVENT.items() if action.startswith("group")])
-    routine = _any_of([form for form in _FORMS if form.action in ROUTINE])
+    known = "^" + any_of(form.pattern for form in forms)
+    routine = "^" + any_of(form.pattern for form in forms if form.action in ROUTINE)
     return f"""
-        | where {IS_LOG} and {has_hints(_BODY_HINTS, _FIELD_HINTS)}
+        | where {IS_LOG} and {has_hints(hints, _FIELD_HINTS)}
         {only}
         | extend message = {message_of(LINE)}, whole = {WHOLE_RECORD}
         | extend event = iff({has_any(text, _WINDOWS_HINTS)}, {windows_events.event_id(text)}, '')
-        | where iff(isempty(event), {matches("message", _any_of(_FORMS))}, {one_of("event", _BY_EVENT)})
+        | where iff(isempty(event), {matches("message", known)}, {one_of("event", _BY_EVENT)})
         | summarize times = sum({repeats(LINE)}), first_seen = min(timestamp), last_seen = max(timestamp),
           event_key = take_any({EVENT_KEY})
           by host = {LINE_HOST}, program = {PROGRAM}, event, message = iff(isempty(event), message, ''),
@@ -190,21 +221,21 @@ def _pipeline(only: str) -> str:
         | sort by routine asc, last_seen desc"""
 
 
-def _linux_line(row: Row) -> Iterator[tuple[object, str, str, str]]:
-    """Its form, user, action and detail, unless another program wrote the same words."""
+def _linux_line(row: Row, forms: Sequence[_Form]) -> _Reading | None:
+    """None if another program wrote the same words."""
     message = row["message"] or ""
     if message.endswith("]") and message.count("]") > message.count("["):  # the end of a folded repeat
         message = message[:-1]
     program = (row["program"] or "").rpartition("/")[2].removesuffix("(pam_unix)")
-    for form in _FORMS:
+    for form in forms:
         if (found := re.match(form.pattern, message)) and re.fullmatch(form.programs or ".*", program):
             parts = found.groupdict("")
             user = parts.get("user") or ("root" if parts.get("uid") == "0" else "")
-            yield form, user, form.action, form.detail.format(**parts)
-            return
+            return _Reading(form, user, form.action, form.detail.format(**parts))
+    return None
 
 
-def _windows_event(row: Row) -> Iterator[tuple[object, str, str, str]]:
+def _windows_event(row: Row) -> _Reading:
     action, target = _BY_EVENT[row["event"]], row["target"] or ""
     details = {
         "group-member-added": f"{row['member']} to {target}",
@@ -213,4 +244,4 @@ def _windows_event(row: Row) -> Iterator[tuple[object, str, str, str]]:
         "privileged-logon": "logged on with an administrator's privileges",
         "audit-log-cleared": "the Security log",
     }
-    yield row["event"], row["subject"] or "", action, details.get(action, target)
+    return _Reading(row["event"], row["subject"] or "", action, details.get(action, target))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from ..core.errors import ArgumentError, shown
@@ -28,6 +29,16 @@ class OfRecords(Filters):
 class Selection(NamedTuple):
     records: str = ""  # stages of KQL
     wanted: tuple[Wanted, ...] = ()
+
+    def allows(self, **own: str) -> bool:
+        """Whether these values of the tool's own fields pass."""
+        tested = [each for each in self.wanted if each.field in own]
+        return all(bool(re.search(each.pattern, own[each.field])) != each.is_negated for each in tested)
+
+    def asks_for(self, action: str) -> bool:
+        """Whether the caller named it, where `allows` holds for anything that is not ruled out."""
+        names_some = any(each.field == "action" and not each.is_negated for each in self.wanted)
+        return names_some and self.allows(action=action)
 
 
 EVERYTHING = Selection()

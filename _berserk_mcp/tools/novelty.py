@@ -39,10 +39,9 @@ def soc_log_spike(ctx: Context, window: Window) -> Result:
         | sort by hits desc
     """
     table = ctx.query(pipeline, between(window.since - HOUR, window.until), MOST_SERVICES)
-    recorded = max((row["latest"] for row in table.rows), default=0) - min(
-        (row["earliest"] for row in table.rows), default=0
-    )
-    rows = [_spike(row, recorded // MINUTE + 1, window) for row in table.rows if row["hits"]]
+    minutes = [row[end] for row in table.rows for end in ("earliest", "latest")]
+    recorded = (max(minutes, default=0) - min(minutes, default=0)) // MINUTE + 1
+    rows = [_spike(row, recorded, window) for row in table.rows if row["hits"]]
     rows.sort(
         key=lambda row: (
             row["verdict"] != "spike",
@@ -58,9 +57,10 @@ def soc_log_spike(ctx: Context, window: Window) -> Result:
         f"the hour before. A spike is {SPIKE_RATIO} or more times that, and too far above it for chance."
     ]
     notes += [meaning for verdict, meaning in _MEANINGS.items() if any(row["verdict"] == verdict for row in rows)]
-    notes += ["Read a spike's minute with search_logs."] * bool(spikes)
+    if spikes:
+        notes.append("Read a spike's minute with search_logs.")
     missing = because("No logs arrived in this window.")
-    return listing(ctx, window, rows, missing, 60, table.truncated, "most unusual", notes)
+    return listing(ctx, window, rows, missing, limit=60, truncated=table.truncated, kept="most unusual", notes=notes)
 
 
 def _spike(row: Row, recorded: int, window: Window) -> Row:
@@ -126,7 +126,9 @@ def soc_new_services(ctx: Context, window: Window) -> Result:
             f"{settled}, once the data was under way. Give a later since for a real baseline."
         )
     none = f"None of the {len(table.rows)} services is new. {basis}"
-    return listing(ctx, window, rows, lambda *_: none, 40, table.truncated, "newest", [basis])
+    return listing(
+        ctx, window, rows, lambda *_: none, limit=40, truncated=table.truncated, kept="newest", notes=[basis]
+    )
 
 
 TOOLS = (soc_log_spike, soc_new_services)

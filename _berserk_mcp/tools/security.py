@@ -1,9 +1,10 @@
-"""Logins and privileged activity."""
+"""Logins, privileged activity and probes of a web server."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..core.context import Context
@@ -14,65 +15,96 @@ from ..core.results import Result
 from ..core.tools import Param, Tool, tool
 from ..core.windows import Instant, Window
 from ..core.wording import counted, first_few
-from .filter_params import SERVICE
+from .filter_params import KEYWORD, SERVICE, WHERE
 from .fixed import WhyEmpty, because, listing, with_fields, without_blank
 
 if TYPE_CHECKING:
-    from ..access.logins import Logins, Source
+    from ..access.footholds import Footholds
+    from ..access.logins import Logins, Source, Target
     from ..access.privileges import Activity
+    from ..access.probes import Answered, Prober
+    from ..telemetry.filters import Filters
 
 NOT_LOGGED = "(not logged)"
+IN_A_NEW_ACCOUNT = "new-account-after-break-in"
 
-_MOST_ROWS = 60
+_MOST_ROWS, _NAMES_IN_A_CELL = 60, 3
 _ROWS_BYTES = ROOM - 900  # the notes are longer than most
-_WIDTHS = {"client_ip": 80, "top_user": 40, "logged_in_as": 40, "service": 60, "user": 60, "detail": 240}
+_WIDTHS = {
+    **dict.fromkeys(("top_user", "logged_in_as"), 40),
+    **dict.fromkeys(("service", "user", "accounts"), 60),
+    **dict.fromkeys(("client_ip", "example"), 80),
+    "request": 160,
+    "detail": 240,
+}
+_UNSEEN = "An attack in a request's body or headers does not show."
+_NO_LOGINS = (
+    "No line tells of a login in a form that is known here. That is no all-clear unless the auth log, the "
+    "Security log or the application's own is among the data. Look for other wording with search_logs."
+)
 
 
-def _why_none(service: str | None, where: str | None, reason: str) -> WhyEmpty:
+def _why_none(filters: Filters, reason: str) -> WhyEmpty:
     def why(ctx: Context, window: Window) -> str:
         from ..access.selection import OfRecords
         from ..everyday.absence import why_nothing
 
-        records = OfRecords(service=service, where=where)
+        records = OfRecords(*filters)
         if not ctx.query(f"{records.stages(IS_LOG)} | project timestamp", window, 1).rows:
             return why_nothing(ctx, window, records, IS_LOG)
         return f"With these filters: {reason}"
 
-    return why if service or where else because(reason)
+    return why if any(filters) else because(reason)
 
 
-def _idle_filters(ctx: Context, window: Window, service: str | None, where: str | None) -> list[str]:
+def _idle_filters(ctx: Context, window: Window, filters: Filters) -> list[str]:
     from ..access.selection import OfRecords
     from ..everyday.absence import idle_filters
 
-    return idle_filters(ctx, window, OfRecords(service=service, where=where), IS_LOG)
+    return idle_filters(ctx, window, OfRecords(*filters), IS_LOG)
+
+
+def _fitting(rows: list[Row], room: int = _ROWS_BYTES) -> list[Row]:
+    return list(leading(rows[:_MOST_ROWS], room, lambda some: size(some, _WIDTHS)))
 
 
 @tool(
     "Logins by source",
-    "Has anyone BROKEN IN? Failed and good logins per address, worst first: brute force, spraying. "
-    "For what they did next use soc_privileged_activity.",
+    "Has anyone BROKEN IN? Failed and good logins per address, worst first: brute force, spraying. by=user: who "
+    "logged in, which names are guessed. For what they did next use soc_privileged_activity.",
     "soc",
-    [SERVICE, Param("where", "Pairs: user=root host=db-1")],
+    [
+        Param("by", "Default client_ip", default="client_ip", choices=("client_ip", "user")),
+        SERVICE,
+        Param("where", "Pairs: user=root host=db-1"),
+    ],
     since="24h",
+    doctor_calls={"": {}, "by user": {"by": "user"}},
 )
-def soc_logins(ctx: Context, service: str | None, where: str | None, window: Window) -> Result:
-    from ..access import logins
-    from ..access.selection import select
+def soc_logins(ctx: Context, by: str, service: str | None, where: str | None, window: Window) -> Result:
     from ..telemetry.filters import Filters
 
-    found = logins.read(ctx, window, select(Filters(service=service, where=where), "client_ip", "user"))
-    sources = found.sources[:_MOST_ROWS]
-    rows = without_blank(list(map(_login_row, sources)), "top_user", "logged_in_as", "logged_in_at")
-    rows = list(leading(rows, _ROWS_BYTES, lambda some: size(some, _WIDTHS)))
-    why = _why_none(
-        service,
-        where,
-        "No line tells of a login in a form that is known here. That is no all-clear unless the auth log, the "
-        "Security log or the application's own is among the data. Look for other wording with search_logs.",
-    )
+    answer = _logins_by_user if by == "user" else _logins_by_source
+    return answer(ctx, window, Filters(service=service, where=where))
+
+
+def _logins_by_source(ctx: Context, window: Window, filters: Filters) -> Result:
+    from ..access import footholds, logins
+    from ..access.selection import select
+
+    found = logins.read(ctx, window, select(filters, "client_ip", "user"))
+    suspects = footholds.find(ctx, window, found.sources)
+    in_new_accounts = {each.key for each in suspects.in_new_accounts}
+    sources = sorted(found.sources, key=lambda each: (not each.entry, each.key not in in_new_accounts))[:_MOST_ROWS]
+    rows = [_login_row(each, each.key in in_new_accounts) for each in sources]
+    rows = _fitting(without_blank(rows, "top_user", "accounts", "logged_in_as", "logged_in_at"))
     is_cut = found.truncated or len(rows) < len(found.sources)
-    notes = [*_idle_filters(ctx, window, service, where), *_login_notes(found, sources[: len(rows)])]
+    notes = [
+        *_idle_filters(ctx, window, filters),
+        *_login_notes(found, sources[: len(rows)]),
+        *_foothold_notes(suspects),
+    ]
+    why = _why_none(filters, _NO_LOGINS)
     result = listing(ctx, window, rows, why, truncated=is_cut, kept="worst", notes=notes, widths=_WIDTHS)
     if found.truncated or not rows:
         return result
@@ -84,14 +116,46 @@ def soc_logins(ctx: Context, service: str | None, where: str | None, window: Win
     return with_fields(result, **totals)
 
 
-def _login_row(source: Source) -> Row:
+def _logins_by_user(ctx: Context, window: Window, filters: Filters) -> Result:
+    from ..access import logins
+    from ..access.selection import select
+
+    targets, has_more = logins.read_targets(ctx, window, select(filters, "client_ip", "user"))
+    rows = _fitting(without_blank([_target_row(each) for each in targets[:_MOST_ROWS]], "logged_in_from"))
+    notes = ["A try whose lines name no account is left out. Whether a login is a break-in shows with by=client_ip."]
+    notes += _idle_filters(ctx, window, filters)
+    is_cut, kept = has_more or len(rows) < len(targets), "accounts that someone got into, and then the most tried"
+    why = _why_none(filters, _NO_LOGINS)
+    result = listing(ctx, window, rows, why, truncated=is_cut, kept=kept, notes=notes, widths=_WIDTHS)
+    return result if has_more or not rows else with_fields(result, users=len(targets))
+
+
+def _target_row(target: Target) -> Row:
     return {
-        "verdict": source.verdict.value,
+        "user": target.user,
+        "failures": target.failures,
+        "successes": target.successes,
+        "sources": target.sources,
+        "logged_in_from": _some(target.entered_from),
+        "first_seen": target.first_seen,
+        "last_seen": target.last_seen,
+    }
+
+
+def _some(names: Sequence[str]) -> str:
+    """For a list that the query may have cut, so that how many more there are is unknown."""
+    return ", ".join(names[:_NAMES_IN_A_CELL]) + (" and more" if len(names) > _NAMES_IN_A_CELL else "")
+
+
+def _login_row(source: Source, is_in_a_new_account: bool) -> Row:
+    return {
+        "verdict": IN_A_NEW_ACCOUNT if is_in_a_new_account else source.verdict.value,
         "client_ip": source.client or NOT_LOGGED,
         "failures": source.failures,
         "successes": source.successes,
         "users": source.users,
         "top_user": source.top_user,
+        "accounts": _some(source.accounts),
         "service": first_few(source.services, 2),
         "first_seen": source.first_seen,
         "last_seen": source.last_seen,
@@ -106,7 +170,8 @@ def _login_notes(found: Logins, shown: list[Source]) -> Iterator[str]:
 
     yield (
         f"{MANY_FAILURES} failures in a row are 'brute-force', and 'success-after-failures' if a login follows them. "
-        f"Failures spread over {MANY_ACCOUNTS} or more accounts are a 'spray'. top_user failed most."
+        f"Failures spread over {MANY_ACCOUNTS} or more accounts are a 'spray'. top_user failed most, and accounts are "
+        "those that it got into."
     )
     if any(each.entry for each in shown):
         yield "See what that account did next with soc_privileged_activity."
@@ -124,33 +189,46 @@ def _login_notes(found: Logins, shown: list[Source]) -> Iterator[str]:
         yield f"For {counted(found.unordered, 'source')} the order of failures and successes was not read. Filter."
 
 
+def _foothold_notes(suspects: Footholds) -> Iterator[str]:
+    if suspects.in_new_accounts:
+        yield f"'{IN_A_NEW_ACCOUNT}' got into an account that was created within a day after a break-in."
+    if clients := [each.client or NOT_LOGGED for each in suspects.from_new_addresses]:
+        yield f"First seen after a break-in, and logged in to the same account: {first_few(clients, 5)}. Check these."
+
+
 @tool(
     "Privileged activity",
-    "Who used ROOT or admin rights: sudo, su, changes to accounts, groups and passwords. For logins use soc_logins.",
+    "Who used ROOT or admin rights: sudo, su, new accounts, groups, passwords, cron jobs, packages installed or "
+    "upgraded. For logins use soc_logins.",
     "soc",
-    [SERVICE, Param("where", "Pairs: user=ana action!=sudo")],
+    [SERVICE, KEYWORD, Param("where", "Pairs: user=ana action=package-*|cron-job")],
     since="24h",
+    doctor_calls={"": {}, "cron jobs": {"where": "action=cron-job"}},
 )
-def soc_privileged_activity(ctx: Context, service: str | None, where: str | None, window: Window) -> Result:
-    from ..access import privileges
+def soc_privileged_activity(
+    ctx: Context, service: str | None, keyword: str | None, where: str | None, window: Window
+) -> Result:
+    from ..access import packages, privileges
     from ..access.selection import select
     from ..telemetry.filters import Filters
 
-    found, has_more = privileges.read(ctx, window, select(Filters(service=service, where=where), "user", "action"))
-    # Where not all fit, an account that was created last week must not give way to today's routine.
-    found.sort(key=lambda each: (each.action in privileges.ROUTINE, -each.last_seen))
-    fitting = leading(list(map(_activity_row, found[:_MOST_ROWS])), _ROWS_BYTES, lambda some: size(some, _WIDTHS))
+    filters = Filters(service=service, keyword=keyword, where=where)
+    selection = select(filters, "user", "action")
+    readers = {"accounts": privileges.read, "packages": packages.read}
+    parts = ctx.side_by_side({name: partial(read, ctx, window, selection) for name, read in readers.items()})
+    found = [activity for part in parts.values() for activity in part.found]
+    has_more = any(part.truncated for part in parts.values())
+    found.sort(key=_precedence)
+    fitting = _fitting([_activity_row(each) for each in found[:_MOST_ROWS]])
     rows = without_blank(sorted(fitting, key=lambda row: -row["time"]), "first_seen")
     why = _why_none(
-        service,
-        where,
-        "No line tells of sudo, su or a change to an account. That is no all-clear unless the auth log or the "
-        "Security log is among the data.",
+        filters,
+        "No line tells of sudo, su, a change to an account or a crontab, or a package. That is no all-clear unless the "
+        "auth log or the Security log, syslog and the package manager's log are among the data.",
     )
-    notes = ["`user` is who acted, where the line says. Repeats are one row, with the time of the last."]
-    notes += _idle_filters(ctx, window, service, where)
+    notes = [*_activity_notes({each.action for each in found}), *_idle_filters(ctx, window, filters)]
     is_cut = has_more or len(rows) < len(found)
-    kept = "newest changes and refusals, and then the newest sudo and su"
+    kept = "newest changes and refusals, and then the newest sudo, su and packages"
     result = listing(ctx, window, rows, why, truncated=is_cut, kept=kept, notes=notes, widths=_WIDTHS)
     if has_more or not rows:
         return result
@@ -158,6 +236,26 @@ def soc_privileged_activity(ctx: Context, service: str | None, where: str | None
     for each in found:
         actions[each.action] += each.times
     return with_fields(result, actions=dict(actions.most_common()))
+
+
+def _precedence(activity: Activity) -> tuple[bool, int]:
+    """Where not all fit, an account that was created last week must not give way to today's routine."""
+    from ..access import packages, privileges
+
+    time = activity.first_seen if activity.action == privileges.CRON_JOB else activity.last_seen  # new jobs matter
+    return activity.action in (*privileges.ROUTINE, *packages.ACTIONS), -time
+
+
+def _activity_notes(actions: set[str]) -> Iterator[str]:
+    from ..access import packages, privileges
+
+    yield "`user` is who acted, where the line says. Repeats are one row, with the time of the last."
+    if actions.intersection(packages.ACTIONS):
+        yield "The packages of one run are one row, and count says how many. For one package give its name as keyword."
+    if privileges.CRON_JOB in actions:
+        yield "A cron job that was first seen well after the others is new, or seldom run."
+    else:
+        yield f"For the commands that cron ran, and since when, give where='action={privileges.CRON_JOB}'."
 
 
 def _activity_row(activity: Activity) -> Row:
@@ -173,4 +271,78 @@ def _activity_row(activity: Activity) -> Row:
     }
 
 
-TOOLS: tuple[Tool, ...] = (soc_logins, soc_privileged_activity)
+@tool(
+    "Web probes",
+    "Who PROBES the web site: /.env and .git, SQL injection, path traversal, scanners, and whether any got a 200. "
+    "For ordinary traffic use request_stats.",
+    "soc",
+    [SERVICE, WHERE],
+    since="24h",
+)
+def soc_web_probes(ctx: Context, service: str | None, where: str | None, window: Window) -> Result:
+    from ..access import probes
+    from ..everyday.absence import idle_filters
+    from ..telemetry.filters import Filters
+
+    filters = Filters(service=service, where=where)
+    probers, has_more = probes.read_probers(ctx, window, filters)
+    notes = [
+        "probes are requests of a known kind, and answered those that got a 2xx. missing counts different paths that "
+        f"were not found. See all of one client with entity_timeline. {_UNSEEN}",
+        *idle_filters(ctx, window, filters, IS_LOG),
+    ]
+    tables = {}
+    if any(each.answered for each in probers):
+        answered, has_others = probes.read_answered(ctx, window, filters)
+        tables["answered"] = [_answered_row(each) for each in answered]
+        notes.append(
+            "A 2xx for a file means that it was served, unless the site gives its front page for any path. "
+            "For an injection it means only that the page answered."
+        )
+        if has_others:
+            notes.append(f"Only {len(answered)} answered probes are listed. For others, filter by client_ip or path.")
+    rows = _fitting([_prober_row(each) for each in probers], _ROWS_BYTES - size(tables, _WIDTHS))
+    is_cut, why = has_more or len(rows) < len(probers), _why_no_probes(filters)
+    result = listing(ctx, window, rows, why, truncated=is_cut, kept="worst", notes=notes, widths=_WIDTHS)
+    result = result._replace(fields={**result.fields, **tables})
+    return result if has_more or not rows else with_fields(result, clients=len(probers))
+
+
+def _why_no_probes(filters: Filters) -> WhyEmpty:
+    def why(ctx: Context, window: Window) -> str:
+        from ..access.probes import count_requests
+
+        if requests := count_requests(ctx, window, filters):
+            return f"No probe of a known kind is among {counted(requests, 'logged request')}. {_UNSEEN}"
+        return _why_none(filters, "No line is one of an access log, so probes are unknown.")(ctx, window)
+
+    return why
+
+
+def _prober_row(prober: Prober) -> Row:
+    return {
+        "client_ip": prober.client or NOT_LOGGED,
+        "kinds": ", ".join(prober.kinds),
+        "requests": prober.requests,
+        "probes": prober.probes,
+        "answered": prober.answered,
+        "missing": prober.missing,
+        "example": prober.example,
+        "first_seen": prober.first_seen,
+        "last_seen": prober.last_seen,
+    }
+
+
+def _answered_row(probe: Answered) -> Row:
+    return {
+        "client_ip": probe.client or NOT_LOGGED,
+        "kind": probe.kind,
+        "request": probe.target,
+        "status": probe.status,
+        "count": probe.times,
+        "last_seen": probe.last_seen,
+        "log_event_id": probe.log_event_id,
+    }
+
+
+TOOLS: tuple[Tool, ...] = (soc_logins, soc_privileged_activity, soc_web_probes)

@@ -319,3 +319,33 @@ def test_failed_logins_are_repeated_errors_at_any_level(auth_log):
     assert [(row["hits"], row["verdict"], "Failed password" in row["msg"]) for row in rows] == [
         (60, "investigate", True)
     ]
+
+
+def test_accounts_and_the_ways_back_in_after_a_break_in(auth_log):
+    def accepted(at, user, ip):
+        return at, f"sshd[1]: Accepted password for {user} from {ip} port 4 ssh2"
+
+    lines = [(0, "useradd[2]: new user: name=ana, UID=1000, GID=1000"), accepted(1, "tom", "10.0.0.7")]
+    for at in range(100, 107):
+        lines.append((at, f"sshd[1]: pam_unix(sshd:auth): {PAM.format(ip='203.0.113.6')}  user=tom"))
+        lines.append((at, "sshd[1]: Failed password for tom from 203.0.113.6 port 4 ssh2"))
+    lines += [(at, f"sshd[1]: Failed password for invalid user pi from 198.51.100.{at} port 4 ssh2") for at in (8, 9)]
+    lines += [accepted(110, "tom", "203.0.113.6"), (120, "useradd[3]: new user: name=support, UID=0, GID=0")]
+    lines += [accepted(900, "support", "203.0.113.7"), accepted(901, "tom", "203.0.113.8")]
+    lines += [accepted(902, "ana", "10.0.0.9"), accepted(903, "tom", "10.0.0.7")]
+    lines.append((904, "fail2ban.filter[4]: WARNING Line with odd timestamp: Accepted password for tom from 10.0.0.7"))
+    product = auth_log(lines)
+    answer = product.call("soc_logins")
+    assert [(row["verdict"], row["accounts"]) for row in answer["rows"] if row["verdict"] != "ok"] == [
+        ("success-after-failures", "tom"),
+        ("new-account-after-break-in", "support"),
+    ]
+    assert "account: 203.0.113.8. " in answer["notes"][-1]
+    by_user = product.rows("soc_logins", by="user")
+    assert [(row["user"], row["failures"], row["successes"], row["sources"]) for row in by_user] == [
+        ("tom", 7, 4, 3),
+        ("ana", 0, 1, 1),
+        ("support", 0, 1, 1),
+        ("pi", 2, 0, 2),
+    ]
+    assert by_user[2]["logged_in_from"] == "203.0.113.7"

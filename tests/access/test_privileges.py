@@ -1,8 +1,11 @@
 """soc_privileged_activity: each event is one row, however many lines it writes."""
 
 import json
+import re
 
-from support.otlp import iso
+import pytest
+
+from support.otlp import Telemetry, iso
 
 SUDO = "TTY=pts/0 ; PWD=/home/ana ; USER=root ; COMMAND="
 EVENTS = {
@@ -21,6 +24,10 @@ EVENTS = {
     ("ana", "su", "as git", 1): [
         "su[4]: Successful su for git by root",
         "su[4]: pam_unix(su:session): session opened for user git by ana(uid=0)",
+    ],
+    ("bob", "su", "as ops", 1): [
+        "su[4]: (to ops) bob on none",
+        "su[4]: pam_unix(su:session): session opened for user ops(uid=0) by (uid=1003)",
     ],
     ("root", "su", "as news", 1): ["su(pam_unix)[4]: session opened for user news by (uid=0)"],
     ("eve", "su-refused", "as root", 1): [
@@ -89,3 +96,57 @@ def test_windows_events_by_their_data_and_by_their_message(product):
         ("ana", "group-member-added", "CN=x,DC=corp to Domain Admins", 1),
         ("ana", "account-created", "x", 1),
     ]
+
+
+def test_cron_jobs_are_listed_when_asked_for(auth_log):
+    lines = [(3600 * n, "CRON[1]: (root) CMD (   cd / && run-parts /etc/cron.hourly)") for n in range(5)]
+    lines += [(9000, "crontab[2]: (root) REPLACE (www)"), (9001, "crontab[3]: (root) LIST (www)")]
+    lines += [(at, "CROND[4]: (www) CMD (/tmp/.x)") for at in (9060, 9120)]
+    product = auth_log(lines)
+    assert facts(product.rows("soc_privileged_activity")) == [
+        ("root", "crontab-changed", "that of www was replaced", 1)
+    ]
+    jobs = product.rows("soc_privileged_activity", where="action=cron-job")
+    assert [(row["user"], row["detail"], row["count"], row["first_seen"]) for row in jobs] == [
+        ("root", "cd / && run-parts /etc/cron.hourly", 5, iso(0)),
+        ("www", "/tmp/.x", 2, iso(9060)),
+    ]
+
+
+PACKAGE_LOGS = {
+    "dpkg.log": [
+        "2026-03-01 10:00:00 install libnl:amd64 <none> 3.7",
+        "2026-03-01 10:00:00 status installed libnl:amd64 3.7",
+        "2026-03-01 10:00:09 install socat:amd64 <none> 1.7.4-2",
+        "2026-03-01 11:00:00 upgrade openssh-server:amd64 1:9.2p1-2 1:9.2p1-3",
+        "2026-03-01 11:00:00 upgrade tzdata:all 2025a 2025b",
+        "2026-03-01 12:00:00 remove tree:amd64 2.1 <none>",
+        "2026-03-01 12:00:01 purge tree:amd64 2.1 <none>",
+    ],
+    "dnf.rpm.log": [
+        "2026-03-01T13:00:00+0000 SUBDEBUG Upgrade: bash-5.1.8-9.el9.x86_64",
+        "2026-03-01T13:00:01+0000 SUBDEBUG Upgraded: bash-5.1.8-6.el9.x86_64",
+    ],
+    "pacman.log": ["[2026-03-01T14:00:00+0000] [ALPM] installed htop (3.3.0-1)"],
+    "shop.log": ["2026-03-01 15:00:00 INFO Updated: cart-7", "2026-03-01 15:00:01 INFO removed item (3)"],
+}
+
+
+@pytest.mark.parametrize("as_raw_lines", [False, True])
+def test_the_packages_of_one_run_are_one_row(product, as_raw_lines):
+    folder, data = product.home / "log", Telemetry()
+    folder.mkdir()
+    for name, lines in PACKAGE_LOGS.items():
+        (folder / name).write_text("\n".join(lines) + "\n")
+        for line in lines:
+            data.log({"service.name": "files"}, 3600 * int(re.search(r"(\d\d):", line)[1]), line, level=None)
+    product = product.on(data.write(product.home / "raw.jsonl") if as_raw_lines else folder).with_env(TZ="UTC")
+    assert facts(product.rows("soc_privileged_activity")) == [
+        ("", "package-installed", "htop 3.3.0-1", 1),
+        ("", "package-upgraded", "bash-5.1.8-9.el9", 1),
+        ("", "package-removed", "tree 2.1", 1),
+        ("", "package-upgraded", "openssh-server 1:9.2p1-2 -> 1:9.2p1-3, tzdata 2025a -> 2025b", 2),
+        ("", "package-installed", "socat 1.7.4-2, libnl 3.7", 2),
+    ]
+    (row,) = product.rows("soc_privileged_activity", keyword="openssh", where="action=package-*")
+    assert row["detail"] == "openssh-server 1:9.2p1-2 -> 1:9.2p1-3"

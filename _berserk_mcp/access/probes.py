@@ -1,0 +1,159 @@
+"""Requests that look for a web server's weak spots, from its access logs, and whether they were answered."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..core.context import Context
+from ..core.queries import BODY, IS_LOG
+from ..core.replies import Row
+from ..core.windows import Instant, Window
+from ..logs.event_ids import EVENT_KEY, event_id
+from ..telemetry.common_fields import column_of
+from ..telemetry.fields import captured, first_of, matches
+from ..telemetry.filters import Filters
+
+MOST_CLIENTS, MOST_ANSWERED = 2000, 15
+# Different paths that were not found, if they are most of a client's requests. A browser misses a few icons.
+MANY_MISSING = 10
+
+_SPACE = r"(?:\s|\+|%20|%09|%0a|/\*\*/)+"
+_SLASH = r"(?:/|\\|%2f|%5c|%252f|%c0%af)"
+_QUOTE = r"(?:\x27|%27|\x22|%22)"
+_LESS_THAN = r"(?:<|%3c|%253c)"
+_IN_PATH = r"^[^?]*"
+_END = r"(?:$|[/?])"
+# Each kind, with a pattern for the request's path and query in lower case. The first that matches decides.
+_KINDS = {
+    "path-traversal": rf"(?:\.|%2e|%252e|%%32%65){{2}};?{_SLASH}|etc{_SLASH}(?:passwd|shadow)|win\.ini|php://",
+    "sql-injection": (
+        rf"union{_SPACE}(?:all{_SPACE})?select\b|{_QUOTE}\)?{_SPACE}(?:or|and){_SPACE}[^\s&]{{1,20}}(?:=|%3d)"
+        rf"|\d{_SPACE}(?:or|and){_SPACE}\d+(?:=|%3d)\d|(?:sleep|benchmark|extractvalue)(?:\(|%28)\d"
+        rf"|information_schema|waitfor{_SPACE}delay"
+    ),
+    "script-injection": rf"{_LESS_THAN}(?:script|svg|iframe|img{_SPACE}src)|javascript(?::|%3a)\w+(?:\(|%28)",
+    "command-injection": (
+        rf"(?:\{{|%7b)jndi|(?:[;|`]|%3b|%7c|%60|\$\(|%24%28)(?:{_SPACE})?(?:wget|curl|bash|nc|cat|chmod){_SPACE}"
+        r"|allow_url_include|invokefunction|eval-stdin\.php"
+    ),
+    "secret-file": (
+        rf"{_IN_PATH}/(?:\.env(?:[._-]\w+)*|\.(?:git|svn|hg|aws|ssh|htpasswd|htaccess|ds_store|npmrc|bash_history)"
+        rf"|id_rsa|wp-config\.php[\w.~]*|phpinfo\.php|actuator/(?:env|heapdump)|[^/?]*\.(?:sql|sql\.gz|bak|swp)){_END}"
+    ),
+}
+# A site may really have these, so asking for one is a probe only where it is not found.
+_OTHERS_SOFTWARE = (
+    rf"{_IN_PATH}/(?:wp-(?:login|admin|includes)|xmlrpc\.php|wlwmanifest|phpmyadmin|adminer|cgi-bin/|boaform|hnap1"
+    r"|manager/html|actuator|server-status|owa/|solr/)"
+)
+
+_CLIENT, _STATUS, _PATH = map(column_of, ("client_ip", "status", "path"))
+_WHOLE_TARGET = first_of(
+    "url.original", "http.target", "request_uri", "request.uri", "req.url", "RequestPath", "uri", "url", "path"
+)
+_QUERY = first_of("url.query", "cs-uri-query", "query_string", "query", "args")
+
+
+class Prober(NamedTuple):
+    client: str
+    requests: int
+    probes: int  # requests of a known kind
+    answered: int  # those of them that got a 2xx
+    missing: int  # different paths that were not found
+    kinds: list[str]
+    example: str
+    first_seen: Instant
+    last_seen: Instant
+
+
+class Answered(NamedTuple):
+    """A probe that got a 2xx, however often."""
+
+    client: str
+    kind: str
+    target: str
+    status: int
+    times: int
+    last_seen: Instant
+    log_event_id: str
+
+
+def read_probers(ctx: Context, window: Window, filters: Filters) -> tuple[list[Prober], bool]:
+    """Those that were answered first, then the busiest; and whether there are more."""
+    pipeline = f"""{_requests(filters)}
+        | extend is_probe = isnotempty(kind), is_missing = code == 404
+        | extend weight = case(is_probe and is_answered, 3, is_probe, 2, is_missing, 1, 0)
+        | summarize requests = count(), probes = countif(is_probe), answered = countif(is_probe and is_answered),
+          misses = countif(is_missing), paths = dcount(iff(is_missing, {_PATH}, '')), kinds = make_set(kind),
+          arg_max(weight, target), first_seen = min(timestamp), last_seen = max(timestamp) by client = {_CLIENT}
+        | extend missing = paths - iff(requests > misses, 1, 0)
+        | extend is_guessing = missing >= {MANY_MISSING} and 2 * misses > requests
+        | where probes > 0 or is_guessing
+        | extend tries = iff(is_guessing and misses > probes, misses, probes)
+        | sort by answered desc, tries desc, client asc"""
+    table = ctx.query(pipeline, window, MOST_CLIENTS)
+    return [_prober(row) for row in table.rows], table.truncated
+
+
+def read_answered(ctx: Context, window: Window, filters: Filters) -> tuple[list[Answered], bool]:
+    """Files first, since a page answers whatever its query says; and whether there are more."""
+    pipeline = f"""{_requests(filters)}
+        | where isnotempty(kind) and is_answered
+        | summarize times = count(), last_seen = max(timestamp), event_key = take_any({EVENT_KEY})
+          by client = {_CLIENT}, kind, target, code
+        | extend is_file = iff(kind in ('secret-file', 'path-traversal'), 1, 0)
+        | sort by is_file desc, last_seen desc, target asc"""
+    table = ctx.query(pipeline, window, MOST_ANSWERED)
+    return [_answered(row) for row in table.rows], table.truncated
+
+
+def count_requests(ctx: Context, window: Window, filters: Filters) -> int:
+    rows = ctx.query(f"{_requests(filters)} | summarize requests = count()", window, 1).rows
+    return int(rows[0]["requests"]) if rows else 0
+
+
+def _requests(filters: Filters) -> str:
+    """Each line of an access log, with its `code`, its `target` and the `kind` of probe that it is, if any."""
+    in_request_line = captured(r"[A-Z]{3} ([/h].*?) HTTP/\d", BODY)
+    kinds = ", ".join(f"{matches('lowered', pattern)}, '{kind}'" for kind, pattern in _KINDS.items())
+    return f"""
+        {filters.stages(IS_LOG)}
+        {filters.adding("status")}
+        | extend code = toint({_STATUS})
+        | where code between (100 .. 599)
+        {filters.adding("path", "client_ip")}
+        | where isnotempty({_PATH})
+        | extend target = coalesce({in_request_line}, {_WHOLE_TARGET}, {_PATH}), query = {_QUERY}
+        | extend target = iff(query in ('', '-') or target contains '?', target, strcat(target, '?', query))
+        | extend lowered = tolower(target), is_answered = code between (200 .. 299)
+        | extend kind = case({kinds},
+          code == 404 and {matches("lowered", _OTHERS_SOFTWARE)}, 'software-scan', '')"""
+
+
+def _prober(row: Row) -> Prober:
+    kinds = sorted(filter(None, row["kinds"]))
+    if row["is_guessing"]:
+        kinds.append("path-guessing")
+    return Prober(
+        client=row["client"] or "",
+        requests=row["requests"],
+        probes=row["probes"],
+        answered=row["answered"],
+        missing=row["missing"],
+        kinds=kinds,
+        example=row["target"],
+        first_seen=row["first_seen"],
+        last_seen=row["last_seen"],
+    )
+
+
+def _answered(row: Row) -> Answered:
+    return Answered(
+        client=row["client"] or "",
+        kind=row["kind"],
+        target=row["target"],
+        status=row["code"],
+        times=row["times"],
+        last_seen=row["last_seen"],
+        log_event_id=event_id(row["event_key"]),
+    )
