@@ -63,4 +63,10 @@ app.use(async (ctx, next) => {
 });
 
 app.use(router.routes());
-app.listen(PORT, "127.0.0.1", () => log.info({ port: PORT }, "listening"));
+const server = app.listen(PORT, "127.0.0.1", () => log.info({ port: PORT }, "listening"));
+
+// OpenTelemetry takes SIGTERM to export what it holds, and leaves the exit to us.
+process.on("SIGTERM", () => {
+  server.close();
+  setTimeout(process.exit, 300);
+});
