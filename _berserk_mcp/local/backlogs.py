@@ -6,8 +6,8 @@ import json
 from collections.abc import Callable, Iterator
 
 from .cursor import Cursor
+from .decoding import LineDecoder
 from .formats.skimming import Skimmed, Skimmer, Step, skimmers
-from .logfile import LineDecoder
 from .schema import EARLIEST, LATEST, Span, overlap
 from .source import Backlog
 from .writer import Written

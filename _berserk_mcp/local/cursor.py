@@ -5,9 +5,10 @@ from __future__ import annotations
 from datetime import tzinfo
 from typing import NamedTuple
 
+from .decoding import LineDecoder
 from .formats.dating import Calendar
 from .formats.records import Origin
-from .logfile import LineDecoder, LogFile
+from .logfile import LogFile
 from .parsing import Parsing
 from .schema import LATEST
 from .source import Source
@@ -17,7 +18,7 @@ _LONG_LINE_BYTES = 2 * 1024 * 1024  # only a step that ends a line can be skimme
 
 
 class ReadingOptions(NamedTuple):
-    zone: tzinfo | None
+    zone: tzinfo | None  # None is local time
     encoding: str | None
     date_order: str | None
 

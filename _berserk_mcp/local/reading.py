@@ -35,9 +35,9 @@ from .writer import Writer, storable
 RELEARN_BYTES = 32 * 1024  # a file this small may not have shown its layout yet, so it is read again when it grows
 COMMIT_SECONDS = 2.0  # the most work that a killed load loses
 _STRAY_SHARE = 0.02  # fewer unclassified lines than this are worth no warning on every answer
-_MAX_ATTEMPTS = 4  # enough to rule out two date orders and then move the first day
+_MAX_ATTEMPTS = 4  # enough to rule out two date orders and then move the first day, or to read skipped stamps
 _SKIM_ATTEMPTS = 2  # the first step may have to be read for its year, or for the record that was held back
-_SHORT_TAIL = 0.25  # of its backlog; a longer one is not read again for each earlier window
+_SHORT_TAIL = 0.25  # of the backlog's lines. Skimming anew means reading the tail again, so it must be short.
 
 
 class _Replaced(Exception):
@@ -119,7 +119,7 @@ class Reading:
             self._drop_tail(source)
         with cursor(source) as place:
             self._read_on(place, may_skim and not source.backlog)
-        # What the tail has taught the reader, the backlog might have taught it otherwise.
+        # The tail changed the layout. Read in order, the backlog might have changed it first, and differently.
         if source.backlog and json.dumps(source.layout) != source.backlog.layout:
             self._drop_tail(source)
             with cursor(source) as place:

@@ -37,7 +37,8 @@ def note_written(db: sqlite3.Connection, source: Source, written: Written) -> No
 
 def note_deleted(db: sqlite3.Connection, source: Source) -> None:
     if _is_syslog(source):
-        rows = [(stream, source.earliest, source.latest) for stream in source.streams or [None]]
+        streams: Collection[int | None] = source.streams or (None,)
+        rows = [(stream, source.earliest, source.latest) for stream in streams]
         db.executemany("INSERT INTO uncompared VALUES (?, ?, ?)", rows)
 
 

@@ -49,7 +49,7 @@ _SCALARS: dict[str, tuple[int, Callable[[Any], str]]] = {
     messages.DOUBLE: (_EIGHT_BYTES, lambda data: text.of_double(struct.unpack("<d", data)[0])),
 }
 
-# How a field's value is taken.
+# How a field's value is taken. A part, such as a scope or a record, is left unread for the caller to split.
 _SCALAR, _MESSAGE, _ATTRIBUTE, _PACKED, _UNREAD = range(5)
 
 
@@ -91,7 +91,8 @@ class ProtobufReader:
             raise Malformed(_CUT_SHORT) from None
 
     def _message(self, data: bytes, at: int, end: int, message: str, depth: int) -> str:
-        # The receiver spends most of its time in this loop, so a varint of one byte is read without a call.
+        # The receiver spends most of its time in this loop. Taking the fields from `_fields` would cost a tenth more,
+        # so they are found here, and a varint of one byte is read without a call.
         if depth > MAX_DEPTH:
             raise messages.too_deep()
         steps = _STEPS[message]
@@ -110,10 +111,7 @@ class ProtobufReader:
                     size, start = _varint(data, at)
                 at = start + size
             elif wire_type == _VARINT:
-                number = data[at]
-                at += 1
-                if number > 127:
-                    number, at = _varint(data, at - 1)
+                number, at = _varint(data, at)
             else:
                 start, at = at, at + _width(wire_type)
             if at > end:
@@ -133,23 +131,26 @@ class ProtobufReader:
                 self._parts.append(data[start:at])
                 continue
             elif how == _PACKED:
-                for value in _unpacked(data[start:at], reader):
-                    self._count_value()
-                    arrays.setdefault(name, []).append(value)
+                self._add_packed(arrays, name, data[start:at], reader)
                 continue
             else:
                 value = self._message(data, start, at, reader, depth + 1)
 
-            if not repeated:
-                members[name] = f'"{name}":{value}'
-            elif name in arrays:
-                arrays[name].append(value)
+            if repeated:
+                arrays.setdefault(name, []).append(value)
             else:
-                arrays[name] = [value]
-        if arrays:
-            for name, values in arrays.items():
-                members[name] = f'"{name}":[{",".join(values)}]'
+                members[name] = f'"{name}":{value}'
+        for name, values in arrays.items():
+            members[name] = f'"{name}":[{",".join(values)}]'
         return f"{{{','.join(members.values())}}}"
+
+    def _add_packed(self, arrays: dict[str, list[str]], name: str, data: bytes, kind: str) -> None:
+        wire_type, convert = _SCALARS[kind]
+        at = 0
+        while at < len(data):
+            value, at = _value(data, at, wire_type)
+            self._count_value()
+            arrays.setdefault(name, []).append(convert(value))
 
     def _count_value(self) -> None:
         self._values_left -= 1
@@ -228,14 +229,6 @@ def _check_unknown(tag: int, message: str) -> None:
         raise Malformed(f"{field.name} in a {message} has the wrong type, so this may be another signal")
     if not tag >> 3:
         raise Malformed("the bytes are not protobuf")
-
-
-def _unpacked(data: bytes, kind: str) -> Iterator[str]:
-    wire_type, convert = _SCALARS[kind]
-    at = 0
-    while at < len(data):
-        value, at = _value(data, at, wire_type)
-        yield convert(value)
 
 
 def _fields(data: bytes) -> Iterator[tuple[int, int, Any]]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from _berserk_mcp.local import cursor, loader, logfile, notes, reading
+from _berserk_mcp.local import cursor, inventory, logfile, notes, passes, reading
 from _berserk_mcp.local.listing import Sources
 from _berserk_mcp.local.query import answer
 from _berserk_mcp.local.store import open_store
@@ -276,13 +276,13 @@ def test_content_that_moves_out_of_its_family_is_not_gone(load, log, name):
 
 
 def test_a_file_that_never_holds_still_is_named(load, log, monkeypatch):
-    starts, moved = itertools.count(1000, 10), loader.Pass.moved
+    starts, moved = itertools.count(1000, 10), passes.Pass.moved
 
     def rewritten(self, now):
         log.write_text(lines(start := next(starts), start + 10))
-        return moved(self, loader.Inventory([str(log)], None, []))
+        return moved(self, inventory.Inventory([str(log)], None, []))
 
-    monkeypatch.setattr(loader.Pass, "moved", rewritten)
+    monkeypatch.setattr(passes.Pass, "moved", rewritten)
     loaded = load(log)
     assert len(loaded.rows) == 10 and "app.log" in loaded.warnings["FilesMoving"]
 

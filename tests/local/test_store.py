@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from _berserk_mcp.local import cursor, logfile, upkeep
+from _berserk_mcp.local import cursor, decoding, logfile, upkeep
 from _berserk_mcp.local.formats import documents
 from _berserk_mcp.local.formats.records import MIB
 from _berserk_mcp.local.listing import LoadError, Sources
@@ -381,7 +381,7 @@ def test_a_huge_record_is_cut_and_marked(read):
 
 
 def test_json_over_the_limit_is_refused_by_name(read, monkeypatch):
-    for module in (logfile, documents):
+    for module in (decoding, documents):
         monkeypatch.setattr(module, "MAX_DOCUMENT", 1000)
     monkeypatch.setattr(cursor, "STEP_BYTES", 300)
     request = '{"resourceLogs":[{"scopeLogs":[{"logRecords":[%s{"timeUnixNano":"1","severityText":"WARN"}]}]}]}\n'

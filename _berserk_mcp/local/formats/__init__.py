@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ...telemetry import trace_ids
-from . import documents, lines, stanzas, tables, wrappers
+from . import documents, learning, lines, stanzas, tables, wrappers
 from .dialects import DIALECTS
 from .exports import marks, scrapes
 from .records import Json, Origin, Reader, Record
@@ -42,7 +42,7 @@ def choose_layout(sample: str) -> Json:
             return layout
     rows = as_displayed(sample).split("\n")
     special = documents.learn(rows) or scrapes.learn(rows) or wrappers.learn(rows) or stanzas.learn(rows)
-    return special or tables.learn(rows) or lines.learn(rows)
+    return special or tables.learn(rows) or learning.learn(rows)
 
 
 def make_reader(layout: Json, origin: Origin) -> Reader:
@@ -56,7 +56,7 @@ def reads_apart(layout: Json) -> bool:
 
 def _choose_for_lines(sample: str) -> Json:
     rows = as_displayed(sample).split("\n")
-    return wrappers.learn(rows) or lines.learn(rows)
+    return wrappers.learn(rows) or learning.learn(rows)
 
 
 def _reader(layout: Json, origin: Origin) -> Reader:

@@ -55,14 +55,14 @@ class Calendar:
         self._named_day = _day_in_name(os.path.basename(path))
         self._chosen_order = date_order
         self._orders: list[str] = saved.get("orders", [])  # those still possible, the one in use first
-        self._doubt: str = saved.get("doubt", "")  # a date that they read differently
-        self._back: int = saved.get("back", 0)  # years or days that the first record lies further back
+        self._ambiguous_date: str = saved.get("doubt", "")  # a date that they read differently
+        self._first_moved_back: int = saved.get("back", 0)  # years or days that the first record lies further back
         self._missing: str = saved.get("missing", "")  # "year" or "date"
-        self._last = datetime.fromisoformat(saved["last"]) if saved.get("last") else None
+        self._last_placed = datetime.fromisoformat(saved["last"]) if saved.get("last") else None
         self._odd_zone: str = saved.get("odd_zone", "")
         self._utc_offset: int | None = saved.get("utc_offset")  # in seconds, of the last time that was read
         self._anchored: bool = saved.get("anchored", False)  # whether a full date has settled what is missing
-        self._stated: int | None = saved.get("stated")  # the last stamp in Unix seconds, if it had a full date
+        self._last_stated: int | None = saved.get("stated")  # the last stamp in Unix seconds, if it had a full date
         self._previous: int | None = saved.get("previous")  # the last stamp in the file's own zone, likewise
         self._trend: int = saved.get("trend", 0)  # recent steps forward, less those back
         self._misses_stamps: bool = saved.get("misses_stamps", False)
@@ -80,14 +80,14 @@ class Calendar:
     def save(self) -> dict[str, Any]:
         return {
             "orders": self._orders,
-            "doubt": self._doubt,
-            "back": self._back,
+            "doubt": self._ambiguous_date,
+            "back": self._first_moved_back,
             "missing": self._missing,
-            "last": self._last and self._last.isoformat(),
+            "last": self._last_placed and self._last_placed.isoformat(),
             "odd_zone": self._odd_zone,
             "utc_offset": self._utc_offset,
             "anchored": self._anchored,
-            "stated": self._stated,
+            "stated": self._last_stated,
             "previous": self._previous,
             "trend": self._trend,
             "misses_stamps": self._misses_stamps,
@@ -96,7 +96,7 @@ class Calendar:
 
     def may_miss_stamps(self) -> bool:
         """Whether each stamp so far could be dated without those before it."""
-        return not (self._last or self._was_misdated)
+        return not (self._last_placed or self._was_misdated)
 
     def miss_stamps(self) -> None:
         """Some stamps will go unread. If a later one depends on those before it, the file must be read again."""
@@ -123,22 +123,22 @@ class Calendar:
 
     def notes(self) -> dict[str, str]:
         notes = {"UnknownZone": self._odd_zone} if self._odd_zone else {}
-        if len(self._orders) > 1 and self._doubt:
-            notes["AmbiguousDates"] = self._doubt
-        if self._missing == "date" and self._last and not self._named_day and not self._anchored:
-            notes["NoDates"] = f"taken to end on {self._last.date()}, by its modification time"
+        if len(self._orders) > 1 and self._ambiguous_date:
+            notes["AmbiguousDates"] = self._ambiguous_date
+        if self._missing == "date" and self._last_placed and not self._named_day and not self._anchored:
+            notes["NoDates"] = f"taken to end on {self._last_placed.date()}, by its modification time"
         return notes
 
     def check_end(self) -> None:
         """Raise Misdated unless the last record of a file without years or dates lies just before its last change."""
-        if self._last and not self._anchored:
-            self._correct(self._last, self._latest(self._last))
+        if self._last_placed and not self._anchored:
+            self._restart_if_misplaced(self._last_placed, self._latest(self._last_placed))
 
-    def _correct(self, placed: datetime, right: datetime) -> None:
+    def _restart_if_misplaced(self, placed: datetime, right: datetime) -> None:
         """Have the file read again if what was counted on so far is some years or days out."""
         excess = placed.year - right.year if self._missing == "year" else (placed - right).days
         if excess and self._may_restart and not (self._missing == "date" and self._named_day):
-            raise Misdated({"orders": self._orders, "back": self._back + excess})
+            raise Misdated({"orders": self._orders, "back": self._first_moved_back + excess})
 
     def minute(self, kind: str, minute: str, after: str, row: str = "") -> int | None:
         """The time at which a stamp's minute begins, or None if there is no such time.
@@ -147,12 +147,12 @@ class Calendar:
         """
         key = (minute, after)
         if key in self._minutes:
-            if not (self._last and self._year_searches):
+            if not (self._last_placed and self._year_searches):
                 return self._minutes[key]
             self._year_searches -= 1
             if self._anchored or not _has_year(row):
                 return self._minutes[key]
-        if self._last or len(self._minutes) > 10_000:  # without a year or date, the same text recurs later
+        if self._last_placed or len(self._minutes) > 10_000:  # without a year or date, the same text recurs later
             self._minutes.clear()
         self._in_repeated_hour = False
         try:
@@ -228,26 +228,32 @@ class Calendar:
         self._previous = seconds
         return seconds
 
-    def _wall(self, seconds: int) -> datetime:
+    def _wall_clock(self, seconds: int) -> datetime:
         return datetime.fromtimestamp(seconds, self._zone).replace(tzinfo=None)
 
     def _note_stated(self, seconds: int) -> None:
-        """A full date settles the stamps before it that lack one, if it follows them closely or takes their place."""
-        if self._last and not self._anchored:
-            stated = self._wall(seconds if self._stated is None else self._stated)
-            right = _nearest(self._missing, self._last, stated)
-            if self._stated is not None and abs(seconds - self._stated) >= 60:  # so the one before was no stray
-                right, self._anchored = self._latest(self._last, stated), True
+        """Date the earlier stamps that lack a year or day by this full one, if it is near them or such ones go on."""
+        if self._last_placed and not self._anchored:
+            stated = self._wall_clock(seconds if self._last_stated is None else self._last_stated)
+            right = _nearest(self._missing, self._last_placed, stated)
+            if (
+                self._last_stated is not None and abs(seconds - self._last_stated) >= 60
+            ):  # a second full date: the format has changed
+                right, self._anchored = self._latest(self._last_placed, stated), True
             elif abs(right - stated) <= _CLOSE[self._missing]:
                 self._anchored = True
             if self._anchored:
-                self._correct(self._last, right)
-        self._stated = seconds
+                self._restart_if_misplaced(self._last_placed, right)
+        self._last_stated = seconds
 
     def _stated_day(self) -> datetime | None:
         """The full date just read, unless it lies before the stamps that lack one, as a date in a message may."""
-        stated = None if self._stated is None else self._wall(self._stated)
-        if stated and self._last and not (self._anchored and stated >= self._last - _SLACK[self._missing]):
+        stated = None if self._last_stated is None else self._wall_clock(self._last_stated)
+        if (
+            stated
+            and self._last_placed
+            and not (self._anchored and stated >= self._last_placed - _SLACK[self._missing])
+        ):
             return None
         return stated
 
@@ -297,15 +303,15 @@ class Calendar:
         elif possible[0] != self._orders[0] and self._may_restart:
             raise Misdated({"orders": possible})
         self._orders = possible
-        if not self._doubt and len({readings[order] for order in possible}) > 1:
+        if not self._ambiguous_date and len({readings[order] for order in possible}) > 1:
             day, written = readings[possible[0]], parts["mark"].join(parts[key] for key in "abc" if key in parts)
-            self._doubt = f"{written} read as {day.day} {_MONTHS[day.month - 1].title()}"
-            self._doubt += f" {day.year}" if "c" in parts else ""
+            self._ambiguous_date = f"{written} read as {day.day} {_MONTHS[day.month - 1].title()}"
+            self._ambiguous_date += f" {day.year}" if "c" in parts else ""
         return possible[0]
 
     def _likely_orders(self, readings: dict[str, date], parts: dict[str, str]) -> list[str]:
-        if self._stated is not None and "c" in parts:  # another format in the file has just given the day
-            known = self._wall(self._stated).date()
+        if self._last_stated is not None and "c" in parts:  # another format in the file has just given the day
+            known = self._wall_clock(self._last_stated).date()
             if near := [order for order in readings if abs(readings[order] - known).days <= 1]:
                 return near
         if "c" not in parts:  # 03-04 is how loggers shorten 2026-03-04; 03/04 may be either
@@ -323,26 +329,26 @@ class Calendar:
         self._require_every_stamp()
         self._missing = self._missing or missing
         if missing != self._missing:  # a stray stamp of the other kind must not move the count
-            return _shifted(missing, wall, self._last or self._modified, 0)
-        stated, self._stated = self._stated_day(), None
+            return _shifted(missing, wall, self._last_placed or self._modified, 0)
+        stated, self._last_stated = self._stated_day(), None
         if stated:
             placed, self._anchored = _nearest(missing, wall, stated), True
-        elif self._last is None:
+        elif self._last_placed is None:
             if missing == "date" and self._named_day:
                 placed = _shifted(missing, wall, self._named_day, 0)
             else:
-                placed = _shifted(missing, wall, self._latest(wall), -self._back)
+                placed = _shifted(missing, wall, self._latest(wall), -self._first_moved_back)
         else:
-            placed = _shifted(missing, wall, self._last, 0)
-            if not timedelta(0) <= placed - self._last <= _SLACK[missing]:
-                options = (_shifted(missing, wall, self._last, step) for step in (-1, 0, 1))
-                placed = next(option for option in options if option >= self._last - _SLACK[missing])
+            placed = _shifted(missing, wall, self._last_placed, 0)
+            if not timedelta(0) <= placed - self._last_placed <= _SLACK[missing]:
+                options = (_shifted(missing, wall, self._last_placed, step) for step in (-1, 0, 1))
+                placed = next(option for option in options if option >= self._last_placed - _SLACK[missing])
         if year:
             right = _shifted(missing, wall, datetime(year, 1, 1), 0)
-            if self._last and not self._anchored:
-                self._correct(placed, right)
+            if self._last_placed and not self._anchored:
+                self._restart_if_misplaced(placed, right)
             placed, self._anchored = right, True
-        self._last = placed
+        self._last_placed = placed
         return placed
 
     def _latest(self, wall: datetime, end: datetime | None = None) -> datetime:
@@ -361,10 +367,10 @@ class RecordingCalendar(Calendar):
 
     def minute(self, kind: str, minute: str, after: str, row: str = "") -> int | None:
         stamp = (kind, minute, after)
-        if self.minutes and self.minutes[-1][0] == stamp and not (self._last and self._year_searches):
+        if self.minutes and self.minutes[-1][0] == stamp and not (self._last_placed and self._year_searches):
             return self.minutes[-1][2]
         start = super().minute(kind, minute, after, row)
-        self.minutes.append((stamp, row if self._last else "", start))
+        self.minutes.append((stamp, row if self._last_placed else "", start))
         return start
 
 

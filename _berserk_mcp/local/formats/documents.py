@@ -9,7 +9,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from .dialects import DIALECTS, MISSHAPEN
-from .fields import Fields, parse_object
+from .field_syntax import parse_object
+from .fields import Fields
 from .records import FENCE, MAX_DOCUMENT, MIB, UNCLASSIFIED, Json, Origin, Record, Unreadable
 from .wording import compiled
 

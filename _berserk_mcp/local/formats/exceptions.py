@@ -53,10 +53,10 @@ def add_exception(fields: Json, keys: ErrorKeys) -> None:
     stacks = _texts(fields, keys.stacks) + _joined_lines(fields, keys.stacks)
     stack = next((text for text in stacks if "\n" in text.strip()), None)
     types, messages = _texts(fields, keys.types), _texts(fields, keys.messages)
-    told = stack or (messages[0] if messages and not types else "")
-    thrown_type, thrown_message = _thrown(told)
+    report = stack or (messages[0] if messages and not types else "")
+    thrown_type, thrown_message = _thrown(report)
     if thrown_type:
-        messages = [text for text in messages if text != told]
+        messages = [text for text in messages if text != report]
     listed = _first_listed(fields, keys.lists)
     parts = {
         "exception.type": [*types, thrown_type, *_texts(listed, ["exc_type"])],

@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 from json.encoder import encode_basestring
 from typing import NamedTuple
 
-from .fields import typed
+from .field_syntax import typed
 from .line_fields import appended_fields, fields_in
 from .records import Json, Origin, Record, compact
 from .scales import SYSLOG, level_of_status

@@ -7,12 +7,11 @@ repeat, so its meaning is worked out once for each distinct text.
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from .fields import typed
+from .field_syntax import typed
 from .records import Json, Origin, Record, Stream, compact
 from .scales import SYSLOG
 from .times import KINDS, stamp_pattern, within_minute
@@ -38,12 +37,11 @@ _LEAD_IN = (
 )
 _GLUED = r"(?:\S{0,80}?[\[(<|=,;\"]|[A-Za-z]\S{0,80}?[A-Za-z]:)??"
 MAX_WORDS_BEFORE_TIME = 8
-_LOOSE_KINDS = ("no-year", "no-date", "epoch", "all-packed")  # these also turn up in what is no header
 # An empty last alternative does the work of `?`, in half the time.
 _SEPARATOR = r"[ \t|]*(?:(?:-{1,3}|[:>!])(?![^ \t])[ \t|]*(?:[:-](?![^ \t])[ \t]*|)|)"
-_AFTER_STAMP = r"[\])>】\":,;]?"
-_AFTER_LEVEL = r"(?:/[\w-]+\]|[./](?P<facility>\w[\w.-]*)(?=:? )| *[\])>}】\"]|)[:,;]?"
-_FIELDS = {
+AFTER_STAMP = r"[\])>】\":,;]?"
+AFTER_LEVEL = r"(?:/[\w-]+\]|[./](?P<facility>\w[\w.-]*)(?=:? )| *[\])>}】\"]|)[:,;]?"
+FIELDS = {
     "bracket": BRACKETED + r":?(?=[ \t\[]|$)",
     "parenthesis": r"\([^()]{1,80}\)(?= )|<[\d.]+>",
     "pid": r"\d+#\d+:|\d+(?= ---| \[)",
@@ -58,11 +56,7 @@ _FIELD_NAMES = (
 )
 _PAIR_NAMES = {"service": "service.name", "app": "service.name", "host": "host.name"}
 _SPLIT = r"([^:]*:\d\d):(\d\d)([.,:]\d+|)({words})([^\W_].*)"
-_MAX_FIELDS = 6
 _MAX_DESCRIBED = 20_000
-# Shares of a sample's rows. None is all of them, since a log also has stack traces and the lines of other writers.
-_SOME, _HALF, _MOST, _USUAL, _NEARLY_ALL = 0.3, 0.5, 0.6, 0.7, 0.9
-_RIVAL = 0.8  # of the rows with the commonest time; one further in a line needs as many to be preferred
 
 
 class Shape(NamedTuple):
@@ -72,11 +66,6 @@ class Shape(NamedTuple):
     any_case: bool = False  # whether a level needs neither capitals nor brackets
     fields: tuple[str, ...] = ()  # what nearly all lines have between the header and the message
     spelling: str = "any"  # the kind of level that is looked for first
-
-
-class _StampPlace(NamedTuple):
-    kind: str
-    words_before: int
 
 
 class _Description(NamedTuple):
@@ -98,126 +87,20 @@ def words_before_time(before: str) -> int:
     return 0 if compiled(_LEAD_IN).fullmatch(before) else 1 + len(re.findall(r"\S\s+", before))
 
 
-def learn_shape(rows: list[str]) -> tuple[Shape, int] | None:
-    """The commonest header with a time among these rows, and how many have it."""
-    support = _count_stamps(rows)
-    most = max(support.values(), default=0)
-    credible = [place for place, count in support.items() if _is_credible(place, count, len(rows), most)]
-    # A time at the start of a line beats one further in, which may be part of the message.
-    at_the_start = sorted((place for place in credible if not place.words_before), key=lambda place: -support[place])
-    for kind, words in at_the_start + [place for place in credible if place.words_before]:
-        stamp = compiled(before_time(words) + stamp_pattern(kind) + _AFTER_STAMP)
-        if rests := [row[match.end() :] for row in rows if (match := stamp.match(row))]:
-            return _with_level_and_fields(Shape(kind, words), rests), len(rests)
-    return None
-
-
-def _count_stamps(rows: list[str]) -> Counter[_StampPlace]:
-    support: Counter[_StampPlace] = Counter()
-    for kind in KINDS if rows else ():
-        if kind == "glog":  # only its own form has it
-            continue
-        find = stamp_finder(kind)
-        leads = Counter(row[: match.start()] for row in rows if (match := find(row, 0, 200)))
-        for lead, count in leads.items():
-            support[_StampPlace(kind, words_before_time(lead))] += count
-        if support[_StampPlace(kind, 0)] > _NEARLY_ALL * len(rows):
-            break
-    return support
-
-
-def _is_credible(place: _StampPlace, count: int, rows: int, most: int) -> bool:
-    """Whether so many of the rows show a header. `most` have the commonest kind of time."""
-    if not place.words_before:
-        return count >= _SOME * most
-    if place.words_before > MAX_WORDS_BEFORE_TIME or count == 1 < rows:
-        return False
-    return count > (_MOST if place.kind in _LOOSE_KINDS else _SOME) * rows and count >= _RIVAL * most
-
-
-def learn_level_first(rows: list[str]) -> tuple[Shape, list[str]]:
-    """The shape of headers that start with a level and have no time, and the levels of the rows that have it."""
-    pattern = compiled(_level_first(any_case=True))
-    found = [(row, match) for row in rows if (match := pattern.match(row))]
-    any_case = sum(match["level"].isupper() for _, match in found) < len(found) / 2
-    pattern = compiled(_level_first(any_case))
-    found = [(row, match) for row, match in found if pattern.match(row)]
-    fields = _common_fields([row[match.end() :] for row, match in found])
-    return Shape(None, reach=0, any_case=any_case, fields=fields), [match["level"] for _, match in found]
-
-
-def _with_level_and_fields(shape: Shape, rests: list[str]) -> Shape:
-    spelling, found = _find_levels(rests)
-    reaches = sorted(_words(match["gap"]) for _, match in found)
-    steady = max(Counter(reaches).values(), default=0) >= _HALF * len(rests)
-    marked = sum(is_marked(match["gap"], match["level"], rest[match.end("level") :]) for rest, match in found)
-    # A word from the message is sometimes found; a level is found nearly always, and mostly in one place.
-    if len(found) < _USUAL * len(rests) or not (steady or marked >= _NEARLY_ALL * len(rests)):
-        return shape._replace(fields=_common_fields(rests))
-    reach = reaches[len(reaches) * 9 // 10]
-    if reach and not any(_is_no_prose(match, rest) for rest, match in found):
-        return shape._replace(fields=_common_fields(rests))  # sentences about errors, repeated
-    fields = _common_fields([rest[match.end() :] for rest, match in found])
-    return shape._replace(reach=reach, any_case=marked < len(found) / 2, fields=fields, spelling=spelling)
-
-
-def _find_levels(rests: list[str]) -> tuple[str, list[tuple[str, re.Match[str]]]]:
-    """How these rows spell their levels, and where each has one."""
-
-    def find(words_before: int, spelling: str) -> list[tuple[str, re.Match[str]]]:
-        pattern = compiled(level_pattern(words_before, spelling) + _AFTER_LEVEL)
-        return [(rest, match) for rest in rests if (match := pattern.match(rest.partition('{"')[0]))]
-
-    words = find(40, "any")
-    # Messages name errors often and INFO seldom, so the routine levels show what is a header's.
-    if any(match["level"] in ("INFO", "DEBUG") for _, match in words):
-        capitals = find(40, "capitals")
-        if len(capitals) >= _NEARLY_ALL * len(rests):
-            return "capitals", capitals
-    if len(words) < _USUAL * len(rests):
-        letters = find(4, "letter")
-        if len(letters) >= _USUAL * len(rests) and any(match["level"] in "ID" for _, match in letters):
-            return "letter", letters
-    return "any", words
-
-
-def _is_no_prose(match: re.Match[str], rest: str) -> bool:
-    level = match["level"]
-    enclosed = is_enclosed(match["gap"], rest[match.end("level") :])
-    # ALERT is more often a heading's last word, as in SERVICE ALERT, than the only level of a file.
-    return enclosed or (level.isupper() and level != "ALERT") or level.lower() in ("info", "debug", "notice")
-
-
-def _common_fields(rests: list[str]) -> tuple[str, ...]:
-    fields: list[str] = []
-    needed = max(3, _NEARLY_ALL * len(rests))
-    while len(fields) < _MAX_FIELDS:
-        for name in _FIELDS:
-            pattern = compiled(_field(name))
-            shorter = [rest[match.end() :] for rest in rests if (match := pattern.match(rest))]
-            if len(shorter) >= needed:
-                fields.append(name)
-                rests = shorter
-                break
-        else:
-            break
-    return tuple(fields)
-
-
-def _field(name: str) -> str:
-    return rf"{_SEPARATOR}(?:{_FIELDS[name]})(?![ \t:]*$)"  # the last thing on a line is its message
+def field_pattern(name: str) -> str:
+    return rf"{_SEPARATOR}(?:{FIELDS[name]})(?![ \t:]*$)"  # the last thing on a line is its message
 
 
 def before_time(words: int) -> str:
     return rf"(?:\S+\s+){{{words - 1}}}{_GLUED}" if words else _LEAD_IN
 
 
-def _level_first(any_case: bool) -> str:
+def level_first_pattern(any_case: bool) -> str:
     plain = "" if any_case else r"(?=[A-Z]{3})"
-    return rf"(?: ?[\[(<] *| ?{plain}|npm )(?P<level>{LEVEL})(?=[\])>:|!\[ \t]|/[\w.-]+: ){_AFTER_LEVEL}"
+    return rf"(?: ?[\[(<] *| ?{plain}|npm )(?P<level>{LEVEL})(?=[\])>:|!\[ \t]|/[\w.-]+: ){AFTER_LEVEL}"
 
 
-def _words(gap: str) -> int:
+def count_words(gap: str) -> int:
     if gap == " ":
         return 0
     return sum(any(map(str.isalnum, word)) for word in compiled(BRACKETED).sub(" x ", gap).split())
@@ -243,13 +126,13 @@ class HeaderParser:
         self._minute_start: int | None = None
         self._openings: dict[str, str] = {}  # the rows of this minute up to their seconds -> what precedes the time
         # The empty group matches only if the header has all its parts.
-        fields = "".join(f"(?:{_field(name)}" for name in shape.fields) + "()" + "|)" * len(shape.fields)
+        fields = "".join(f"(?:{field_pattern(name)}" for name in shape.fields) + "()" + "|)" * len(shape.fields)
         self._level = level_pattern(8 if shape.reach is None else 40, shape.spelling)
         if shape.stamp is None:
-            start, head = "()" * 5, ungrouped(_level_first(shape.any_case)) + fields
+            start, head = "()" * 5, ungrouped(level_first_pattern(shape.any_case)) + fields
         else:
-            start = f"({before_time(shape.words_before)}){stamp_pattern(shape.stamp)}{_AFTER_STAMP}"
-            head = fields if shape.reach is None else f"(?:{ungrouped(self._level + _AFTER_LEVEL)}{fields}|)"
+            start = f"({before_time(shape.words_before)}){stamp_pattern(shape.stamp)}{AFTER_STAMP}"
+            head = fields if shape.reach is None else f"(?:{ungrouped(self._level + AFTER_LEVEL)}{fields}|)"
         self._match = compiled(f"{start}({head}{_SEPARATOR})(.*)").match
 
     def parse(self, row: str, line: int) -> Record | None:
@@ -314,15 +197,15 @@ class HeaderParser:
         shape, levelled = self._shape, self._shape.reach is not None
         if priority := compiled(r"<(\d+)>").match(before):
             return SYSLOG[int(priority[1]) % 8], "", head.lstrip()
-        if before.strip(" [(<") and (match := compiled(level_pattern(40) + _AFTER_LEVEL).match(before)):
+        if before.strip(" [(<") and (match := compiled(level_pattern(40) + AFTER_LEVEL).match(before)):
             fields = match["gap"] + " " + before[match.end() :]
             return (match["level"], fields, head.lstrip()) if levelled else (match["level"], f"{fields} {head}", "")
-        if match := compiled(self._level + _AFTER_LEVEL).match(head):
+        if match := compiled(self._level + AFTER_LEVEL).match(head):
             gap, level, after = match["gap"], match["level"], head[match.end("level") :]
-            if shape.reach is not None and _words(gap) <= shape.reach:
+            if shape.reach is not None and count_words(gap) <= shape.reach:
                 is_level = shape.any_case or is_marked(gap, level, after) or opens_message(gap, level, after)
             else:
-                nearby = shape.reach is not None and _words(gap) <= shape.reach + 2
+                nearby = shape.reach is not None and count_words(gap) <= shape.reach + 2
                 is_level = opens_message(gap, level, after) or (nearby and is_enclosed(gap, after))
             in_message = compiled(r"(?:^|[\])])[^\[(]*\b[a-z]+ [a-z]+ ").search(gap)  # the level follows the text
             if is_level and not in_message and (shape.any_case or is_marked(gap, level, after)):

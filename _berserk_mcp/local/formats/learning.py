@@ -6,9 +6,11 @@ from collections import Counter
 
 from ...telemetry.levels import WARN, severity_number
 from . import slow_log
-from .fields import leading_fields, learn_scale, parse_logfmt, parse_object
+from .field_syntax import leading_fields, parse_logfmt, parse_object
+from .fields import learn_scale
 from .forms import EVIDENT_CLUES, FORMS, count_fitting, fits
-from .headers import Shape, learn_level_first, learn_shape
+from .header_learning import learn_level_first, learn_shape
+from .headers import Shape
 from .line_fields import SYSTEM_LOGS, has_fields
 from .records import Json
 from .wording import LEVEL, STACK_TRACE, compiled
@@ -83,7 +85,7 @@ def _learn_shapes(rows: list[str], sample_size: int, support: Counter[str]) -> t
     How many rows have each is added to `support`.
     """
     shapes = []
-    if stamped := learn_shape(rows):
+    if rows and (stamped := learn_shape(rows)):
         shape, count = stamped
         if count >= sample_size * (_SHARE_WITH_LATER_TIME if shape.words_before else _SHARE_WITH_OPENING_TIME):
             shapes.append(shape)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ...telemetry.line_shapes import ADDRESS, APPENDED_TIMES, MILLISECONDS_IN, SERVERS, Shape
-from .fields import typed
+from .field_syntax import typed
 from .records import UNCLASSIFIED, Json, Record, compact
 from .wording import compiled
 

@@ -9,11 +9,11 @@ from functools import cached_property, partial
 from ...telemetry.levels import ERROR, WARN
 from . import slow_log
 from .dating import Calendar
-from .fields import Fields, leading_fields, parse_logfmt, parse_object
+from .field_syntax import leading_fields, parse_logfmt, parse_object
+from .fields import Fields
 from .forms import EVIDENT_CLUES, FORMS, FormParser
 from .headers import HeaderParser, Shape
-from .learning import MAX_BANNER_LINES
-from .learning import learn as learn
+from .learning import MAX_BANNER_LINES, learn
 from .line_fields import add_line_fields
 from .moved_levels import MovedLevels
 from .records import FENCE, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record, with_attribute
@@ -32,7 +32,7 @@ from .wording import (
 
 _INDENTS = (" ", "\t")
 # A program that has not opened its log yet writes to the one of whatever started it: "nginx: [emerg] ...".
-_SIGNED_TROUBLE = r"[\w.-]{1,40}: \[(emerg|alert|crit|error|warn|ERROR|Warning)\] "
+_START_UP_TROUBLE = r"[\w.-]{1,40}: \[(emerg|alert|crit|error|warn|ERROR|Warning)\] "
 _CALLER = r"\w+(?:\.[\w$]+)+(?: [\w$<>]+)?"
 _SECOND_LINE = rf"{LEVEL}:"
 _METHODS = ("GET /", "POST /", "PUT /", "PATCH /", "DELETE /", "HEAD /", "OPTIONS /")
@@ -50,7 +50,7 @@ class Lines:
         has_shape = layout["shapes"] and not any(name in FORMS and FORMS[name].weak for name in layout["fixed"])
         self._moved_levels = MovedLevels(layout, self._parsers_without_calendar) if has_shape else None
         self._stray: Record | None = None  # the last record with a text header that the layout lacks
-        self._broken: set[int] = set()  # the lines that open a JSON object and do not close it
+        self._open_objects: set[int] = set()  # the lines that open a JSON object and do not close it
         if layout["indented"]:
             self._parsers = [partial(_past_indent, parse) for parse in self._parsers]
 
@@ -80,10 +80,10 @@ class Lines:
         """Group numbered rows into records. Those in `apart` are known not to have been written with the one before."""
         records: list[Record] = []
         more: list[str] = []  # rows that continue the last record
-        parse = self._parsers[0] if self._parsers else self._unexpected
+        parse = self._parsers[0] if self._parsers else self._by_unlearned_header
         rows = list(rows)
         self._strays.begin(rows)
-        self._broken.clear()
+        self._open_objects.clear()
         for line, row in rows:
             record = parse(row, line)
             if record is None:
@@ -97,14 +97,14 @@ class Lines:
                     more.append(self._second_line(last, row))
                     continue
                 if row.strip():
-                    record = self._other(row, line, last, more, line in apart)
+                    record = self._without_main_header(row, line, last, more, line in apart)
                 if record is None:
                     more.append(row)
                     continue
             if more:
-                self._finish(records, more)
+                self._add_continuation(records, more)
             records.append(record)
-        self._finish(records, more)
+        self._add_continuation(records, more)
         self._strays.begin(())  # a reader is in a cycle, and so may be kept long after its use
         if self._moved_levels:
             self._moved_levels.add_to(records, rows)
@@ -117,63 +117,73 @@ class Lines:
         """The record that a row starts by one of the layout's own headers, whatever stands around it."""
         return first_record(self._parsers, row, 0)
 
-    def _finish(self, records: list[Record], more: list[str]) -> None:
+    def _add_continuation(self, records: list[Record], more: list[str]) -> None:
         """Add to the last record the rows that continue it."""
         if records and more:
             last = records[-1]
             text = "\n".join(more)
             last.body = (f"{last.body}\n{text}" if last.body else text.lstrip()).rstrip()
             slow_log.add_statement(last)
-            if last.line in self._broken:
-                records[-1] = self._mended(last.body, last.line) or last
+            if last.line in self._open_objects:
+                records[-1] = self._object_over_lines(last.body, last.line) or last
         more.clear()
 
-    def _other(self, row: str, line: int, last: Record | None, more: list[str], apart: bool) -> Record | None:
-        """A record for a row that lacks the file's main header, or None if it continues the last one."""
+    def _without_main_header(
+        self, row: str, line: int, last: Record | None, more: list[str], apart: bool
+    ) -> Record | None:
+        """A record for such a row, or None if it continues the last one."""
         if record := first_record(self._parsers[1:], row, line):
             return record
         if last and row[0] in _INDENTS:
             return None
         if row[0] == "#" and slow_log.starts_entry(row, last, more, self._layout["slow_log"]):
-            return self._evident(row, line) or Record(None, self._origin.stream(None), line, row)
+            return self._by_evident_form(row, line) or Record(None, self._origin.stream(None), line, row)
         if last and slow_log.awaits_statement(last, more):
-            return self._evident(row, line) if row[0] == "#" else None
-        if record := self._strays.parse_usual(row, line):
+            return self._by_evident_form(row, line) if row[0] == "#" else None
+        if record := self._strays.parse_as_successor(row, line):
             self._stray = record
             return record
-        if self._parsers and (record := self._unexpected(row, line)):
+        if self._parsers and (record := self._by_unlearned_header(row, line)):
             return record
+        return self._without_known_header(row, line, last, more, apart)
+
+    def _without_known_header(
+        self, row: str, line: int, last: Record | None, more: list[str], apart: bool
+    ) -> Record | None:
+        """Likewise. The row may open broken JSON, be a second writer's, report a crash, or be plain text."""
         continued = self._layout["continued"] or (last is not None and last is self._stray)
-        in_object = last is not None and last.line in self._broken and _goes_on_with_object(row, last, more)
+        in_object = last is not None and last.line in self._open_objects and _goes_on_with_object(row, last, more)
         if row.startswith('{"'):
-            if record := self._unclosed(row, line, is_payload=continued and last is not None):
+            if record := self._start_of_object(row, line, is_payload=continued and last is not None):
                 return record
         elif record := self._strays.parse(row, line, last):
             self._stray = record
             return record
-        if record := self._headless(row, line, last, continued or in_object):
+        if record := self._trouble_without_header(row, line, last, continued or in_object):
             return record
         if last and (in_object or _continues(row, last, more, continued and not apart)):
             return None
+        return self._plain_text(row, line)
+
+    def _plain_text(self, row: str, line: int) -> Record:
         if level := implied_level(row):
             return Record(None, self._origin.stream(level), line, row)
         return self._origin.unclassified(row, line)
 
-    def _unclosed(self, row: str, line: int, is_payload: bool) -> Record | None:
+    def _start_of_object(self, row: str, line: int, is_payload: bool) -> Record | None:
         """A record for the start of a JSON object, whose end may be on a later row, or lost."""
         if is_payload and parse_object(row.rstrip(", ")) is not None:
             return None
         record = self._fields.from_json(leading_fields(row), line, row)
         if is_payload and not (record.time and record.stream.severity_number):
             return None
-        self._broken.add(line)
+        self._open_objects.add(line)
         if record.time:
             record.body = row
             return record
-        level = implied_level(row)
-        return Record(None, self._origin.stream(level), line, row) if level else self._origin.unclassified(row, line)
+        return self._plain_text(row, line)
 
-    def _mended(self, text: str, line: int) -> Record | None:
+    def _object_over_lines(self, text: str, line: int) -> Record | None:
         """The record of a JSON object with line breaks in it, between its values or within one."""
         try:
             document, end = json.JSONDecoder(strict=False).raw_decode(text)
@@ -183,12 +193,12 @@ class Lines:
         record.body = f"{record.body}{text[end:]}"
         return record
 
-    def _headless(self, row: str, line: int, last: Record | None, continued: bool) -> Record | None:
+    def _trouble_without_header(self, row: str, line: int, last: Record | None, continued: bool) -> Record | None:
         """A record for a row that starts one without any header, and would be lost at the end of a routine line."""
         severity = (last and last.stream.severity_number) or 0
         if severity < ERROR and compiled(UNCAUGHT).match(row[:1000]):
             return Record(None, self._origin.stream(implied_level(row)), line, row)
-        if severity < WARN and (match := compiled(_SIGNED_TROUBLE).match(row)):
+        if severity < WARN and (match := compiled(_START_UP_TROUBLE).match(row)):
             return Record(None, self._origin.stream(match[1]), line, row)
         # A logger of fields keeps a stack trace in one of them, so a trace between its lines is not from it.
         if severity < WARN and not continued and compiled(_THROWN).match(row[:1000]):
@@ -206,15 +216,15 @@ class Lines:
         record.stream, record.body = self._origin.stream(level), ""
         return message.removeprefix(" ")
 
-    def _unexpected(self, row: str, line: int) -> Record | None:
+    def _by_unlearned_header(self, row: str, line: int) -> Record | None:
         """Try the headers that can hardly be anything else, though the sample had none."""
         if row[:1] == "{" or "level=" in row or "msg=" in row:
             record = self._json(row, line) or self._logfmt(row, line)
             if record and record.time and (record.stream.severity_text or record.body != row):
                 return record
-        return self._evident(row, line)
+        return self._by_evident_form(row, line)
 
-    def _evident(self, row: str, line: int) -> Record | None:
+    def _by_evident_form(self, row: str, line: int) -> Record | None:
         return first_record(self._evident_forms, row, line) if compiled(EVIDENT_CLUES).match(row) else None
 
     @cached_property
@@ -228,15 +238,15 @@ class Lines:
         if row[:1] != "{" or (document := parse_object(row.rstrip(", "))) is None:
             return None
         try:
-            return self._structured(self._fields.from_json(document, line, row), row)
+            return self._unless_payload(self._fields.from_json(document, line, row), row)
         except RecursionError:
             return None
 
     def _logfmt(self, row: str, line: int) -> Record | None:
         fields = parse_logfmt(row)
-        return self._structured(self._fields.from_text(fields, line, row), row) if fields else None
+        return self._unless_payload(self._fields.from_text(fields, line, row), row) if fields else None
 
-    def _structured(self, record: Record, row: str) -> Record | None:
+    def _unless_payload(self, record: Record, row: str) -> Record | None:
         """In a text log, fields are a payload of the record before, unless they have a level or a dated message."""
         if self._layout["continued"] and not record.stream.severity_number:
             return record if record.time and record.body != row else None

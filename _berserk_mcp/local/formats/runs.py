@@ -13,7 +13,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .fields import parse_logfmt, parse_object, time_key
+from .field_syntax import parse_logfmt, parse_object
+from .fields import time_key
 from .forms import FORMS
 from .headers import Shape, before_time
 from .records import Json

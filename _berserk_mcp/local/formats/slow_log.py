@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from operator import methodcaller
 
-from .fields import typed
+from .field_syntax import typed
 from .records import Json, Record, compact
 from .times import SECOND
 from .wording import compiled

@@ -6,7 +6,8 @@ import re
 from contextlib import suppress
 from itertools import islice
 
-from .fields import Fields, names_for, normalised
+from .field_roles import names_for, normalised
+from .fields import Fields
 from .lines import add_trace_ids, fold_banner
 from .records import MAX_DOCUMENT, MAX_RECORD, MIB, Json, Origin, Record, Unreadable
 from .wording import as_displayed, compiled
@@ -83,7 +84,8 @@ class Stanzas:
         openings = list(self._opening.finditer(text))
         starts = [opening.start() for opening in openings]
         at_top = line == 1
-        last = starts[-1] if len(starts) > at_top else 0  # a banner is held with the record that will keep it
+        is_first_open = not starts or (at_top and len(starts) == 1)
+        last = 0 if is_first_open else starts[-1]  # a banner is held back with the first record, which will keep it
         end = len(text) if final or len(text) - last > MAX_RECORD else last
         if not end:
             return [], text

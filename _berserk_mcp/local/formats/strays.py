@@ -54,15 +54,15 @@ class Strays:
         self._parsers: dict[str, list[Parser]] = {}
         self._rows: Sequence[tuple[int, str]] = ()
         self._sampled_to: dict[str, int] = {}  # the line up to which each sample has looked ahead
-        self._usual: list[Parser] = []
+        self._successor: list[Parser] = []
 
     def begin(self, rows: Sequence[tuple[int, str]]) -> None:
         """Take the numbered rows that the next ones to parse are among."""
         self._rows, self._sampled_to = rows, {}
 
-    def parse_usual(self, row: str, line: int) -> Record | None:
-        """A short cut for the format that has taken over."""
-        return first_record(self._usual, row, line)
+    def parse_as_successor(self, row: str, line: int) -> Record | None:
+        """A short cut for a format that has become so common that it has replaced the file's first."""
+        return first_record(self._successor, row, line)
 
     def parse(self, row: str, line: int, last: Record | None) -> Record | None:
         if stamp := _find_stamp(row):
@@ -71,7 +71,7 @@ class Strays:
             return self._level_first(row, line)
         parsers = self._parsers_for(stamp.key, line, lambda other: _has_stamp(other, stamp))
         if len(self._samples[stamp.key]) >= _SAMPLE_ROWS and not stamp.words and stamp.kind not in _BARE_NUMBERS:
-            self._usual = parsers
+            self._successor = parsers
         record = first_record(parsers, row, line)
         return record if record and record.time is not None else None
 
@@ -82,16 +82,16 @@ class Strays:
             return is_near and not stamp.words and bool(stamp.after.strip())
         has_level = bool(compiled(_OPENS_WITH_LEVEL).match(stamp.after.lstrip("])>:,;| ")))
         if not stamp.has_seconds:
-            return not stamp.words and (has_level or self._is_usual(stamp, line))
+            return not stamp.words and (has_level or self._is_known_or_starts_a_run(stamp, line))
         if not stamp.words:
             return stamp.kind != "no-date" or any(map(str.isalpha, stamp.after))
         if not any(map(str.isalpha, stamp.after)):
             return False  # the value of a field, as in "Date: ..."
         if compiled(_SIGNATURE).fullmatch(stamp.before) or (has_level and stamp.words <= _MAX_WORDS_ALONE + 1):
             return True
-        return self._is_usual(stamp, line)
+        return self._is_known_or_starts_a_run(stamp, line)
 
-    def _is_usual(self, stamp: _Stamp, line: int) -> bool:
+    def _is_known_or_starts_a_run(self, stamp: _Stamp, line: int) -> bool:
         """Whether such rows are known in this file, or a run of them starts here."""
         if stamp.key in self._samples:
             return True

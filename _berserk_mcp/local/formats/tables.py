@@ -8,7 +8,8 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import islice
 
-from .fields import Fields, known_names, learn_scale, normalised
+from .field_roles import known_names, normalised
+from .fields import Fields, learn_scale
 from .learning import SAMPLE_ROWS
 from .lines import add_trace_ids
 from .records import FENCE, MAX_DOCUMENT, MAX_RECORD, UNCLASSIFIED, Json, Origin, Record

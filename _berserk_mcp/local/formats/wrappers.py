@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from . import learning, lines
 from .dating import Calendar
-from .fields import parse_object
+from .field_syntax import parse_object
 from .records import MAX_RECORD, UNCLASSIFIED, Json, Origin, Record
 from .times import SECOND
 from .wording import LEVEL, as_displayed, compiled, without_colours
@@ -19,7 +19,7 @@ _STAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)"
 _RUNTIME_STAMP = r"(?:(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}(?:Z|[+-]\d\d:\d\d))(?: |$))?"
 _SAME_WRITE = SECOND // 4  # the lines of one message arrive closer together than this
 _QUIET_LINES = 2000  # a container that has been silent for this many lines has finished its record
-SURE_ROWS = 50  # a container's layout is learned again until it has shown this many
+SURE_ROWS = 50  # the layout of a container or a service is learned again until it has shown this many
 
 
 class _Piece(NamedTuple):

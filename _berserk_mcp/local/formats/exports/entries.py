@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ....telemetry.levels import severity_number
-from .. import lines
+from .. import learning, lines
 from ..dating import Calendar
-from ..fields import parse_object
+from ..field_syntax import parse_object
 from ..records import UNCLASSIFIED, Json, Origin, Record, compact
 from ..wording import as_displayed, clean_id, compiled
+from ..wrappers import SURE_ROWS
 
-_SURE_ROWS = 50  # a service's layout is learned again until it has shown this many
 _CRI_PREFIX = r"^\d{4}-\S{15,30} std(?:out|err) [FP] "  # left on by a shipper with no stage to remove it
 _STATED_LEVELS = ("severity_text", "level", "severity", "log_level")
 _GUESSED_LEVEL = "detected_level"  # by Loki, from the line
@@ -41,8 +41,8 @@ class EntryReader:
             services[entry.resource.get("service.name")].append(entry)
         for service, own in services.items():
             own.sort(key=lambda entry: entry.time or 0)
-            layout = self._layouts.get(service) or lines.learn([_split(entry.text)[0] for entry in own])
-            if len(own) >= _SURE_ROWS:
+            layout = self._layouts.get(service) or learning.learn([_split(entry.text)[0] for entry in own])
+            if len(own) >= SURE_ROWS:
                 self._layouts[service] = layout
             writers: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
             for entry in own:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...schema import METRIC
 from ..dialects import MISSHAPEN
-from ..fields import parse_object
+from ..field_syntax import parse_object
 from ..records import MAX_DOCUMENT, Json, Origin, Reader, Record
 from ..wording import compiled, without_colours
 from . import otlp_wrappers

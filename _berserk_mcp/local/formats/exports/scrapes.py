@@ -55,8 +55,7 @@ class Scrapes:
             sample = _sample(row, number, scraped)
             time = None if sample else self._origin.calendar.of_value(row.lstrip("# "))
             if row[0] == "#" and not time:
-                if stated := compiled(_TYPE).fullmatch(row):
-                    self._layout["types"][_unquoted(stated[1])] = stated[2].lower()
+                self._note_type(row)
                 continue
             key = (sample.name, *(at for at, _ in sample.samples), *sample.labels.items()) if sample else ()
             # A series that comes again belongs to the next scrape. Sorted by name, `x_max` lies among the parts of x.
@@ -77,6 +76,10 @@ class Scrapes:
         if not final:
             self._layout.update(scraped=scraped, begun=bool(self._layout.get("begun") or records))
         return records, held
+
+    def _note_type(self, comment: str) -> None:
+        if stated := compiled(_TYPE).fullmatch(comment):
+            self._layout["types"][_unquoted(stated[1])] = stated[2].lower()
 
     def _records(self, family: list[Series], rows: list[str], first_line: int) -> list[Record]:
         try:

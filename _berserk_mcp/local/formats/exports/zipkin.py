@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple, Optional
 
-from ..fields import parse_object
+from ..field_syntax import parse_object
 from ..records import Json, Origin, Record
 from ..wording import compiled
 from . import signals

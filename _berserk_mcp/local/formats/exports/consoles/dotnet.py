@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...fields import typed
+from ...field_syntax import typed
 from ...records import Json, Origin, Record
 from ...times import SECOND
 from ...wording import compiled

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from ...fields import parse_object
+from ...field_syntax import parse_object
 from ...records import Json
 from ...wording import compiled
 
