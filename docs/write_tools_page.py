@@ -15,7 +15,7 @@ OPENING = """# Tools
 
 A heading is a group's name in `BERSERK_MCP_TOOLS`. A tool with a window takes `since` and `until`; the column gives its
 default length on Berserk. **Bold** arguments are required. A tool that writes is hidden by `BERSERK_MCP_READ_ONLY`.
-See [windows and lanes](configuration.md) and [reading an answer](clients.md#reading-an-answer).
+See [Calls and answers](answers.md) for windows and how to read an answer, and [lanes](configuration.md#lanes).
 """
 
 
