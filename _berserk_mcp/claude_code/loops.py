@@ -20,12 +20,23 @@ from .toolbox import CHANGES_NOTHING, EDITS, POLLS, UNNAMED_MCP_TOOL
 
 HEALTHY, _SOME_REPETITION, LOOPING = "healthy", "some-repetition", "likely-looping"
 _VERDICTS = (HEALTHY, _SOME_REPETITION, LOOPING)  # by level
-# What a stretch needs for some-repetition, and for likely-looping.
-_RATIOS, _RETRIES, _OSCILLATIONS = (0.4, 0.7), (1, 3), (1, 2)
-_REPEATS = (2, 3)  # beside the ratio: looking at something twice is ordinary
-_NEARBY = 20  # calls
+_NEARBY = 20  # calls. Repeats that lie further apart belong to different pieces of work.
 _FLAILING = 3  # failures in a row, from which another try with the same tool counts as a retry
 _AWAY = 10 * MINUTE  # before a prompt. A model's last reply and the reading of it take less.
+
+
+class _Needs(NamedTuple):
+    """What a stretch needs for a verdict. Any of the ratio, the retries and the oscillations is enough."""
+
+    ratio: float  # of repeats to calls
+    repeats: int  # beside the ratio, since looking at something twice is ordinary
+    retries: int
+    oscillations: int
+
+
+_FOR_SOME_REPETITION = _Needs(ratio=0.4, repeats=2, retries=1, oscillations=1)  # once may be a fair second try
+_FOR_LOOPING = _Needs(ratio=0.7, repeats=3, retries=3, oscillations=2)
+_NEEDS = (_FOR_SOME_REPETITION, _FOR_LOOPING)  # a level is how many of these are met
 
 
 class Loops:
@@ -49,7 +60,7 @@ class Loops:
             if level and (level, len(needless)) > (self.level, len(worst)):
                 self.level, worst, self.began = level, needless, needless[0].time
         self.repetition = self.repeats / max(1, len(session.calls))
-        if not self.level and self.repetition >= _RATIOS[0]:
+        if not self.level and self.repetition >= _FOR_SOME_REPETITION.ratio:
             self.level = _VERDICTS.index(_SOME_REPETITION)
         self.top, self.top_count = _most_repeated(worst, session.calls)
 
@@ -103,8 +114,8 @@ def _judge(stretch: list[Call]) -> _Stretch:
     level = max(
         _ratio_level(len(repeats), len(keys)),
         *(_ratio_level_before(keys, place) for place in repeats),
-        sum(_most_nearby(retries) >= needed for needed in _RETRIES),
-        sum(_most_nearby(oscillations) >= needed for needed in _OSCILLATIONS),
+        sum(_most_nearby(retries) >= needs.retries for needs in _NEEDS),
+        sum(_most_nearby(oscillations) >= needs.oscillations for needs in _NEEDS),
     )
     needless = [stretch[place] for place in sorted({*repeats, *retries})]
     return _Stretch(level, needless, len(repeats), len(retries), len(oscillations))
@@ -151,7 +162,7 @@ def _keys(stretch: list[Call]) -> list[Hashable]:
 
 
 def _ratio_level(repeats: int, calls: int) -> int:
-    return sum(repeats >= least and repeats / calls >= ratio for least, ratio in zip(_REPEATS, _RATIOS))
+    return sum(repeats >= needs.repeats and repeats / calls >= needs.ratio for needs in _NEEDS)
 
 
 def _ratio_level_before(keys: list[Hashable], end: int) -> int:
