@@ -33,7 +33,7 @@ class _Form(NamedTuple):
 _IN_DPKG = r"(?P<name>[a-z0-9][a-z0-9+.-]+):[a-z0-9-]+"
 _VERSION = r"\d\S*"
 _RPM = r"(?P<name>\S+-\d\S*)\.(?:noarch|x86_64|aarch64|i\d86|ppc64le|s390x|riscv64)"
-_IN_PACMAN = r"(?:pacman:|\[ALPM\])"
+_IN_PACMAN = r"(?:pacman:|\[ALPM\])"  # its service, where the loader has taken the tag off
 _FORMS = (
     _Form(INSTALLED, rf" install {_IN_DPKG} (?:<none>|{_VERSION}) (?P<new>{_VERSION})", "{name} {new}"),
     _Form(UPGRADED, rf" upgrade {_IN_DPKG} (?P<old>{_VERSION}) (?P<new>{_VERSION})", "{name} {old} -> {new}"),
@@ -46,8 +46,7 @@ _FORMS = (
     _Form(UPGRADED, rf"{_IN_PACMAN} (?:up|down)graded (?P<name>\S+) \((?P<both>\S+ -> \S+)\)", "{name} {both}"),
     _Form(REMOVED, rf"{_IN_PACMAN} removed (?P<name>\S+) \((?P<old>\S+)\)", "{name} {old}"),
 )
-# The loader may have taken yum's verb for the name of a program, so rpm's lines are known by their architecture.
-_HINTS = ("install", "upgrade", "downgrade", "remove", "purge ", ".noarch", ".x86_64", ".aarch64", ".i686", "Erase")
+_HINTS = ("install", "upgrade", "downgrade", "updated: ", "remove", "purge ", "erase")
 
 
 def read(ctx: Context, window: Window, selection: Selection) -> Activities:

@@ -41,7 +41,9 @@ _KINDS = {
         rf"|id_rsa|wp-config\.php[\w.~]*|phpinfo\.php|actuator/(?:env|heapdump)|[^/?]*\.(?:sql|sql\.gz|bak|swp)){_END}"
     ),
 }
-# A site may really have these, so asking for one is a probe only where it is not found.
+# Each of those has some of this, which is far quicker to look for and rules out nearly all ordinary requests.
+_UNUSUAL = r"[^\w/.?&=-]|[./]\.|\.(?:php|sql|bak|swp|ini)|etc/|actuator/|id_rsa|_schema|_url_include|invokefunction"
+# A site may really have these, so asking for one is a probe only where it is not found, or is dropped (nginx's 444).
 _OTHERS_SOFTWARE = (
     rf"{_IN_PATH}/(?:wp-(?:login|admin|includes)|xmlrpc\.php|wlwmanifest|phpmyadmin|adminer|cgi-bin/|boaform|hnap1"
     r"|manager/html|actuator|server-status|owa/|solr/)"
@@ -51,6 +53,7 @@ _CLIENT, _STATUS, _PATH = map(column_of, ("client_ip", "status", "path"))
 _WHOLE_TARGET = first_of(
     "url.original", "http.target", "request_uri", "request.uri", "req.url", "RequestPath", "uri", "url", "path"
 )
+_BYTES = first_of("bytes", "body_bytes_sent", "size", "sc-bytes", "http.response.body.size", "DownstreamContentSize")
 _QUERY = first_of("url.query", "cs-uri-query", "query_string", "query", "args")
 
 
@@ -73,6 +76,7 @@ class Answered(NamedTuple):
     kind: str
     target: str
     status: int
+    size: int | None  # in bytes
     times: int
     last_seen: Instant
     log_event_id: str
@@ -97,9 +101,11 @@ def read_probers(ctx: Context, window: Window, filters: Filters) -> tuple[list[P
 
 def read_answered(ctx: Context, window: Window, filters: Filters) -> tuple[list[Answered], bool]:
     """Files first, since a page answers whatever its query says; and whether there are more."""
+    after_status = captured(r"HTTP/[\d.]+\x22 \d{3} (\d+)", BODY)
     pipeline = f"""{_requests(filters)}
         | where isnotempty(kind) and is_answered
-        | summarize times = count(), last_seen = max(timestamp), event_key = take_any({EVENT_KEY})
+        | summarize times = count(), size = max(tolong(coalesce({_BYTES}, {after_status}))),
+          last_seen = max(timestamp), event_key = take_any({EVENT_KEY})
           by client = {_CLIENT}, kind, target, code
         | extend is_file = iff(kind in ('secret-file', 'path-traversal'), 1, 0)
         | sort by is_file desc, last_seen desc, target asc"""
@@ -126,8 +132,8 @@ def _requests(filters: Filters) -> str:
         | extend target = coalesce({in_request_line}, {_WHOLE_TARGET}, {_PATH}), query = {_QUERY}
         | extend target = iff(query in ('', '-') or target contains '?', target, strcat(target, '?', query))
         | extend lowered = tolower(target), is_answered = code between (200 .. 299)
-        | extend kind = case({kinds},
-          code == 404 and {matches("lowered", _OTHERS_SOFTWARE)}, 'software-scan', '')"""
+        | extend kind = case(not({matches("lowered", _UNUSUAL)}) and code < 400, '', {kinds},
+          code in (400, 404, 405, 444) and {matches("lowered", _OTHERS_SOFTWARE)}, 'software-scan', '')"""
 
 
 def _prober(row: Row) -> Prober:
@@ -153,6 +159,7 @@ def _answered(row: Row) -> Answered:
         kind=row["kind"],
         target=row["target"],
         status=row["code"],
+        size=row["size"],
         times=row["times"],
         last_seen=row["last_seen"],
         log_event_id=event_id(row["event_key"]),

@@ -40,7 +40,8 @@ _WIDTHS = {
 _UNSEEN = "An attack in a request's body or headers does not show."
 _NO_LOGINS = (
     "No line tells of a login in a form that is known here. That is no all-clear unless the auth log, the "
-    "Security log or the application's own is among the data. Look for other wording with search_logs."
+    "Security log or the application's own is among the data. systemd's journal must be exported first, with "
+    "`journalctl -o json`. Look for other wording with search_logs."
 )
 
 
@@ -253,7 +254,7 @@ def _activity_notes(actions: set[str]) -> Iterator[str]:
     if actions.intersection(packages.ACTIONS):
         yield "The packages of one run are one row, and count says how many. For one package give its name as keyword."
     if privileges.CRON_JOB in actions:
-        yield "A cron job that was first seen well after the others is new, or seldom run."
+        yield "Over a window of several days, a cron job first seen long after the others is new, or seldom run."
     else:
         yield f"For the commands that cron ran, and since when, give where='action={privileges.CRON_JOB}'."
 
@@ -296,8 +297,8 @@ def soc_web_probes(ctx: Context, service: str | None, where: str | None, window:
         answered, has_others = probes.read_answered(ctx, window, filters)
         tables["answered"] = [_answered_row(each) for each in answered]
         notes.append(
-            "A 2xx for a file means that it was served, unless the site gives its front page for any path. "
-            "For an injection it means only that the page answered."
+            "A 2xx for a file means that it was served, unless the site gives its front page for any path: then "
+            "bytes is the same for all. For an injection it means only that the page answered."
         )
         if has_others:
             notes.append(f"Only {len(answered)} answered probes are listed. For others, filter by client_ip or path.")
@@ -339,6 +340,7 @@ def _answered_row(probe: Answered) -> Row:
         "kind": probe.kind,
         "request": probe.target,
         "status": probe.status,
+        "bytes": probe.size,
         "count": probe.times,
         "last_seen": probe.last_seen,
         "log_event_id": probe.log_event_id,

@@ -43,7 +43,9 @@ def access_log(request, product):
             return product.on(data.write(product.home / "raw.jsonl"))
         if request.param == "json":
             names = ("remote_addr", "request_uri", "status")
-            lines = [json.dumps({"time": iso(0), "method": "GET", **dict(zip(names, each))}) for each in requests]
+            lines = [
+                json.dumps({"time": iso(0), "method": "GET", "size": 9, **dict(zip(names, each))}) for each in requests
+            ]
         (product.home / "access.log").write_text("\n".join(lines) + "\n")
         return product.on(product.home / "access.log")
 
@@ -63,9 +65,16 @@ def test_each_kind_is_named_and_what_was_served_comes_first(access_log):
     assert (served["client_ip"], served["probes"], served["answered"], served["example"]) == ("10.0.4.1", 2, 1, "/.env")
     assert (guesser["client_ip"], guesser["kinds"], guesser["missing"]) == ("10.0.3.1", "path-guessing", 25)
     assert {row["example"]: row["kinds"] for row in others} == PROBES
-    assert [(row["request"], row["status"]) for row in answer["answered"]] == [("/.env", 200)]
+    assert [(row["request"], row["status"], row["bytes"]) for row in answer["answered"]] == [("/.env", 200, 9)]
     calm = product.call("soc_web_probes", where="client_ip=10.0.2.1")
     assert calm["rows"] == [] and "36 logged requests" in calm["notes"][0]
+
+
+def test_a_probe_that_is_answered_is_known_as_well(access_log):
+    plain = ("/actuator/env", "/get?f=/etc/passwd", "/id_rsa", "/wp-config.php.old", "/?s=invokefunction")
+    targets = [*plain, *(target for target, kind in PROBES.items() if kind != "software-scan")]
+    rows = access_log([("10.0.0.1", target, 200) for target in targets]).rows("soc_web_probes")
+    assert [row["answered"] for row in rows] == [len(targets)]
 
 
 def test_without_an_access_log_there_is_no_all_clear(auth_log):
