@@ -7,6 +7,7 @@ program best: of our running server, of an open DuckDB connection, and as one mo
 
 The recent question is a first one about the newest of 20 daily files, each a quarter as long. All three get the whole
 folder and the time, and must not trust names or modification times. DuckDB then builds no table: it scans the files.
+Its floor is our own time when given the newest file alone, which no skimming of the others can beat.
 """
 
 import json
@@ -114,10 +115,13 @@ def recent_question(folder, scale):
         path.write_text(text.replace("2026-03-01", f"2026-03-{day:02}"))
         os.utime(path, (datetime(2026, 3, day, 18).timestamp(),) * 2)
     users = [Product(folder / f"recent-{turn}").on(archive) for turn in range(RUNS)]
+    alone = [Product(folder / f"recent-{turn}").on(newest) for turn in range(RUNS)]
+    question = ("--call", "errors_by_service", f"since={RECENT}Z")
     commands = {
-        "ours": lambda turn: users[turn].argv("--call", "errors_by_service", f"since={RECENT}Z"),
+        "ours": lambda turn: users[turn].argv(*question),
         "lnav": lambda _: ["lnav", "-n", "-I", folder, "-c", f"{LNAV_QUESTION} and log_time >= '{RECENT}'", archive],
         "DuckDB": lambda _: [sys.executable, "-c", DUCKDB_RECENT, archive],
+        "floor": lambda turn: alone[turn].argv(*question),
     }
     return {
         who: seconds(lambda turn, argv=argv: output(argv(turn), users[turn].env), RUNS, errors)

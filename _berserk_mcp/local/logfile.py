@@ -25,11 +25,13 @@ _COMPRESSIONS = {
     rb"\xfd7zXZ\x00": "lzma",
     rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": "compression.zstd",  # pzstd opens with a frame to be skipped
 }
-# These can begin with much text.
+# Files that can begin with much text, or whose records can be had in another way.
 _NOT_TEXT = {
     rb"%PDF-": BINARY,
     rb"PK\x03\x04": "a zip; if it holds logs, give it a name that ends in .zip",
     rb"(?s).{257}ustar[ \0]": "a tar archive; unpack it first",
+    rb"LPKSHHRH": "systemd's binary journal; export it with journalctl -o json",
+    rb"ElfFile\0": "a binary Windows event log; export it with wevtutil qe FILE /lf /f:xml",
 }
 _CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _HOLE = bytes(4)  # no text opens with as many zero bytes, even in UTF-32

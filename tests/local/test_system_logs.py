@@ -66,3 +66,10 @@ def test_a_package_managers_lines_are_its_own(load, tmp_path, name, head, servic
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("".join(f"{head} {body}\n" for body in bodies))
     assert [(row.resource["service.name"], row.body) for row in load(tmp_path).rows] == [(service, b) for b in bodies]
+
+
+@pytest.mark.parametrize("magic, remedy", [(b"LPKSHHRH", "journalctl -o json"), (b"ElfFile\0", "wevtutil qe")])
+def test_a_binary_system_log_is_skipped_with_the_way_to_export_it(load, tmp_path, magic, remedy):
+    (tmp_path / "system").write_bytes(magic + bytes(2000))
+    (tmp_path / "cron.log").write_text(cron(1))
+    assert remedy in load(tmp_path).warnings["FilesSkipped"]

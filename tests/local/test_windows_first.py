@@ -175,6 +175,15 @@ def test_days_far_from_the_window_hide_none_of_its_records(ask, tmp_path, seed):
     assert (ask("new", tmp_path), ask.warnings) == (ask("full", tmp_path), ask.warnings)
 
 
+@pytest.mark.parametrize("minutes_apart", [0, 1])
+def test_the_furthest_zones_cannot_hide_a_line_in_its_day(ask, tmp_path, minutes_apart):
+    rows = [f"2026-10-20 00:{n * minutes_apart % 60:02}:00 +1400 INFO order {n}\n" for n in range(400)]
+    rows[130] = f"2026-10-20 {23 * minutes_apart:02}:00:00 -1200 ERROR from far in the west\n"
+    (tmp_path / "app.log").write_text("".join(rows))
+    since = datetime(2026, 10, 20, 12, tzinfo=timezone.utc) + timedelta(hours=23 * minutes_apart)
+    assert [line for _, line, *_ in ask("new", tmp_path, (nanoseconds(since), ALL_TIME[1]))] == [131]
+
+
 def test_the_order_of_far_lines_settles_the_hour_that_comes_twice(ask, tmp_path):
     """Each step has 50 lines and runs backwards, which only its minutes show: the steps themselves run forwards."""
     far = [START + timedelta(days=-10.5, hours=step, minutes=-line) for step in range(4) for line in range(50)]
