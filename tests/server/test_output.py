@@ -2,7 +2,10 @@ import json
 
 import pytest
 
-from _berserk_mcp.core.output import Output
+from _berserk_mcp.core.context import Context, Services
+from _berserk_mcp.core.output import Output, deliver
+from _berserk_mcp.core.results import Result
+from _berserk_mcp.core.settings import Source, read_settings
 from support.otlp import Telemetry
 
 KEY = "AKIA" + "Q7ZX" * 4
@@ -87,3 +90,19 @@ def test_a_cut_result_with_no_window_is_not_told_to_narrow_one():
     rows = [{"name": f"query_{n}", "description": "x" * 100} for n in range(200)]
     text = Output({"rows": rows, "truncated": False, "warnings": []}).text()
     assert "of 200 rows (cut short)" in text and text.endswith("Note: Rows were left out.")
+
+
+@pytest.mark.parametrize(
+    ("warnings", "kept"),
+    [
+        (["Lines of b.log count twice.", "Lines of a.log, b.log count twice."], [1]),
+        (["No records in a.log, b.log, c.log.", "No records in a.log, c.log.", "No records in a.log."], [0]),
+        (["No records in a.log, b.log.", "No records in b.log, c.log."], [0, 1]),
+        (["No records in app.log.", "No records in app.log.1, b.log."], [0, 1]),
+        (["3 lines were dropped.", "3,000 lines were dropped."], [0, 1]),
+        (["Not loaded: a.log.", "Loaded only up to the damage: a.log, b.log."], [0, 1]),
+    ],
+)
+def test_a_warning_that_repeats_another_with_fewer_files_is_left_out(warnings, kept):
+    ctx = Context(Services(read_settings({"BERSERK_MCP_REDACT": "off"}, Source()), None, None))
+    assert deliver(ctx, Result({}, warnings=warnings)).data["warnings"] == [warnings[place] for place in kept]
