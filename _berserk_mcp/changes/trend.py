@@ -24,7 +24,7 @@ _ABOVE_PEAKS = 0.25  # of a cycle's height, by which a level must pass the earli
 _MAD_TO_DEVIATION = 1.48
 
 
-class Course(Enum):
+class Outlook(Enum):
     FULL = "full"
     RISING = "rising"
     CYCLING = "rises and is freed"
@@ -33,8 +33,8 @@ class Course(Enum):
     UNKNOWN = "too few samples"
 
 
-class Trend(NamedTuple):
-    course: Course
+class Projection(NamedTuple):
+    course: Outlook
     slope: float = 0  # a nanosecond
     since: int = 0  # the start of the stretch that shows it
     full_at: float | None = None
@@ -47,30 +47,30 @@ class _Line(NamedTuple):
     level: float  # at the stretch's last point
 
 
-def trend(points: Sequence[Point], is_share: bool = True) -> Trend:
+def trend(points: Sequence[Point], is_share: bool = True) -> Projection:
     """Without `is_share` the values are amounts whose limit is unknown, and nothing is ever full."""
     if is_share and points[-1].value >= FULL:
         since = points[max((i + 1 for i, point in enumerate(points) if point.value < FULL), default=0)].time
-        return Trend(Course.FULL, 0, since, since)
+        return Projection(Outlook.FULL, 0, since, since)
     if len(points) < _FEWEST_POINTS:
-        return Trend(Course.UNKNOWN)
+        return Projection(Outlook.UNKNOWN)
     *earlier, current = _cycles(points)
     peaks = [max(cycle, key=lambda point: point.value) for cycle in earlier]
     ran_out = is_share and bool(peaks) and peaks[-1].value >= _NEARLY_FULL
     if len(peaks) > 1 and not ran_out and not _has_left_its_cycle(peaks, earlier[-1], current):
-        line, otherwise = _rising_peaks(peaks, earlier[-1]), Course.CYCLING
+        line, otherwise = _rising_peaks(peaks, earlier[-1]), Outlook.CYCLING
         start = peaks[-1].time
     else:
-        line, otherwise = _steady_rise(current), Course.STEADY
+        line, otherwise = _steady_rise(current), Outlook.STEADY
         start = current[-1].time
         if earlier and len(current) < _FEWEST_POINTS:
-            otherwise = Course.FREED
+            otherwise = Outlook.FREED
             if ran_out and len(peaks) > 1 and (before := _steady_rise(earlier[-1])):
                 line = before._replace(level=current[-1].value)  # it has filled again after each restart
     if not line:
-        return Trend(otherwise)
+        return Projection(otherwise)
     full_at = max(points[-1].time, start + (1 - line.level) / line.slope) if is_share else None
-    return Trend(Course.RISING, line.slope, line.since, full_at)
+    return Projection(Outlook.RISING, line.slope, line.since, full_at)
 
 
 def _steps(points: Sequence[Point]) -> list[float]:

@@ -53,8 +53,10 @@ def _meanings(ctx: Context, typed: str) -> tuple[list[Json], list[str]]:
         }
         for known in lookup(typed)
     ]
+    if len(meanings) > 1:
+        return meanings, ["The code has several meanings. Its patterns show which applies."]
     if meanings:
-        return meanings, ["The code has several meanings. Its patterns show which applies."] * (len(meanings) > 1)
+        return meanings, []
     note = "This code is unknown. Do not guess its meaning from its name: read its patterns. "
     if similar := nearest(typed, (entry["error_code"] for entry in team.values())):
         return [], [f"{note}The team's file has other codes like it: {', '.join(similar)}."]
@@ -113,7 +115,7 @@ def _with_history(
         notes.append(f"{left_out} more services have it. search_logs with error_code and service shows each.")
     cut = any(each.truncated for each in found.values())
     fields = {**fields, **history, "query": table.kql}
-    return answer(fields, window, notes, [CUT_SHORT] * cut, cut or table.truncated or bool(left_out))
+    return answer(fields, window, notes, [CUT_SHORT] if cut else [], cut or table.truncated or bool(left_out))
 
 
 def _companions(patterns: list[Pattern], near: set[int], spellings: list[str]) -> list[Json]:

@@ -68,7 +68,7 @@ def fragment(ctx: Context, fragment_id: str, before: int, after: int, service: s
             "For more of them, use search_logs with this window and response_mode=detail."
         )
     fields["records"].sort(key=_position)
-    return answer(fields, window, notes, [CUT_SHORT] * found.truncated, truncated or found.truncated)
+    return answer(fields, window, notes, [CUT_SHORT] if found.truncated else [], truncated or found.truncated)
 
 
 def event(ctx: Context, log_event_id: str, before: int, after: int, service: str | None) -> Result:
@@ -101,9 +101,10 @@ def event(ctx: Context, log_event_id: str, before: int, after: int, service: str
     earlier = sum(_position(each) < _position(target) for each in near)
     truncated = fields["truncated"] or max(earlier, len(near) - earlier) >= NEIGHBOURS - 1
     notes = ["Records are the target and its nearest lines in one service. Patterns sum up the warnings and errors."]
-    notes += ["For the lines further away, use search_logs with this window and response_mode=detail."] * truncated
+    if truncated:
+        notes.append("For the lines further away, use search_logs with this window and response_mode=detail.")
     fields["records"].sort(key=_position)
-    return answer(fields, window, notes, [CUT_SHORT] * found.truncated, truncated)
+    return answer(fields, window, notes, [CUT_SHORT] if found.truncated else [], truncated)
 
 
 def _hot_spot_of(fragment_id: str) -> Window:

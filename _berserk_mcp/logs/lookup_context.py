@@ -28,7 +28,7 @@ class LookupContext(Context):
 
     def __init__(self, ctx: Context, call: Hashable = None) -> None:
         """A `call` that was just made keeps its "now", and so its window and its queries, unless a file has changed."""
-        super().__init__(ctx.services, ctx.cancellation)
+        super().__init__(ctx.services, ctx.cancellation, ctx.progress)
         self.warnings, self.notes = ctx.warnings, ctx.notes
         self._deadline = time.monotonic() + ctx.settings.log_timeout
         files = _state_of(ctx.settings.source.all_paths)
@@ -51,9 +51,9 @@ class LookupContext(Context):
     def _search(self, kql: str, window: Window | None) -> Table:
         time_left = max(self._deadline - time.monotonic(), 0.001)
         try:
-            return self.services.runner.search_shared(kql, window, self.cancellation, time_left)
+            return self._search_shared(kql, window, time_left)
         except BackendTimeout:
-            loading = " If the files are still loading, ask again soon." * self.settings.source.embedded
+            loading = " If the files are still loading, ask again soon." if self.settings.source.embedded else ""
             raise BackendTimeout(
                 f"The lookup timed out after {self.settings.log_timeout:g} s and was stopped. Narrow the window, or "
                 f"filter by service. BERSERK_MCP_LOG_TIMEOUT sets the limit.{loading}"

@@ -78,7 +78,19 @@ def mark_anomalies(buckets: Sequence[Bucket]) -> None:
     """Pass only the buckets that the data spans: the time before a log begins is not a calm time."""
     if len(buckets) < FEWEST_BUCKETS:
         return
-    # Each service and code has its own baseline, so that a noisy one does not hide the others.
+    _mark_troubled_services(buckets)
+    for code in {code for bucket in buckets for code in bucket.error_codes}:
+        for bucket in compress(buckets, surges([bucket.error_codes[code] for bucket in buckets])):
+            bucket.anomalies.add("error codes")
+    volumes = [bucket.lines for bucket in buckets]
+    for reason, marks in (("flood", floods(volumes)), ("silence", lulls(volumes))):
+        # The first and last buckets may be only partly inside the data.
+        for bucket in compress(buckets[1:-1], marks[1:-1]):
+            bucket.anomalies.add(reason)
+
+
+def _mark_troubled_services(buckets: Sequence[Bucket]) -> None:
+    """Each service has its own baseline, so that a noisy one does not hide the others."""
     troubles: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * len(buckets))
     for index, bucket in enumerate(buckets):
         for (level, service), count in bucket.by_level_and_service.items():
@@ -89,14 +101,6 @@ def mark_anomalies(buckets: Sequence[Bucket]) -> None:
             for bucket in compress(buckets, surges(lines)):
                 bucket.anomalies.add("errors" if level == "error" else "warnings")
                 bucket.troubled_services.add(service)
-    for code in {code for bucket in buckets for code in bucket.error_codes}:
-        for bucket in compress(buckets, surges([bucket.error_codes[code] for bucket in buckets])):
-            bucket.anomalies.add("error codes")
-    volumes = [bucket.lines for bucket in buckets]
-    for reason, marks in (("flood", floods(volumes)), ("silence", lulls(volumes))):
-        # The first and last buckets may be only partly inside the data.
-        for bucket in compress(buckets[1:-1], marks[1:-1]):
-            bucket.anomalies.add(reason)
 
 
 def hot_spots(buckets: Sequence[Bucket], width: int) -> list[HotSpot]:

@@ -56,7 +56,7 @@ def answer(ctx: Context, window: Window, service: str, kind: str | None) -> Resu
         if system.telemetry.cut_short:
             return "No change was found in the part that was read."
         others = f" Without the filters there {'is' if len(everything) == 1 else 'are'} {len(everything):,}."
-        return f"No such change was seen in this window.{others * bool(everything)} {_UNSEEN}"
+        return f"No such change was seen in this window.{others if everything else ''} {_UNSEEN}"
 
     result = listing(ctx, window, rows, why_empty, None, len(found) > len(kept), "newest", widths={"detail": 240})
     warnings = cut_warnings(system.telemetry)

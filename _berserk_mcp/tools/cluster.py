@@ -100,9 +100,12 @@ def sre_ingest_health(ctx: Context, window: Window) -> Result:
     notes = [
         f"Lag is in seconds, and lagging above {HIGH_LAG_SECONDS}. increase is what a counter gained in the window."
     ]
-    notes += ["Where the lag is a histogram, max_value is its estimated 99th percentile."] * bool(histograms)
-    notes += [f"No {_LAGS[0]} arrived, so lag is not judged."] * (not gauges and not histograms)
-    notes += [f"No {_LOSSES[0]} arrived, so drops are not judged."] * (not counters)
+    if histograms:
+        notes.append("Where the lag is a histogram, max_value is its estimated 99th percentile.")
+    if not gauges and not histograms:
+        notes.append(f"No {_LAGS[0]} arrived, so lag is not judged.")
+    if not counters:
+        notes.append(f"No {_LOSSES[0]} arrived, so drops are not judged.")
     missing = because(f"No {_LAGS[0]} or {_LOSSES[0]} arrived in this window, so ingest is not judged. {_SENDER}")
     return listing(ctx, window, rows, missing, truncated=any(table.truncated for table in tables), notes=notes)
 

@@ -23,6 +23,7 @@ SUBJECT_PARAMS = (
     [*SUBJECT_PARAMS, Param("requested_by", default="manual")],
     since="1h",
     annotations=WRITES_OWN_FILES_ONCE,
+    doctor_calls={"service": {"service": "<service>"}, "metric": {"metric": "<metric>"}},
 )
 def request_discovery(
     ctx: Context, window: Window, service: str | None, metric: str | None, role_hint: str | None, requested_by: str
@@ -63,9 +64,11 @@ def discovery_status(ctx: Context) -> Result:
         for job in (*groups[jobs.NEEDS_HUMAN], *groups[jobs.PENDING], *finished)
     ]
     stuck, waiting = map(len, groups.values())
-    notes = ["There are no jobs. Add one with request_discovery."] * (not rows)
-    notes += ["run_discovery_worker takes the pending ones."] * bool(waiting)
-    notes += [jobs.HOW_TO_RETRY] * bool(stuck)
+    notes = [] if rows else ["There are no jobs. Add one with request_discovery."]
+    if waiting:
+        notes.append("run_discovery_worker takes the pending ones.")
+    if stuck:
+        notes.append(jobs.HOW_TO_RETRY)
     message = f"Pending: {waiting}. Needing a person: {stuck}. Done: {len(finished)}."
     return Result({"message": message, "rows": rows}, notes=notes, widths={"outcome": 400})
 
@@ -81,6 +84,7 @@ def discovery_status(ctx: Context) -> Result:
     ],
     since="24h",
     annotations=WRITES,
+    doctor_calls={"": {"check_drift": True}},
 )
 def detect_new_sources(ctx: Context, window: Window, auto_queue: bool, check_drift: bool) -> Result:
     from ..query_packs.baseline import detect

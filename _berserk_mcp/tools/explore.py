@@ -62,7 +62,8 @@ def discover_schema(ctx: Context, window: Window, service: str | None) -> Result
         "Read a key as tostring(resource['key']) or tostring(attributes['key']).",
     ]
     cut = len(counts) > _MOST_KEYS
-    notes += [f"Only the commonest {_MOST_KEYS} of {len(counts)} keys are listed."] * cut
+    if cut:
+        notes.append(f"Only the commonest {_MOST_KEYS} of {len(counts)} keys are listed.")
     return Result({"rows": rows, "samples": samples}, window, cut or ctx.incomplete, notes, widths={"body": 200})
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..changes.counts import has_fallen_silent
-from ..changes.trend import Course, Trend, trend
+from ..changes.trend import Outlook, Projection, trend
 from ..core.replies import Row
 from ..core.windows import DAY, HOUR, SECOND, Instant
 from ..report.figures import duration
@@ -25,7 +25,7 @@ _BARS = 16
 
 class Forecast(NamedTuple):
     thing: Thing
-    trend: Trend
+    trend: Projection
     is_silent: bool  # it stopped reporting, so it may be gone, or have run out already
 
     @property
@@ -69,7 +69,7 @@ def _is_gone(forecast: Forecast) -> bool:
 
 def _row(forecast: Forecast) -> Row:
     thing, heading, full_at = forecast.thing, forecast.trend, forecast.full_at
-    is_rising = heading.course is Course.RISING
+    is_rising = heading.course is Outlook.RISING
     values = [point.value for point in thing.points]
     ends = sorted({max(1, len(values) * bar // _BARS) for bar in range(1, _BARS + 1)})
     return {
@@ -113,9 +113,9 @@ def _caveats(found: Sequence[Forecast]) -> Iterator[str]:
             "Turn on system.memory.limit in the Collector."
         )
     unbounded = [each for each in found if not each.thing.has_limit and not each.is_silent]
-    if growing := [each.name for each in unbounded if each.trend.course is Course.RISING]:
+    if growing := [each.name for each in unbounded if each.trend.course is Outlook.RISING]:
         yield f"Rising, with no limit reported: {some_of(growing)}."
-    if others := [each.name for each in unbounded if each.trend.course is not Course.RISING]:
+    if others := [each.name for each in unbounded if each.trend.course is not Outlook.RISING]:
         yield f"Left out, since no limit is reported: {some_of(others)}."
 
 

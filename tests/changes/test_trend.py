@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from _berserk_mcp.changes.trend import Course, trend
+from _berserk_mcp.changes.trend import Outlook, trend
 from _berserk_mcp.telemetry.model import Point
 
 STEP = 10**9
@@ -30,15 +30,15 @@ RISING = {
     "killed a moment ago": (lambda n: 0.2 + 0.025 * (n % 31), 125),
 }
 NOT_RISING = {
-    "flat": (lambda n: 0.82, Course.STEADY),
-    "a temporary file": (lambda n: 0.82 - 0.0001 * (n > 92), Course.STEADY),
-    "falling": (lambda n: 0.8 - 0.002 * n, Course.STEADY),
-    "one step": (lambda n: 0.4 + 0.2 * (n > 50), Course.STEADY),
-    "one late step": (lambda n: 0.4 + 0.2 * (n > 88), Course.STEADY),
-    "levelled off": (lambda n: 0.2 + 0.005 * min(n, 70), Course.STEADY),
-    "day and night": (lambda n: 0.5 + 0.2 * math.sin((n - 90) / 8), Course.STEADY),
-    "rotated": (lambda n: 0.3 + 0.01 * (n % 25), Course.CYCLING),
-    "just cleaned": (lambda n: 0.5 + 0.004 * n - 0.5 * (n > 92), Course.FREED),
+    "flat": (lambda n: 0.82, Outlook.STEADY),
+    "a temporary file": (lambda n: 0.82 - 0.0001 * (n > 92), Outlook.STEADY),
+    "falling": (lambda n: 0.8 - 0.002 * n, Outlook.STEADY),
+    "one step": (lambda n: 0.4 + 0.2 * (n > 50), Outlook.STEADY),
+    "one late step": (lambda n: 0.4 + 0.2 * (n > 88), Outlook.STEADY),
+    "levelled off": (lambda n: 0.2 + 0.005 * min(n, 70), Outlook.STEADY),
+    "day and night": (lambda n: 0.5 + 0.2 * math.sin((n - 90) / 8), Outlook.STEADY),
+    "rotated": (lambda n: 0.3 + 0.01 * (n % 25), Outlook.CYCLING),
+    "just cleaned": (lambda n: 0.5 + 0.004 * n - 0.5 * (n > 92), Outlook.FREED),
 }
 
 
@@ -71,5 +71,5 @@ def test_a_level_that_wanders_is_seldom_taken_for_a_trend():
 
 
 def test_full_since_when_and_too_few_samples():
-    assert heading(lambda n: min(1, 0.5 + 0.01 * n))[::3] == (Course.FULL, 50 * STEP)
-    assert trend([Point(n, 0.1 * n) for n in range(3)]).course is Course.UNKNOWN
+    assert heading(lambda n: min(1, 0.5 + 0.01 * n))[::3] == (Outlook.FULL, 50 * STEP)
+    assert trend([Point(n, 0.1 * n) for n in range(3)]).course is Outlook.UNKNOWN
