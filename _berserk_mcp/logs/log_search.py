@@ -16,7 +16,8 @@ from ..core.queries import IS_LOG, SERVICE
 from ..core.replies import Row, Table
 from ..core.results import Json, Result
 from ..core.windows import SECOND, Instant, Window, between
-from ..telemetry.fields import LOG_ERROR
+from ..core.wording import counted
+from ..telemetry.fields import LOG_ERROR, WITH_SPAN_PROBLEM
 from . import codes, prescreen, rare, real_errors
 from .answers import answer, shortened, size, trimmed
 from .event_ids import from_ticks, record, record_columns
@@ -31,6 +32,7 @@ from .templates import UNCLASSIFIED
 DEFAULT_LINES, DEFAULT_PATTERNS, MOST_HOT_SPOTS, MOST_RARE = 50, 7, 4, 8
 # Past this many hits, no answer shows more than a small part of them.
 MANY_HITS = 1000
+_NEGLIGIBLE_SHARE = 0.01
 _MOST_SERVICE_LEVELS = 100_000
 # A caller who sets a limit has asked for more than the usual room.
 _ROOM_WITH_A_LIMIT, _ROOM_FOR_A_LINE = 16_000, 500
@@ -38,7 +40,7 @@ _COURSES = {Course.NEW: "new", Course.SURGING: "surging", Course.ROUTINE: "in bu
 _CHANGED = ("new", "surging")
 
 
-class Filters(NamedTuple):
+class SearchFilters(NamedTuple):
     service: str | None
     level: str | None
     keyword: str | None
@@ -89,17 +91,18 @@ class _Counts(NamedTuple):
 
     def level_notes(self) -> list[str]:
         """Without this, a log that has no levels seems to have no trouble."""
-        note = (
+        if self.unlevelled <= self.head()["hits"] * _NEGLIGIBLE_SHARE:
+            return []
+        return [
             f"{self.unlevelled} lines have no level, so they count as neither errors nor warnings. "
             "To find trouble in them, use a keyword such as fail, and no level."
-        )
-        return [note] * (self.unlevelled > self.head()["hits"] / 100)
+        ]
 
     def warnings(self) -> list[str]:
-        return ["The counts are incomplete. Narrow the window, or filter by service."] * self.table.truncated
+        return ["The counts are incomplete. Narrow the window, or filter by service."] if self.table.truncated else []
 
 
-def summary(ctx: LookupContext, window: Window, filters: Filters, limit: int | None) -> Result:
+def summary(ctx: LookupContext, window: Window, filters: SearchFilters, limit: int | None) -> Result:
     counts = _count(ctx, window, filters)
     if not counts.tallies:
         lists = ("patterns", "rare_patterns", "error_codes", "anomalous_buckets")
@@ -147,7 +150,7 @@ def summary(ctx: LookupContext, window: Window, filters: Filters, limit: int | N
     return answer(fields, window, notes, warnings, bool(warnings) or len(patterns) < found.pattern_count)
 
 
-def trend(ctx: Context, window: Window, filters: Filters) -> Result:
+def trend(ctx: Context, window: Window, filters: SearchFilters) -> Result:
     counts = _count(ctx, window, filters)
     buckets = _screened(window, counts, ())
     series = [
@@ -169,7 +172,7 @@ def trend(ctx: Context, window: Window, filters: Filters) -> Result:
     return answer(fields, window, notes + counts.level_notes(), counts.warnings(), counts.table.truncated)
 
 
-def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) -> Result:
+def detail(ctx: Context, window: Window, filters: SearchFilters, limit: int | None) -> Result:
     counts = _count(ctx, window, filters)
     if not counts.tallies:
         return _no_hits(ctx, window, filters, counts, {"records": []})
@@ -198,7 +201,7 @@ def detail(ctx: Context, window: Window, filters: Filters, limit: int | None) ->
     return answer(fields, window, notes, counts.warnings(), truncated)
 
 
-def _count(ctx: Context, window: Window, filters: Filters) -> _Counts:
+def _count(ctx: Context, window: Window, filters: SearchFilters) -> _Counts:
     width = prescreen.bucket_width(window.length)
     pipelines = [
         f"""| where {filters.where()}
@@ -258,7 +261,9 @@ def _anomalies(buckets: list[Bucket], counts: _Counts, patterns_changed: bool = 
         note = "No bucket stands out from the rest of this window. Trouble that lasts throughout shows in a wider one."
     else:
         note = "Read a hot spot with get_log_detail and its fragment_id."
-    notes = [note] + [f"{len(spots) - MOST_HOT_SPOTS} lesser hot spots are left out."] * (len(spots) > MOST_HOT_SPOTS)
+    notes = [note]
+    if len(spots) > MOST_HOT_SPOTS:
+        notes.append(f"{len(spots) - MOST_HOT_SPOTS} lesser hot spots are left out.")
     shown_spots = [_hot_spot(spot) for spot in spots[:MOST_HOT_SPOTS]]
     return {"bucket_seconds": counts.width // SECOND, "anomalous_buckets": shown_spots}, notes
 
@@ -314,7 +319,7 @@ def _top_patterns(
     return top
 
 
-def _line(whole: Json, filters: Filters) -> Json:
+def _line(whole: Json, filters: SearchFilters) -> Json:
     """A record without its stack trace and fields, unless they are why it is a hit."""
     first, _, rest = whole["message"].partition("\n")
     line = {name: value for name, value in whole.items() if name not in ("host", "span_id", "fields")}
@@ -330,7 +335,7 @@ def _shared(lines: list[Json]) -> Json:
     return {name: lines[0][name] for name in names if all(line.get(name) == lines[0][name] for line in lines)}
 
 
-def _no_hits(ctx: Context, window: Window, filters: Filters, counts: _Counts, fields: Json) -> Result:
+def _no_hits(ctx: Context, window: Window, filters: SearchFilters, counts: _Counts, fields: Json) -> Result:
     table = ctx.query_aside(f"| where {IS_LOG} | summarize lines = count() by service = {SERVICE} | take 2000", window)
     services = {row["service"] or queries.NO_SERVICE: row["lines"] for row in table.rows}
     if counts.table.truncated:
@@ -346,9 +351,25 @@ def _no_hits(ctx: Context, window: Window, filters: Filters, counts: _Counts, fi
         lines = services[filters.service] if filters.service else sum(services.values())
         note = f"None of the {lines} lines in this window matches. Drop a filter, or widen the window."
     fields = {**counts.head(), **fields, "query": filters.query(ctx)}
-    return answer(fields, window, [note, *counts.level_notes()], counts.warnings(), counts.table.truncated)
+    notes = [note, *_spans_with_the_keyword(ctx, window, filters), *counts.level_notes()]
+    return answer(fields, window, notes, counts.warnings(), counts.table.truncated)
 
 
-def _how_to_narrow(filters: Filters) -> str:
+def _spans_with_the_keyword(ctx: Context, window: Window, filters: SearchFilters) -> Iterator[str]:
+    """An instrumented program often records an exception in its span, and in no log."""
+    if not filters.keyword:
+        return
+    spans = f"{queries.IS_SPAN} and {queries.SPAN_FAILED}"
+    if filters.service:
+        spans += f" and {queries.service_is(filters.service)}"
+    pipeline = f"""
+        | where {spans} {WITH_SPAN_PROBLEM}
+        | where problem contains {queries.literal(filters.keyword)}
+        | summarize spans = count()"""
+    if found := ctx.query_aside(pipeline, window).only_row["spans"]:
+        yield f"The text is in the error of {counted(found, 'failed span')}. See trace_find_errors."
+
+
+def _how_to_narrow(filters: SearchFilters) -> str:
     unused = [name for name, value in filters._asdict().items() if not value]
     return "To narrow down, set since and until" + (f", or filter by {', '.join(unused)}." if unused else ".")

@@ -16,7 +16,14 @@ _STATES_ITS_PROGRAM = f"(isnotempty({HOST}) or not(tostring(source_file) contain
 
 def has_keyword(keyword: str) -> str:
     """True of a log with this text, in any case, in its message, its fields or its program's name, or as its trace."""
-    tests = [has_text(keyword), f"(strcat({SERVICE}, ':') contains {literal(keyword)} and {_STATES_ITS_PROGRAM})"]
+    in_fields = f"tostring(attributes) contains {literal(keyword)}"
+    in_program = f"strcat({SERVICE}, ':') contains {literal(keyword)} and {_STATES_ITS_PROGRAM}"
+    if keyword.isascii() and keyword.isalpha():
+        # Every line has these names, so the mere inside of one, as `ban` is of fail2ban, would let all lines pass.
+        inside = literal(f"[A-Za-z0-9]{keyword.lower()}")
+        in_fields += f" and not(tostring(attributes['logger']) matches regex {inside})"
+        in_program += f" and not({SERVICE} matches regex {inside})"
+    tests = [f"tostring(body) contains {literal(keyword)}", f"({in_fields})", f"({in_program})"]
     if re.fullmatch("[0-9a-fA-F]{15,32}", keyword):  # the loader moves a trace id out of the fields
         tests.append(one_of("trace_id", spellings_in_logs(keyword)))
     return f"({' or '.join(tests)})"

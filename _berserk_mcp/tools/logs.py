@@ -12,9 +12,9 @@ _LONGEST_CODE = 100
 
 @tool(
     "Search logs",
-    "Find text in logs, or what stands out: common and rare patterns, error codes, anomalous moments. No KQL, unlike "
-    "`search`. Pass its ids to get_log_detail. For who or what most often use top_values. For all about one address, "
-    "user or id use entity_timeline.",
+    "Find text in logs and which services write it, or what stands out: common and rare patterns, error codes, "
+    "anomalous moments. No KQL, unlike `search`. Pass its ids to get_log_detail. For who or what most often use "
+    "top_values. For all about one address, user or id use entity_timeline.",
     "diagnosis",
     [
         Param("service"),
@@ -30,6 +30,12 @@ _LONGEST_CODE = 100
         Param("limit", "Most lines (50) or patterns", "integer", bounds=(1, 500)),
         *window_params("15m ago, or all local data"),
     ],
+    doctor_calls={
+        "": {},
+        "filtered": {"service": "<service>", "level": "error", "keyword": "error", "error_code": "ECONNREFUSED"},
+        "trend": {"response_mode": "trend"},
+        "detail": {"response_mode": "detail"},
+    },
 )
 def search_logs(
     ctx: Context,
@@ -45,7 +51,7 @@ def search_logs(
     from ..logs import log_search
     from ..logs.lookup_context import LookupContext
 
-    filters = log_search.Filters(service, level, keyword, error_code and _checked_code(error_code))
+    filters = log_search.SearchFilters(service, level, keyword, error_code and _checked_code(error_code))
     lookup = LookupContext(ctx, (filters, response_mode, limit, since, until))
     window = lookup.window(since, until, "15m")
     if response_mode == "trend":
@@ -65,6 +71,7 @@ def search_logs(
         Param("after_seconds", "Default 30", "integer", default=30, bounds=(0, 3600)),
         Param("service"),
     ],
+    doctor_calls={"": {"log_event_id": "<log_event_id>"}},
 )
 def get_log_detail(
     ctx: Context,
@@ -88,7 +95,8 @@ def get_log_detail(
 
 @tool(
     "Resolve an error code",
-    "What an error code means and what triggers it, and from the logs how often, since when and where it occurs.",
+    "What an error CODE means and what triggers it, and from the logs how often, since when and where it occurs. "
+    "For a message use search_logs.",
     "diagnosis",
     [
         Param("error_code", "Such as ECONNRESET, HTTP 503 or DB_CONN_001", required=True),

@@ -10,7 +10,7 @@ from ..core.tools import SERVICE_PARAM, tool
 from ..core.windows import Window
 from ..telemetry.levels import level_name
 from .errors import why_no_errors
-from .fixed import listing, pick, why_not_from
+from .fixed import listing, pick, why_not_from, without_blank
 
 _NO_LOGS = "The service sent metrics or spans in this window, but no logs."
 
@@ -24,7 +24,8 @@ _NO_LOGS = "The service sent metrics or spans in this window, but no logs."
 )
 def logs_for_service(ctx: Context, window: Window, service: str) -> Result:
     found, truncated = _newest(ctx, window, f"{service_is(service)} and {IS_LOG}", 50)
-    rows = [pick(row, "timestamp", "severity_text", "body", "log_event_id") for row in found]
+    rows = [pick(row, "timestamp", "severity_text", "body", "fields", "log_event_id") for row in found]
+    rows = without_blank(rows, "fields")
     return listing(ctx, window, rows, why_not_from(service, _NO_LOGS), None, truncated, "newest", widths={"body": 300})
 
 
@@ -36,9 +37,10 @@ def logs_for_service(ctx: Context, window: Window, service: str) -> Result:
 )
 def soc_high_severity_logs(ctx: Context, window: Window) -> Result:
     found, truncated = _newest(ctx, window, IS_ERROR, 60)
-    rows = [pick(row, "timestamp", "severity_text", "service", "body", "log_event_id") for row in found]
-    notes = ["For all of them grouped by message use soc_repeated_errors."] * truncated
-    return listing(ctx, window, rows, why_no_errors, None, truncated, "newest", notes, {"body": 240})
+    rows = [pick(row, "timestamp", "severity_text", "service", "body", "fields", "log_event_id") for row in found]
+    rows = without_blank(rows, "fields")
+    notes = ["For all of them grouped by message use soc_repeated_errors."] if truncated else []
+    return listing(ctx, window, rows, why_no_errors, None, truncated, "newest", notes, widths={"body": 240})
 
 
 @tool(
@@ -52,23 +54,27 @@ def soc_timeline(ctx: Context, window: Window, service: str) -> Result:
     events = f"{service_is(service)} and ({IS_LOG} or ({IS_SPAN} and {SPAN_FAILED}))"
     found, truncated = _newest(ctx, window, events, 100)
     # Metric points would flood it, so they are left out. Their column stays for the original's clients.
-    rows = [pick(row, "timestamp", "severity_text", "metric_name", "body") for row in found]
+    rows = [pick(row, "timestamp", "severity_text", "metric_name", "body", "fields") for row in found]
+    rows = without_blank(rows, "fields")
     return listing(ctx, window, rows, why_not_from(service, _NO_LOGS), None, truncated, "newest", widths={"body": 200})
 
 
 def _newest(ctx: Context, window: Window, where: str, most: int) -> tuple[list[Row], bool]:
     from ..logs.event_ids import EVENT_KEY, event_id
+    from ..logs.gist import gist
 
     # tail finds the newest rows by index, in no promised order. A file's line orders those of one instant.
     pipeline = f"""
         | where {where}
         | tail {most + 1}
         | project timestamp, severity_text, severity_number, service = {SERVICE}, metric_name, span_name, trace_id,
-            body = {BODY}, line = tolong(source_line), event_key = {EVENT_KEY}
+            body = {BODY}, attributes, line = tolong(source_line), event_key = {EVENT_KEY}
         | sort by timestamp desc, line desc
     """
     table = ctx.query(pipeline, window, most)
-    for row in table.rows:
+    # Fields are redacted beside their keys, and before any is cut.
+    for row, attributes in zip(table.rows, ctx.redact([row["attributes"] for row in table.rows])):
+        row["fields"] = "" if row["span_name"] else gist(attributes, row["body"] or "")
         row["severity_text"] = level_name(row["severity_text"], row["severity_number"])
         row["log_event_id"] = event_id(row["event_key"])
         if row["span_name"]:

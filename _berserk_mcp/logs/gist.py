@@ -1,0 +1,55 @@
+"""The few fields of a structured line that say what its message does not, as in `handled request`. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..core.wording import clipped
+
+WIDTH = 80  # so that 50 lines with it still fit into an answer
+_SPEAKS_FOR_ITSELF = 80  # characters of a message
+_LONGEST_VALUE = 60
+# By their keys, the fields that tell most, in the order in which they are shown.
+_TELLING = (
+    re.compile(r"(?i)(?:^|[._])method$"),
+    re.compile(r"(?i)(?:^|[._])(?:path|uri|url|route|target)$"),
+    re.compile(r"(?i)(?:^|[._])status(?:[._]?code)?$"),
+    re.compile(r"(?i)^(?:err|error|exception)(?:\.message)?$"),
+)
+# These say where a line was written, or are too bulky to help.
+_NOISE = re.compile(
+    r"(?i)^(?:logger|caller|context|ctx|pid|thread|rest|name|v|hostname|stream)$|^(?:log|code|otel|thread|process)[._A-Z]"
+    r"|header|stack|^exception\.|(?:^|\.)(?:file|line|func)\w*$"
+)
+
+
+def gist(attributes: object, message: str) -> str:
+    """The request and the error, or if there is neither, the first other fields. Give attributes that are redacted."""
+    if len(message) > _SPEAKS_FOR_ITSELF:
+        return ""
+    fields = {key: value for key, value in _flat(attributes) if value and not _is_in(value, message)}
+    fields = {key: value for key, value in fields.items() if key == "exception.message" or not _NOISE.search(key)}
+    telling = [next((value for key, value in fields.items() if kind.search(key)), "") for kind in _TELLING]
+    if any(telling):
+        *request, error = telling
+        start = " ".join(clipped(value, _LONGEST_VALUE) for value in request if value)
+        return f"{start} {_end_of(error, max(WIDTH - len(start), WIDTH // 2))}".strip()
+    return clipped(" ".join(f"{key}={clipped(value, _LONGEST_VALUE)}" for key, value in fields.items()), WIDTH)
+
+
+def _is_in(value: str, message: str) -> bool:
+    return value in message and re.search(rf"(?<!\w){re.escape(value)}(?!\w)", message) is not None
+
+
+def _end_of(error: str, width: int) -> str:
+    """A wrapped error has its reason at the end."""
+    return error if len(error) <= width else f"…{error[1 - width :]}"
+
+
+def _flat(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flat(inner, f"{key}.{name}" if key else name)
+    elif key and isinstance(value, (str, int, float)):
+        yield key, " ".join(str(value).split())
