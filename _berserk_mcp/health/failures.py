@@ -14,7 +14,7 @@ from ..core.results import Json, rounded
 from ..core.windows import MINUTE, SECOND, Instant, Window, between, bucket_for, describe_length
 from ..core.wording import counted
 from ..report.figures import duration
-from ..telemetry.fields import matches
+from ..telemetry.fields import IS_SERVED, NAMES_A_PATH, matches
 from ..telemetry.queries import ACCESS_STATUS, SEPARATOR
 from ..telemetry.rows import readings, service_of
 from ..telemetry.servers import server_called
@@ -26,8 +26,6 @@ SHARE_RULE = f"Over {PAGE_SHARE:.0%} of requests failing is 'page', and over {IN
 WORST_FIRST = ("down", "page", "investigate", "silent", "recovered", "some errors", "unknown", "ok")
 BY_MINUTE = f"| summarize n = count(), newest = max(timestamp) by service = {SERVICE}, minute = bin(timestamp, 1m)"
 
-Finding = tuple[str, str]  # a verdict, and the reason for it
-
 _MOST_SERVICES = 100
 _BUCKETS = 120
 _LATELY, _FINE = 5 * MINUTE, 2 * SECOND  # however long the window, its end is seen in buckets this fine
@@ -36,6 +34,12 @@ _MANY = 20  # failures: enough to know their share well, and to wake someone for
 _MOSTLY_ERRORS = 0.25  # of a service's lines
 _LEAST_RISE = 8  # events; one failed request may write several lines
 _NOTICEABLE_SHARE = 0.02  # below this, failures that are no worse than before are a system's background
+
+
+class Finding(NamedTuple):
+    verdict: str  # one of WORST_FIRST
+    reason: str
+    rule: str = ""  # the limits that it was held to, and where to read on
 
 
 class Bucket(NamedTuple):
@@ -48,21 +52,19 @@ class Bucket(NamedTuple):
     failed_served: int
     logged: int  # lines that give an HTTP status
     failed_logged: int
+    unanswered: int  # error lines that name a path and give no status
 
 
-_IS_SERVED = (
-    f"{IS_SPAN} and (tostring(span_kind) in ('SERVER', 'CONSUMER') "
-    "or (isempty(parent_span_id) and not(tostring(span_kind) in ('CLIENT', 'PRODUCER'))))"
-)
 _COUNTED = {
     "logs": IS_LOG,
     "errors": IS_ERROR,
     "spans": IS_SPAN,
     "failed_spans": f"{IS_SPAN} and {SPAN_FAILED}",
-    "served": _IS_SERVED,
-    "failed_served": f"{_IS_SERVED} and {SPAN_FAILED}",
+    "served": IS_SERVED,
+    "failed_served": f"{IS_SERVED} and {SPAN_FAILED}",
     "logged": matches("status", "^[1-5][0-9][0-9]$"),
     "failed_logged": matches("status", "^5[0-9][0-9]$"),
+    "unanswered": f"{IS_ERROR} and isempty(status) and {NAMES_A_PATH}",
 }
 
 
@@ -113,10 +115,7 @@ class Failures:
         self._spans = [Stretch(each.time, each.failed_spans, each.spans) for each in buckets if each.spans]
         self._lines = [Stretch(each.time, each.errors, each.logs) for each in buckets if each.logs]
         self._requests = [Stretch(each.time, each.failed_served, each.served) for each in buckets if each.served]
-        logged = [Stretch(each.time, each.failed_logged, each.logged) for each in buckets if each.logged]
-        # Where only failures give a status, those lines are no count of the requests.
-        if not self._requests and (_whole(logged).rate < 1 or _whole(logged).exposure == _whole(self._lines).exposure):
-            self._requests = logged
+        self._requests = self._requests or _logged_requests(buckets)
         self.share_of = "requests" if self._requests else "logs" if self._lines else None
 
     @property
@@ -125,7 +124,7 @@ class Failures:
 
     @property
     def verdict(self) -> str:
-        return min((verdict for verdict, _ in self.findings), key=WORST_FIRST.index, default="ok")
+        return min((each.verdict for each in self.findings), key=WORST_FIRST.index, default="ok")
 
     @property
     def precedence(self) -> tuple[int, int, int, str]:
@@ -148,8 +147,8 @@ class Failures:
     def findings(self) -> list[Finding]:
         requests = list(self._judge_share("requests", self._requests, self._of_requests))
         spans = list(self._judge_share("spans", self._spans, self._of_spans))
-        said = {"ok", *(verdict for verdict, _ in requests)} if requests else set()
-        return [*self._judge_logs(), *requests, *(finding for finding in spans if finding[0] not in said)]
+        said = {"ok", *(each.verdict for each in requests)} if requests else set()
+        return [*self._judge_logs(), *requests, *(finding for finding in spans if finding.verdict not in said)]
 
     @cached_property
     def _of_requests(self) -> Levels | None:
@@ -168,7 +167,9 @@ class Failures:
         # A store logs nothing while all is well, and so a last line that is no error speaks for the time after it.
         last = self._end if self._is_store and not self._buckets[-1].errors else times[-1]
         usual = max(SECOND, min((later - earlier for earlier, later in zip(times, times[1:])), default=0))
-        stretches = [Stretch(self._start, 0, times[0] - self._start)] * (self._is_store and times[0] > self._start)
+        stretches = []
+        if self._is_store and times[0] > self._start:
+            stretches.append(Stretch(self._start, 0, times[0] - self._start))
         for bucket, following in zip(self._buckets, [*times[1:], max(last, times[-1] + usual)]):
             stretches.append(Stretch(bucket.time, bucket.errors, max(1, following - bucket.time)))
         return _course(stretches)
@@ -188,14 +189,20 @@ class Failures:
         if course and verdict != "ok" and course.trend is Trend.RECOVERED:
             reason += f" That was '{verdict}'. For the last {duration(self._end - course.now.start)} they are as usual."
             verdict = "recovered"
-        elif course and course.trend in (Trend.RISING, Trend.FALLING):
+        elif course and self._is_worth_telling(course.trend):
             now, then = (f"{each.rate * MINUTE:.1f}" for each in (course.now, _compared_with(course)))
-            reason += f" They are {course.trend.value}: {now} a minute since {_second(course.now)}, from {then}."
+            since = whole_second(course.now.start)
+            reason += f" They are {course.trend.value}: {now} a minute since {since}, from {then}."
         elif verdict == "ok":
             work = _whole(self._requests or self._lines).exposure
             is_many = not self._is_store and self.errors > INVESTIGATE_SHARE * work
             verdict = "some errors" if is_many else "ok"
-        yield verdict, f"{reason} {RATE_RULE} Read them with sre_top_error_messages."
+        yield Finding(verdict, reason, f"{RATE_RULE} Read them with sre_top_error_messages.")
+
+    def _is_worth_telling(self, of_errors: Trend) -> bool:
+        """An outage often opens with a burst, as all that waited fails at once. Fewer lines after it are no relief."""
+        is_worse = self._of_requests is not None and self._of_requests.trend is Trend.RISING
+        return of_errors is Trend.RISING or (of_errors is Trend.FALLING and not is_worse)
 
     def _judge_share(self, what: str, buckets: Sequence[Stretch], course: Levels | None) -> Iterator[Finding]:
         if not course:
@@ -203,6 +210,7 @@ class Failures:
         whole = _whole(buckets)
         reason = f"{whole.rate:.1%} of its {counted(round(whole.exposure), what[:-1])} failed"
         rule = SHARE_RULE if what == "requests" else f"Over {INVESTIGATE_SHARE:.0%} of spans is 'investigate'."
+        now = f"{course.now.rate:.1%} since {whole_second(course.now.start)}"
 
         def judged(stretch: Stretch) -> str:
             if what == "requests" and stretch.rate > PAGE_SHARE and stretch.events >= _MANY:
@@ -211,17 +219,25 @@ class Failures:
             return "investigate" if is_high or _has_risen(course) else "ok"
 
         if course.trend is Trend.RECOVERED and judged(course.worst) != "ok" and course.now.rate <= INVESTIGATE_SHARE:
-            since = f"{course.now.rate:.1%} since {_second(course.now)}"
-            yield "recovered", f"{reason}: {course.worst.rate:.1%} at the worst, and {since}."
+            yield Finding("recovered", f"{reason}: {course.worst.rate:.1%} at the worst, and {now}.")
             return
         if course.trend is not Trend.STEADY:
             way = "rising" if course.trend is Trend.RISING else "falling"
             then = _compared_with(course).rate
-            reason += f", and that is {way}: {course.now.rate:.1%} since {_second(course.now)}, from {then:.1%}"
+            reason += f", and that is {way}: {now}, from {then:.1%}"
         verdict = min(judged(course.now), judged(whole), key=WORST_FIRST.index)
         if verdict == "ok" and whole.rate > (_NOTICEABLE_SHARE if whole.events >= _MANY else INVESTIGATE_SHARE):
             verdict = "some errors"
-        yield verdict, f"{reason}. {rule}"
+        yield Finding(verdict, f"{reason}.", rule)
+
+
+def _logged_requests(buckets: Sequence[Bucket]) -> list[Stretch]:
+    """Empty unless the lines with a status stand for all requests, those that failed and those that did not."""
+    logged = [Stretch(each.time, each.failed_logged, each.logged) for each in buckets if each.logged]
+    whole = _whole(logged)
+    only_failures = whole.rate == 1 and whole.exposure < sum(each.logs for each in buckets)
+    only_successes = not whole.events and any(each.unanswered for each in buckets)
+    return [] if only_failures or only_successes else logged
 
 
 def rate_verdict(peak_per_minute: int) -> str:
@@ -248,5 +264,5 @@ def _compared_with(course: Levels) -> Stretch:
     return course.usual if course.trend is Trend.RISING and course.usual else course.worst
 
 
-def _second(stretch: Stretch) -> Instant:
-    return Instant(stretch.start - stretch.start % SECOND)
+def whole_second(time: int) -> Instant:
+    return Instant(time - time % SECOND)

@@ -1,22 +1,21 @@
-"""What the detectors of `diagnose` hold against one component, and whether it lasts."""
+"""What the detectors of `diagnose` hold against each component, and whether it lasts."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..changes.compare import Comparison
 from ..changes.counts import SLOWER_RATIO
 from ..changes.model import ONE_MOMENT, PIPELINE, Change, Kind
 from ..core.context import Context
-from ..core.windows import MINUTE, SECOND, Instant, Window, between
-from ..report.claims import claim
+from ..core.windows import MINUTE, SECOND, Window, between
 from ..root_cause.blame import blame
 from ..root_cause.rules import BROKEN, INTERVENTIONS, SLOW
 from ..telemetry.collect import collect
 from ..telemetry.model import Announcement, LogPattern, SpanError
 from ..telemetry.system import System, system_of
-from .failures import WORST_FIRST, Finding
+from .failures import WORST_FIRST
 
 _CLOSE_UP = 4 * MINUTE  # the end of a long window is looked at again, since its buckets hide the last minute
 _TRIAL_SPLITS = (0.15, 0.35, 0.55, 0.75, 0.9)
@@ -35,40 +34,67 @@ _VERDICTS = {
 _MAY_BE_HARMLESS = frozenset({Kind.SATURATION, Kind.GROWTH, Kind.REJECTIONS})
 
 
+class Trouble(NamedTuple):
+    verdict: str
+    change: Change
+
+
 class Past(NamedTuple):
-    findings: list[Finding]
+    troubles: list[Trouble]  # the strongest of each kind, what lasts first
+    last_intervention: Change | None
     is_called: bool  # the telemetry of others shows calls to it
+    is_timed: bool  # the detectors had the times of its requests
     was_slow: bool  # and no longer is
 
 
-def examine(ctx: Context, window: Window, end: int, service: str) -> Past:
-    whole = _View(ctx, window, end, service)
-    troubles = whole.troubles()
-    if end - whole.first > 1.5 * _CLOSE_UP:
-        late = _View(ctx, between(end - _CLOSE_UP, window.until), end, service).troubles()
-        troubles = [*late, *(each for each in troubles if not late or each.began < end - _CLOSE_UP / 2)]
-    findings = list(_told(troubles))
-    if events := whole.interventions():
-        findings.append(("ok", f"At {_second(events[-1].began)} {claim(events[-1])}."))
-    if not whole.is_timed:
-        findings.append(
-            ("ok", "Neither spans nor its logs give the time that requests take, so slowness may not show.")
+class Examination:
+    """The window is read once, and can then be asked about any service."""
+
+    def __init__(self, ctx: Context, window: Window, end: int) -> None:
+        self._whole = _Stretch(ctx, window, end)
+        is_long = end - self._whole.first > 1.5 * _CLOSE_UP
+        self._close_up = _Stretch(ctx, between(end - _CLOSE_UP, window.until), end) if is_long else None
+
+    def past_of(self, service: str) -> Past:
+        whole = _View(self._whole, service)
+        troubles = whole.troubles()
+        if self._close_up and (late := _View(self._close_up, service).troubles()):
+            troubles = [*late, *(each for each in troubles if each.began < self._whole.end - _CLOSE_UP / 2)]
+        slow = [each for each in troubles if each.kind in SLOW]
+        return Past(
+            troubles=_worst_of_each_kind(troubles),
+            last_intervention=whole.last_intervention(),
+            is_called=whole.is_called or any(each.seen_by for each in troubles),
+            is_timed=whole.is_timed,
+            was_slow=bool(slow) and all(each.ended for each in slow),
         )
-    slow = [each for each in troubles if each.kind in SLOW]
-    is_called = whole.is_called or any(each.seen_by for each in troubles)
-    return Past(findings, is_called, bool(slow) and all(each.ended for each in slow))
+
+
+class _Stretch:
+    """All components in one window."""
+
+    def __init__(self, ctx: Context, window: Window, end: int) -> None:
+        self.system: System = system_of(collect(ctx, window, window.since))
+        self._comparison = Comparison(self.system)
+        self.dated = [change for change in self._comparison.dated if change.began >= window.since]
+        self.first = min((each.first for each in self.system.telemetry.coverage.values()), default=end)
+        self.end = end
+        self._blamed: dict[int, list[Change]] = {}
+
+    def blamed_at(self, split: int) -> list[Change]:
+        """What changed at that time, each placed on the component whose trouble it is."""
+        if split not in self._blamed:
+            clues = blame([*self._comparison.at(split), *self.dated], self.system.components)
+            self._blamed[split] = [clue.change for clue in clues]
+        return self._blamed[split]
 
 
 class _View:
     """One component in one window."""
 
-    def __init__(self, ctx: Context, window: Window, end: int, service: str) -> None:
-        self._system: System = system_of(collect(ctx, window, window.since))
-        self._comparison = Comparison(self._system)
-        components, telemetry = self._system.components, self._system.telemetry
-        self._service, self._component, self._end = service, components.of(service), end
-        self._dated = [change for change in self._comparison.dated if change.began >= window.since]
-        self.first = min((each.first for each in telemetry.coverage.values()), default=end)
+    def __init__(self, stretch: _Stretch, service: str) -> None:
+        components, telemetry = stretch.system.components, stretch.system.telemetry
+        self._stretch, self._service, self._component = stretch, service, components.of(service)
         self.is_called = any(components.resolve(each.peer) == service for each in telemetry.operations if each.peer)
         logged = [each for each in telemetry.logged_requests if each.service == service]
         self.is_timed = (
@@ -77,13 +103,14 @@ class _View:
             or any(bucket.mean for each in logged for bucket in each.buckets)
         )
 
-    def interventions(self) -> list[Change]:
-        own = [each for each in self._dated if each.component == self._component and each.kind in INTERVENTIONS]
-        return sorted(own, key=lambda change: change.began)
+    def last_intervention(self) -> Change | None:
+        own = [each for each in self._stretch.dated if each.component == self._component and each.kind in INTERVENTIONS]
+        return max(reversed(own), key=lambda change: change.began, default=None)
 
     def troubles(self) -> list[Change]:
         """A few splits show when trouble began, and it is judged from there, with all the calm before it."""
-        splits = [self.first + round(share * (self._end - self.first)) for share in _TRIAL_SPLITS]
+        first, end = self._stretch.first, self._stretch.end
+        splits = [first + round(share * (end - first)) for share in _TRIAL_SPLITS]
         tried = sorted((each for split in splits for each in self._at(split)), key=lambda change: -change.strength)
         onsets: list[int] = []
         for change in tried:
@@ -93,8 +120,7 @@ class _View:
         return [change for change in map(self._with_its_end, found) if not _is_a_restart(change)]
 
     def _at(self, split: int) -> list[Change]:
-        changes = [*self._comparison.at(split), *self._dated]
-        placed = (clue.change for clue in blame(changes, self._system.components))
+        placed = self._stretch.blamed_at(split)
         return [
             change for change in placed if change.component in (self._component, PIPELINE) and change.kind in _VERDICTS
         ]
@@ -106,11 +132,11 @@ class _View:
             return change
         if change.kind is Kind.CRASH and isinstance(citation, Announcement):
             last = max(citation.times) if change.after else change.began
-            lived = self._system.telemetry.last_lines.get(self._service, 0) - last
+            lived = self._stretch.system.telemetry.last_lines.get(self._service, 0) - last
             ended = last if lived > (_LOOP_IS_OVER if change.after else _BRIEF_DOWNTIME) else None
         elif isinstance(citation, (LogPattern, SpanError)):
             last = citation.points[-1].time
-            is_long_ago = self._end - last > max(last - change.began, _BRIEF_DOWNTIME + 2 * change.blur)
+            is_long_ago = self._stretch.end - last > max(last - change.began, _BRIEF_DOWNTIME + 2 * change.blur)
             ended = last if is_long_ago else None
         return change._replace(ended=ended)
 
@@ -126,8 +152,7 @@ def _is_a_restart(change: Change) -> bool:
     return change.kind is Kind.STOP and change.ended is not None and change.ended - change.began <= _BRIEF_DOWNTIME
 
 
-def _told(troubles: Sequence[Change]) -> Iterator[Finding]:
-    """The strongest of each kind, what lasts first."""
+def _worst_of_each_kind(troubles: Sequence[Change]) -> list[Trouble]:
     is_refused = any(each.kind is Kind.REFUSED and not each.ended for each in troubles)
 
     def verdict(change: Change) -> str:
@@ -138,10 +163,4 @@ def _told(troubles: Sequence[Change]) -> Iterator[Finding]:
     kinds: dict[Kind, Change] = {}
     for change in sorted(troubles, key=lambda each: (WORST_FIRST.index(verdict(each)), -each.strength)):
         kinds.setdefault(change.kind, change)
-    for change in list(kinds.values())[:_MOST_TOLD]:
-        until = f" to {_second(change.ended)}" if change.ended else " on"
-        yield verdict(change), f"From {_second(change.began)}{until}, {claim(change)}."
-
-
-def _second(time: int) -> Instant:
-    return Instant(time - time % SECOND)
+    return [Trouble(verdict(change), change) for change in kinds.values()][:_MOST_TOLD]

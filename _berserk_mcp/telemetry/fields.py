@@ -43,6 +43,11 @@ IS_SERVER_SPAN = (
     f"({IS_SPAN} and (tostring(span_kind) == 'SERVER' "
     "or (tostring(span_kind) in ('', 'UNSPECIFIED') and isempty(tostring(parent_span_id)))))"
 )
+# A request, a message or a job. A call that has no parent, such as a migration's statement, is none of those.
+IS_SERVED = (
+    f"({IS_SPAN} and (tostring(span_kind) in ('SERVER', 'CONSUMER') "
+    f"or (isempty(parent_span_id) and not({IS_CLIENT_SPAN}))))"
+)
 SPAN_STATUS = f"coalesce(toint({first_of('http.response.status_code', 'http.status_code')}), 0)"
 SPAN_WENT_WRONG = f"({SPAN_FAILED} or {SPAN_STATUS} >= 500)"
 OWN_PORT = first_of("net.host.port", "network.local.port", "server.port")
@@ -52,6 +57,8 @@ URL = f"substring({first_of('url.full', 'http.url', 'http.target', 'url.path')},
 HTTP_STATUS = first_of(
     "http.response.status_code", "http.status_code", "status", "status_code", "statusCode", "res.statusCode"
 )
+# True of a structured line about a request, whether or not it says how that ended.
+NAMES_A_PATH = f"substring({first_of('path', 'url.path', 'uri', 'route', 'req.url', 'http.target')}, 0, 1) == '/'"
 RPC_STATUS = first_of("rpc.grpc.status_code", "rpc.status_code", "rpc.response.status_code", "grpc_code", "grpc.status")
 SIGNAL = f"case({IS_METRIC}, '{METRICS}', {IS_SPAN}, '{TRACES}', '{LOGS}')"
 IS_DELTA = "tolower(tostring(aggregation_temporality)) contains 'delta'"
