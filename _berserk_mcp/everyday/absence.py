@@ -24,7 +24,8 @@ def why_nothing(
 ) -> str:
     """`records` is KQL for those that the tool reads, and `if_none` is what to say where no filter is to blame."""
     service = filters.service
-    if why := explain_unknown_service(ctx, window, service) if service else explain_no_data(ctx, window):
+    why = explain_unknown_service(ctx, window, service) if service else explain_no_data(ctx, window)
+    if why:
         return why
     scope = Filters(service).stages(records)
     if (filters == Filters(service) and not fields) or not _any(ctx, window, scope):

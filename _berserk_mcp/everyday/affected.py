@@ -16,8 +16,8 @@ from ..investigation.model import Factor
 from ..logs.matching import has_keyword
 from ..telemetry import tallies
 from ..telemetry.common_fields import LOGGED_MS, status
-from ..telemetry.fields import IS_SERVER_SPAN, SPAN_WENT_WRONG, matches
-from ..telemetry.filters import Filters
+from ..telemetry.fields import IS_SERVED, SPAN_WENT_WRONG, matches
+from ..telemetry.filters import ANY_SLOT, Filters
 from ..telemetry.latencies import buckets_of, histogram
 from ..telemetry.places import ATTRIBUTES, MESSAGE, has_any
 from .values import without_secrets
@@ -26,7 +26,6 @@ _MOST_EXACT = 10_000  # records inside or outside; with more, both are sampled
 _SAMPLE = 2500  # of each: enough to know a share to two parts in a hundred
 _MOST_TALLIES = 500
 _MOST_SERVICES = 20  # that each get their own limit for slowness, the busiest first
-_IS_ENTRY = f"({IS_SERVER_SPAN} or tostring(span_kind) == 'CONSUMER' or isempty(tostring(parent_span_id)))"
 _COMMON = ("service", "route", "client_ip", "user")
 _INSTANCE = "service.instance.id"
 # Keys that the common fields repeat.
@@ -60,6 +59,15 @@ def examine(ctx: Context, window: Window, filters: Filters, of: str) -> list[Fin
     return [_examined(ctx, window, filters, group) for group in groups if group and group.inside]
 
 
+def most_telling_factors(examined: Sequence[Findings]) -> list[tuple[Factor, str]]:
+    """Each with the kind of records that show it. One that spans and logs both show is told once, by the spans."""
+    factors: dict[tuple[str, str], tuple[Factor, str]] = {}
+    for found in examined:
+        for factor in found.factors:
+            factors.setdefault((factor.field, ANY_SLOT.sub("", factor.value)), (factor, found.group.kind))
+    return sorted(factors.values(), key=lambda told: told[0].share_outside - told[0].share_inside)
+
+
 def _says(filters: Filters) -> str:
     """The keyword picks among the records inside. Those outside would seldom have it."""
     return f" and {has_keyword(filters.keyword)}" if filters.keyword else ""
@@ -81,7 +89,7 @@ def _counted(ctx: Context, window: Window, kind: str, records: str, is_inside: s
 def _failed_spans(ctx: Context, window: Window, filters: Filters) -> Group:
     """A request is compared with other requests. Only if none failed are the steps inside them looked at."""
     has_failed = SPAN_WENT_WRONG + _says(filters)
-    requests = _counted(ctx, window, "failed requests", _all_of(filters, f"{IS_SPAN} and {_IS_ENTRY}"), has_failed)
+    requests = _counted(ctx, window, "failed requests", _all_of(filters, IS_SERVED), has_failed)
     if requests.inside:
         return requests
     return _counted(ctx, window, "failed spans", _all_of(filters, IS_SPAN), has_failed)
@@ -99,7 +107,7 @@ def _failed_lines(ctx: Context, window: Window, filters: Filters) -> Group:
 
 
 def _slow_spans(ctx: Context, window: Window, filters: Filters) -> Group | None:
-    return _slow(ctx, window, "slow requests", filters.stages(f"{IS_SPAN} and {_IS_ENTRY}"), DURATION_MS)
+    return _slow(ctx, window, "slow requests", filters.stages(IS_SERVED), DURATION_MS)
 
 
 def _slow_lines(ctx: Context, window: Window, filters: Filters) -> Group | None:

@@ -25,7 +25,7 @@ from ..telemetry.model import LOGS, METRICS, TRACES, Metric
 from ..telemetry.rows import service_of
 from .lines import LineGroups, group_lines, templates_of
 from .operations import operations
-from .requests import logged_requests
+from .requests import by_field, logged_requests
 from .timed import Kinds, Timed
 from .values import count_values, without_secrets
 
@@ -61,11 +61,12 @@ class TwoWindows:
         self._ctx, self._filters, self._sides = ctx, filters, (before, after)
         self.rare: list[str] = []  # what is new, and too rare to tell from chance; trouble first
         self.truncated = False
+        self._first_seen: dict[str, int] = {}  # each service's first record, on either side
         self.is_empty = True  # no record on either side passed the filters
 
     def values(self, field: str) -> list[Contrast]:
         before, after = self._on_both(lambda window: count_values(self._ctx, window, self._filters, field))
-        counts = [Counter({each.value: each.records for each in side.commonest}) for side in (before, after)]
+        counts = [Counter({each.value: each.records for each in side.values}) for side in (before, after)]
         found = dict(self._counted(counts, [not before.is_whole, not after.is_whole], lambda _: False))
         new = [value for value in counts[1] if value not in counts[0] and value not in found]
         self.rare = without_secrets(self._ctx, [(field, value) for value in new]) if before.is_whole else []
@@ -87,7 +88,7 @@ class TwoWindows:
         if senders[TRACES]:
             contrasts += self._operations(lambda window: operations(self._ctx, window, self._filters, _QUARTILES))
         if logs_requests:
-            ask = partial(logged_requests, filters=self._filters, by="route", ranks=_QUARTILES)
+            ask = partial(logged_requests, filters=self._filters, by=by_field("route"), ranks=_QUARTILES)
             contrasts += self._operations(lambda window: ask(self._ctx, window, but_not=senders[TRACES]))
         if senders[METRICS] and self._filters == Filters(self._filters.service):
             contrasts += self._metrics()
@@ -99,12 +100,23 @@ class TwoWindows:
 
     def _senders(self) -> dict[str, set[str]]:
         """The services that sent each signal, on either side."""
-        pipeline = f"{with_field('signal')} | summarize by service = {SERVICE}, signal = {column_of('signal')}"
+        pipeline = f"{with_field('signal')} | summarize first_seen = min(timestamp)"
+        pipeline += f" by service = {SERVICE}, signal = {column_of('signal')}"
         senders: dict[str, set[str]] = {LOGS: set(), TRACES: set(), METRICS: set()}
         for table in self._on_both(lambda window: self._ctx.query(pipeline, window, _MOST_SENDERS)):
             for row in table.rows:
-                senders[row["signal"]].add(service_of(row))
+                service, first = service_of(row), int(row["first_seen"])
+                senders[row["signal"]].add(service)
+                self._first_seen[service] = min(first, self._first_seen.get(service, first))
         return senders
+
+    def _began_late(self, service: str, difference: Difference) -> bool:
+        """Whether a count is up only because the service was not yet running for part of the baseline."""
+        before, after = self._sides
+        running = before.window.until - self._first_seen.get(service, 0)
+        if difference.direction is not Direction.UP or not before.length / 2 <= running < before.length:
+            return False
+        return not windows.of_counts(Count(int(difference.before), running), Count(int(difference.after), after.length))
 
     def _counted(
         self, counts: list[Counter[T]], were_cut: list[bool], is_error: Callable[[T], bool]
@@ -139,14 +151,16 @@ class TwoWindows:
         for (service, level, template), difference in found.items():
             measure = "lines" if level == "none" else f"{level} lines"
             harm = _HARM.get(level, 0.0)
-            yield _contrast("pattern", service, template, measure, difference, harm)
+            if harm or not self._began_late(service, difference):
+                yield _contrast("pattern", service, template, measure, difference, harm)
 
     def _operations(self, ask: Callable[[Window], Kinds]) -> Iterator[Contrast]:
         sides = self._on_both(ask)
         before, after = ({each[:3]: each for each in side.kinds} for side in sides)
         counts = [Counter({key: each.calls for key, each in side.items()}) for side in (before, after)]
         for key, difference in self._counted(counts, [side.truncated for side in sides], lambda _: False):
-            yield _contrast("operation", key[0], _label(after.get(key) or before[key]), "calls", difference)
+            if not self._began_late(key[0], difference):
+                yield _contrast("operation", key[0], _label(after.get(key) or before[key]), "calls", difference)
         told = set()
         for key in before.keys() & after.keys():
             for measure, change in [*_of_failures([before[key]], [after[key]]), *_of_times(before[key], after[key])]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..core.replies import Row
+from ..core.results import rounded
 from ..telemetry.rows import service_of
 
 MOST_KINDS = 2000
@@ -25,6 +26,15 @@ class Timed(NamedTuple):
     percentiles: Mapping[int, float | None]
     from_logs: bool = False
     unit_is_assumed: bool = False
+    roots: int = 0  # the spans that have no parent
+    parents: int = 0  # of a call to a database or a service: how many spans made it
+
+    @property
+    def per_parent(self) -> float:
+        return (self.calls - self.roots) / self.parents if self.parents else 0.0
+
+    def percentile_cells(self) -> Row:
+        return {f"p{rank}_ms": rounded(ms) for rank, ms in self.percentiles.items()}
 
 
 class Kinds(NamedTuple):

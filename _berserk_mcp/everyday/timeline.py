@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..core.context import Context
 from ..core.queries import IS_LOG, IS_SPAN, SERVICE, literal, regex_for
 from ..core.windows import Instant, Window
-from ..logs.event_ids import event_id
+from ..logs.event_ids import address_of, event_id
 from ..telemetry.common_fields import column_of
 from ..telemetry.fields import SPAN_STATUS, SPAN_WENT_WRONG, matches
 from ..telemetry.filters import Filters
@@ -26,6 +26,7 @@ _MOST_ROUTES = 8  # with one status; a scanner tries hundreds, and they must not
 
 class Happening(NamedTuple):
     first_seen: Instant
+    line: int  # in its file, which orders the lines of one second; 0 if unknown
     last_seen: Instant
     records: int
     service: str
@@ -84,9 +85,10 @@ def _happening(event: str, groups: Sequence[LineGroup]) -> Happening:
     status = first.request.rpartition(" ")[2]
     if lines == 1 and status in first.message:
         event = ": ".join(filter(None, (first.message, first.error)))
-    seen = first.first_seen, max(group.last_seen for group in groups)
+    log_event_id = event_id(first.event_key)
+    seen = first.first_seen, address_of(log_event_id).line or 0, max(group.last_seen for group in groups)
     is_trouble = first.level in ("error", "warn")
-    return Happening(*seen, lines, first.service, event, is_trouble, status, event_id(first.event_key))
+    return Happening(*seen, lines, first.service, event, is_trouble, status, log_event_id)
 
 
 def _folded(happenings: Sequence[Happening]) -> list[Happening]:
@@ -119,6 +121,7 @@ def _in_spans(ctx: Context, window: Window, filters: Filters, value: str) -> Tim
     happenings = [
         Happening(
             row["began"] or row["last_seen"],
+            0,
             row["last_seen"],
             row["spans"],
             service_of(row),

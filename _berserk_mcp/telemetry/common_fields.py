@@ -24,6 +24,7 @@ from .places import (
     by_place,
     first,
     has_any,
+    in_message,
     in_pairs,
 )
 
@@ -57,6 +58,8 @@ _STATUS = Spellings(
     "status(?:.code)? response.code (?:sc|downstream).status http.code", hints="status code", value=r"\d{1,3}\b"
 )
 _USER_AGENT = Spellings(r"(?:headers.)?user.agent(?:.original)? cs\(user.agent\)", hints="agent", value='[^"]+')
+_BACKEND = Spellings("backend(?:.name)? upstream(?:.(?:addr|address|host))? ServiceAddr", hints="backend upstream addr")
+_HAPROXYS_SERVER = r"\] \S+ ([\w.:-]+/\S+) (?:-?\d+/){2,4}\+?\d+ "  # after the frontend, and before the timers
 _PROGRAM = Spellings("program app.name syslog.identifier process.(?:executable.)?name", hints="program name identifier")
 
 
@@ -82,6 +85,11 @@ def _client_ip() -> str:
         _FORWARDED.in_attributes(),
     )
     return captured(ADDRESS, written)
+
+
+def _user() -> str:
+    """A `-` is nobody, and an object is no name."""
+    return captured("^([^{-].*)", _anywhere("user", _USER, "user", "user.name", "enduser.id"))
 
 
 def status() -> str:
@@ -130,13 +138,12 @@ _EXPRESSIONS: dict[str, Callable[[], str]] = {
     "level": _level,
     "program": lambda: first(_PROGRAM.in_attributes(), *by_place("program"), SERVICE),
     "client_ip": _client_ip,
-    "user": lambda: captured(
-        "^([^{-].*)", _anywhere("user", _USER, "user", "user.name", "enduser.id")
-    ),  # `-` is nobody
+    "user": _user,
     "method": _method,
     "path": _path,
     "status": status,
     "user_agent": lambda: _anywhere("user_agent", _USER_AGENT, "user_agent"),
+    "backend": lambda: first(_BACKEND.in_attributes(), in_message(["] "], _HAPROXYS_SERVER), _BACKEND.in_message()),
     "operation": lambda: first("tostring(span_name)", _named("operation")),
     "trace_id": lambda: "tostring(trace_id)",
     "signal": lambda: SIGNAL,

@@ -14,7 +14,7 @@ from .fields import matches
 from .levels import ERROR, INFO, WARN, severity_number
 
 _EXAMPLE = 'Write pairs such as: status=404 host!=web-2 route="POST /pay" path=/api/* status=5xx duration_ms>500'
-_MOST_PAIRS = 12
+_MOST_PAIRS, _LONGEST_WHERE = 12, 2000
 _OPERATOR = r"==|!=|>=|<=|[=<>]"
 _KEY = r"[^\s=!<>\"',|]+"
 # A value without quotes runs up to the next pair, so `route=POST /pay status=500` is two.
@@ -24,6 +24,7 @@ _PAIR = re.compile(
 )
 ANY_SLOT = re.compile(r"\{[^/]*\}|<[^/]*>|:[A-Za-z_]\w*")  # in a route, as frameworks write it
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,9})?")
+_NETWORK = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}/\d{1,2}")
 
 
 class Pair(NamedTuple):
@@ -71,7 +72,7 @@ def _by_its_status(level: str) -> str:
 
 
 def read_where(text: str) -> list[Pair]:
-    if len(text) > 2000:
+    if len(text) > _LONGEST_WHERE:
         raise ArgumentError(f"'where' is too long. {_EXAMPLE}")
     pairs: list[Pair] = []
     position = 0
@@ -105,10 +106,27 @@ def _pattern(field: str, value: str) -> str:
         return next((name for floor, name in LEVELS.items() if number >= floor), "trace")
     if re.fullmatch("(?i)[1-5]xx", value):
         return rf"{value[0]}\d\d"
+    if network := _NETWORK.fullmatch(value):
+        return _addresses_in(network[0])
     if field != "route":
         return _with_wildcards(value)
     pattern = f"(?:{ANY_SLOT.pattern})".join(map(_with_wildcards, ANY_SLOT.split(value)))
     return f"(?:[A-Z]+ )?{pattern}" if value.startswith(("/", "*")) else pattern
+
+
+def _addresses_in(written: str) -> str:
+    """A pattern for the IPv4 addresses of a range such as 10.1.0.0/20, and for that text, which a field may hold."""
+    from ipaddress import IPv4Network
+
+    try:
+        network = IPv4Network(written, strict=False)
+    except ValueError:
+        raise ArgumentError(f"In 'where', {shown(written)} is no range of addresses such as 10.1.0.0/20.") from None
+    octets = [
+        r"\d{1,3}" if (low, high) == (0, 255) else f"(?:{'|'.join(map(str, range(low, high + 1)))})"
+        for low, high in zip(network.network_address.packed, network.broadcast_address.packed)
+    ]
+    return r"\.".join(octets) + "|" + regex_for(written)
 
 
 def _with_wildcards(text: str) -> str:

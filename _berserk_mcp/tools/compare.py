@@ -10,7 +10,7 @@ from ..core.errors import ArgumentError
 from ..core.results import Result
 from ..core.sources import explain_no_data
 from ..core.tools import Param, Tool, tool
-from ..core.windows import Window, between, describe_length
+from ..core.windows import ALL_TIME, Window, between, describe_length
 from ..core.wording import clipped, first_few
 from .filter_params import KEYWORD, LEVEL, SERVICE, WHERE
 from .fixed import listing, with_fields
@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from ..everyday.differences import Side
 
 _MOST_ROWS = 25
+_WIDTHS = {"what": 200}
 _UNEVEN = 1.1  # lengths that differ by less are as good as equal
 
 
 @tool(
     "Compare two windows",
-    "What is NEW, GONE, UP or DOWN against a baseline, such as since a deploy: log patterns, operations and metrics. "
-    "For the deploys themselves use list_changes.",
+    "What is NEW, GONE, UP or DOWN against a baseline, as after a deploy, a fix or an earlier run: log messages, "
+    "operations and metrics. For the deploys themselves use list_changes.",
     "core",
     [
         Param("baseline_since", "Default: the same length of time just before"),
@@ -34,6 +35,7 @@ _UNEVEN = 1.1  # lengths that differ by less are as good as equal
         *(SERVICE, LEVEL, KEYWORD, WHERE),
     ],
     since="1h",
+    doctor_calls={"": {}, "values": {"field": "service"}},
 )
 def compare_windows(
     ctx: Context,
@@ -55,12 +57,13 @@ def compare_windows(
     filters, field = Filters(service, level, keyword, where), field and field_name(field)
     filters.stages(EVENTS)  # a bad filter is refused before anything else is said
     baseline, window, notes = _windows(ctx, window, baseline_since, baseline_until)
+    is_chosen = baseline_since or baseline_until
+    if not is_chosen and (earlier := _earlier_data(ctx, baseline)):
+        baseline = earlier
+        notes.append("Nothing was recorded just before the window, so the baseline is the last stretch that has data.")
     ends = {"baseline_since": baseline.since, "baseline_until": baseline.until}
-    for name, each in (("window", window), ("baseline", baseline)):
-        if reason := explain_no_data(ctx, each):
-            return Result(
-                {**ends, "rows": []}, window, ctx.incomplete, [f"The {name} is empty, so nothing was compared.", reason]
-            )
+    if reasons := _why_not_comparable(ctx, baseline, window):
+        return Result({**ends, "rows": []}, window, ctx.incomplete, reasons)
 
     before, after = _with_data(ctx, baseline, window)
     comparison = TwoWindows(ctx, filters, before, after)
@@ -90,7 +93,7 @@ def compare_windows(
         notes.append("Nothing differs by half or more beyond chance. Trouble that began earlier is in both windows.")
         return Result({**ends, "rows": []}, window, comparison.truncated or ctx.incomplete, notes)
     why = partial(why_nothing, filters=filters, records=EVENTS, fields=[field] if field else [])
-    result = listing(ctx, window, rows, why, _MOST_ROWS, comparison.truncated, "most telling", notes, {"what": 200})
+    result = listing(ctx, window, rows, why, _MOST_ROWS, comparison.truncated, "most telling", notes, widths=_WIDTHS)
     return with_fields(result, **ends)
 
 
@@ -116,13 +119,31 @@ def _windows(ctx: Context, window: Window, since: str | None, until: str | None)
     return between(start, end), window, []
 
 
+def _earlier_data(ctx: Context, baseline: Window) -> Window | None:
+    """If the baseline is empty, as between two runs of a program: as long a time, up to the last record before it."""
+    # On Berserk, the search would scan all that it holds.
+    if not ctx.settings.source.embedded or not explain_no_data(ctx, baseline) or baseline.since <= ALL_TIME.since:
+        return None
+    last = ctx.query("| summarize last = max(timestamp)", between(ALL_TIME.since, baseline.since)).only_row["last"]
+    return None if last is None else between(last + 1 - baseline.length, last + 1)
+
+
+def _why_not_comparable(ctx: Context, baseline: Window, window: Window) -> list[str]:
+    if reason := explain_no_data(ctx, window):
+        return ["The window is empty, so nothing was compared.", reason]
+    if reason := explain_no_data(ctx, baseline):
+        advice = "Give a later since, or a baseline_since and baseline_until that hold data."
+        return ["The baseline is empty, so nothing was compared.", reason if ctx.incomplete else advice]
+    return []
+
+
 def _with_data(ctx: Context, baseline: Window, window: Window) -> tuple[Side, Side]:
     """Time before the first record, or after the files end, is not a time in which nothing happened."""
     from ..everyday.differences import Side
 
-    earlier = min(baseline, window)
+    earlier, later = sorted((baseline, window))
     first = ctx.query("| summarize earliest = min(timestamp)", earlier).only_row["earliest"]
-    known = between(first, extent.until if (extent := ctx.extent()) else ctx.now)
+    known = between(first, ctx.covered(later).until if ctx.settings.source.embedded else ctx.now)
     before, after = (between(max(each.since, known.since), min(each.until, known.until)) for each in (baseline, window))
     return Side(baseline, before.length), Side(window, after.length)
 

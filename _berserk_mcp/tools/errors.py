@@ -10,7 +10,7 @@ from ..core.queries import IS_ERROR, IS_FATAL, IS_LOG, IS_SPAN, NO_LEVEL, NO_SER
 from ..core.replies import Row
 from ..core.results import Result
 from ..core.sources import MOST_SERVICES, explain_no_data
-from ..core.tools import tool
+from ..core.tools import ALSO_ON_AN_EMPTY_WINDOW, tool
 from ..core.windows import MINUTE, Instant, Window, bucket_for, describe_length
 from ..core.wording import first_few
 from .fixed import labelled, listing, some_of, without_blank
@@ -51,6 +51,7 @@ def why_no_errors(ctx: Context, window: Window) -> str:
     "HOW MANY error logs each service has, most first. For the lines use logs_for_service.",
     "core",
     since="1h",
+    doctor_calls=ALSO_ON_AN_EMPTY_WINDOW,
 )
 def errors_by_service(ctx: Context, window: Window) -> Result:
     # Logs with no level come too, in rows of their own: their service would else look free of errors.
@@ -75,7 +76,7 @@ def errors_by_service(ctx: Context, window: Window) -> Result:
 
 @tool(
     "Error rate",
-    "Errors PER MINUTE and their share: rising, falling, recovered; whether to page. For totals use errors_by_service.",
+    "Error logs PER MINUTE for each service: rising or falling, and whether to page. For totals use errors_by_service.",
     "sre",
     since="1h",
 )
@@ -156,7 +157,9 @@ def _series(ctx: Context, window: Window, services: list[str], bucket: int) -> l
 def sre_top_error_messages(ctx: Context, window: Window) -> Result:
     rows, truncated = _messages(ctx, window, IS_ERROR, per_service=True)
     rows = [{"service": row.pop("services")[0], **row} for row in rows]
-    return listing(ctx, window, rows, why_no_errors, _MOST_MESSAGES, truncated, "commonest", [_HITS_RULE], _WIDTHS)
+    return listing(
+        ctx, window, rows, why_no_errors, _MOST_MESSAGES, truncated, "commonest", [_HITS_RULE], widths=_WIDTHS
+    )
 
 
 @tool(
@@ -174,7 +177,7 @@ def soc_repeated_errors(ctx: Context, window: Window) -> Result:
     hits = sum(row["hits"] for row in messages)
     rare = f"There are {hits} errors or failed logins, but none came over {REPEATED_HITS} times."
     why = (lambda *_: f"{rare} Read them with soc_high_severity_logs or soc_logins.") if messages else why_no_errors
-    return listing(ctx, window, rows, why, _MOST_MESSAGES, truncated, "commonest", [_HITS_RULE], _WIDTHS)
+    return listing(ctx, window, rows, why, _MOST_MESSAGES, truncated, "commonest", [_HITS_RULE], widths=_WIDTHS)
 
 
 _HITS_RULE = f"One message over {INVESTIGATE_HITS} times is 'investigate'. Give a log_event_id to get_log_detail."
@@ -188,12 +191,14 @@ def _messages(ctx: Context, window: Window, where: str, per_service: bool) -> tu
     from ..logs.patterns import CUT_SHORT, find_patterns
 
     found = find_patterns(ctx, window, where, per_service, per_error=per_service)
-    ctx.warnings += [CUT_SHORT] * found.truncated
+    if found.truncated:
+        ctx.warnings.append(CUT_SHORT)
     rows = [
         {
             "msg": _FAILED_LOGON if re.match(_BARE_FAILED_LOGON, pattern.example) else pattern.template,
             "error": pattern.errors[0][0] if pattern.errors else "",
             "hits": pattern.lines,
+            "error_code": "" if (pattern.error_code or "") in pattern.template else pattern.error_code,
             "first_seen": pattern.first_seen,
             "last_seen": pattern.last_seen,
             "verdict": "investigate" if pattern.lines > INVESTIGATE_HITS else "below threshold",
@@ -203,7 +208,7 @@ def _messages(ctx: Context, window: Window, where: str, per_service: bool) -> tu
         }
         for pattern in found.patterns
     ]
-    return without_blank(rows, "error", "example"), found.truncated
+    return without_blank(rows, "error", "error_code", "example"), found.truncated
 
 
 TOOLS = (errors_by_service, sre_error_rate, sre_top_error_messages, soc_repeated_errors)

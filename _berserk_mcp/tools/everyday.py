@@ -19,18 +19,28 @@ if TYPE_CHECKING:
 
 _TOP_VALUES, _TIMELINE_ROWS, _MOST_FACTORS = 20, 40, 12
 _LONGEST_VALUE = 200
+_WIDTHS = {"value": 200, "event": 200}
 
 
 @tool(
     "Top values",
-    "WHO or WHAT most often: counts the values of one field in logs and spans. For traffic with failures and latency "
-    "use request_stats.",
+    "WHO or WHAT most often, rarest or newest: counts the values of one field in logs and spans. For traffic with "
+    "failures and latency use request_stats.",
     "core",
     [
         Param("field", "client_ip, user, status, route, host, version, program, or any key", required=True),
         *(SERVICE, LEVEL, KEYWORD, WHERE, limit_param(_TOP_VALUES)),
+        Param("order", default="commonest", choices=("commonest", "rarest", "newest")),
     ],
     since="1h",
+    doctor_calls={
+        "": {"field": "service"},
+        "every common field": {
+            "field": "route",
+            "where": "host!=none version!=none level!=none program!=none user!=none user_agent!=none operation!=none",
+        },
+        "unknown field": {"field": "no.such.field"},
+    },
 )
 def top_values(
     ctx: Context,
@@ -40,6 +50,7 @@ def top_values(
     keyword: str | None,
     where: str | None,
     limit: int,
+    order: str,
     window: Window,
 ) -> Result:
     from ..everyday.absence import idle_filters, why_nothing
@@ -48,8 +59,8 @@ def top_values(
     from ..telemetry.filters import Filters
 
     field, filters = field_name(field), Filters(service, level, keyword, where)
-    values = count_values(ctx, window, filters, field)
-    top = values.commonest[:limit]
+    values = count_values(ctx, window, filters, field, order)
+    top = values.values[:limit]
     rows = [
         {
             "count": each.records,
@@ -68,7 +79,7 @@ def top_values(
         )
     why = partial(why_nothing, filters=filters, records=EVENTS, fields=[field])
     result = listing(
-        ctx, window, rows, why, limit, values.distinct > limit, "commonest", notes, {"value": 200}, RAISE_LIMIT
+        ctx, window, rows, why, limit, values.distinct > limit, order, notes, widths=_WIDTHS, for_others=RAISE_LIMIT
     )
     return with_fields(result, total=values.total, distinct=values.distinct)
 
@@ -86,6 +97,7 @@ def top_values(
         limit_param(_TIMELINE_ROWS),
     ],
     since="24h",
+    doctor_calls={"": {"value": "<trace_id>"}},
 )
 def entity_timeline(
     ctx: Context, value: str, service: str | None, level: str | None, where: str | None, limit: int, window: Window
@@ -117,10 +129,10 @@ def entity_timeline(
     ]
     unnamed = f"No record names {shown(value)} as a whole token. For a part of one, give search_logs a keyword."
     why = partial(why_nothing, filters=filters, records=EVENTS, if_none=unnamed)
-    truncated, kept = truncated or len(happenings) > limit, "first, the last, the troubled and the rarest"
-    result = listing(
-        ctx, window, without_blank(rows, "trace_id"), why, limit, truncated, kept, notes, {"event": 200}, RAISE_LIMIT
-    )
+    truncated = truncated or len(happenings) > limit
+    kept = "first, the last, the troubled and the rarest"
+    rows = without_blank(rows, "trace_id")
+    result = listing(ctx, window, rows, why, limit, truncated, kept, notes, widths=_WIDTHS, for_others=RAISE_LIMIT)
     return with_fields(result, total=sum(each.records for each in happenings))
 
 
@@ -134,31 +146,27 @@ def entity_timeline(
         *(SERVICE, Param("keyword", "Only the errors with this text"), WHERE),
     ],
     since="1h",
+    doctor_calls={"": {}, "slow": {"of": "slow"}},
 )
 def common_factors(
     ctx: Context, of: str, service: str | None, keyword: str | None, where: str | None, window: Window
 ) -> Result:
     from ..everyday.absence import idle_filters, why_nothing
-    from ..everyday.affected import examine
+    from ..everyday.affected import examine, most_telling_factors
     from ..everyday.values import EVENTS
-    from ..telemetry.filters import ANY_SLOT, Filters
+    from ..telemetry.filters import Filters
 
     filters = Filters(service, None, keyword, where)
     examined = examine(ctx, window, filters, of)
-    factors = {
-        (each.field, ANY_SLOT.sub("", each.value)): (each, found)
-        for found in reversed(examined)
-        for each in found.factors
-    }
     rows = [
         {
             "field": factor.field,
             "value": factor.value,
             "share_inside": rounded(factor.share_inside, 3),
             "share_outside": rounded(factor.share_outside, 3),
-            "of": found.group.kind,
+            "of": kind,
         }
-        for factor, found in sorted(factors.values(), key=lambda pair: pair[0].share_outside - pair[0].share_inside)
+        for factor, kind in most_telling_factors(examined)
     ]
     notes = [*idle_filters(ctx, window, filters, EVENTS), *map(_what_was_compared, examined)]
     if examined and not rows:
@@ -170,7 +178,7 @@ def common_factors(
             "No span failed, and no line is an error or a 5xx. Where lines have no level, give a keyword such as fail."
         )
     why = partial(why_nothing, filters=filters, records=EVENTS, if_none=none)
-    return listing(ctx, window, rows, why, _MOST_FACTORS, kept="most telling", notes=notes, widths={"value": 120})
+    return listing(ctx, window, rows, why, _MOST_FACTORS, kept="most telling", notes=notes, widths=_WIDTHS)
 
 
 def _what_was_compared(found: Findings) -> str:

@@ -7,7 +7,7 @@ from ..core.tools import Param
 SERVICE = Param("service")
 LEVEL = Param("level", "This or worse: info, warn, error, fatal")
 KEYWORD = Param("keyword", "Plain text")
-WHERE = Param("where", "Pairs: status=5xx host!=web-2")
+WHERE = Param("where", "Pairs: status=5xx client_ip!=10.0.0.0/8")
 RAISE_LIMIT = "raise limit or add a filter"
 
 

@@ -36,21 +36,22 @@ def listing(
     truncated: bool = False,
     kept: str = "first",
     notes: Sequence[str] = (),
+    *,
     widths: Mapping[str, int] | None = None,
     for_others: str = "narrow the window with since and until",
 ) -> Result:
-    """Rows as an answer. An empty one says why, and one cut short says which rows were `kept`."""
+    """Rows as an answer. One cut short says which rows were `kept`. An empty one says why, and has no other `notes`."""
     if not rows:
-        # If this query or the one behind the explanation did not finish, "nothing matched" would be a guess.
-        why = UNFINISHED if ctx.incomplete else why_empty(ctx, window)
-        return Result({"rows": []}, window, ctx.incomplete, [UNFINISHED if ctx.incomplete else why])
+        why = "" if ctx.incomplete else why_empty(ctx, window)
+        if ctx.incomplete:  # also if it is the query behind the explanation that did not finish
+            why = UNFINISHED
+        return Result({"rows": []}, window, ctx.incomplete, [why])
+    truncated = truncated or ctx.incomplete or (limit is not None and len(rows) > limit)
     if ctx.incomplete:
-        cut = "A query did not finish, so rows may be missing, and figures and verdicts may be wrong."
-    else:
-        cut = f"There are more than these, which are the {kept}. For others, {for_others}."
-    truncated = truncated or ctx.incomplete or len(rows) > (limit or len(rows))
-    rows = [labelled(row) for row in rows[:limit]]
-    return Result({"rows": rows}, window, truncated, [*[cut] * truncated, *notes], widths=widths or {})
+        notes = ["A query did not finish, so rows may be missing, and figures and verdicts may be wrong.", *notes]
+    elif truncated:
+        notes = [f"There are more than these, which are the {kept}. For others, {for_others}.", *notes]
+    return Result({"rows": [labelled(row) for row in rows[:limit]]}, window, truncated, [*notes], widths=widths or {})
 
 
 def with_fields(result: Result, **fields: object) -> Result:

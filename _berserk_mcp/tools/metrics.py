@@ -24,11 +24,12 @@ _WIDTHS = {"series": 200, "what": 160}
 
 @tool(
     "Values of a metric",
-    "One METRIC's values by series: min, mean, max, last and course. A counter is a rate; a histogram has "
-    "percentiles. For names use list_metrics. For when it runs out use forecast_capacity.",
+    "One METRIC's values by series: min, mean, max, last and course, such as a heap that leaks. A counter is a rate; "
+    "a histogram has percentiles. For names use list_metrics. For when it runs out use forecast_capacity.",
     "core",
     [Param("metric", "Its name", required=True), Param("by", "Merge series by a field, such as host"), SERVICE, WHERE],
     since="1h",
+    doctor_calls={"": {"metric": "<metric>"}, "merged": {"metric": "<metric>", "by": "service"}},
 )
 def metric_values(
     ctx: Context, window: Window, metric: str, by: str | None, service: str | None, where: str | None
@@ -94,7 +95,9 @@ def forecast_capacity(ctx: Context, window: Window, service: str | None, where: 
 
     rows = forecast_rows.rows(forecasts)
     notes = [*idle_filters(ctx, window, filters, IS_METRIC), *forecast_rows.notes(forecasts)]
-    return listing(ctx, window, rows, why_empty, forecast_rows.MOST_ROWS, has_more, "most urgent", notes, _WIDTHS)
+    return listing(
+        ctx, window, rows, why_empty, forecast_rows.MOST_ROWS, has_more, "most urgent", notes, widths=_WIDTHS
+    )
 
 
 def _metric_names(ctx: Context, window: Window) -> list[str]:

@@ -8,127 +8,127 @@ from typing import TYPE_CHECKING
 
 from ..core.context import Context
 from ..core.errors import did_you_mean, shown
-from ..core.queries import IS_LOG, IS_SPAN
+from ..core.queries import IS_SPAN
 from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.tools import Param, Tool, tool
 from ..core.windows import Window
-from ..core.wording import counted
+from ..core.wording import counted, first_few
 from .filter_params import KEYWORD, RAISE_LIMIT, SERVICE, WHERE, limit_param
-from .fixed import because, listing, some_of, without_blank
+from .fixed import because, listing, without_blank
 
 if TYPE_CHECKING:
+    from ..everyday.subtrees import Subtrees
     from ..everyday.timed import Timed
 
 _ROWS = 30
 _MOST_EDGES = 100
+_WIDTHS = {"operation": 240}
 _NO_SPANS = (
     "There are no such spans in this window. They come from OpenTelemetry SDKs. For access logs use request_stats."
-)
-_NO_REQUESTS = (
-    "There are no server spans, and no log line shows a path and a status in a form that is known here. "
-    "search_logs shows how requests are logged, and top_values counts any field."
 )
 
 
 @tool(
     "Request statistics",
-    "TRAFFIC, failures and latency of each endpoint, from server spans or access logs: which is busy, failing or slow. "
-    "For the steps inside a request use trace_operations.",
+    "TRAFFIC, share of failures and latency, by endpoint or over time and in all, from server spans or access logs: "
+    "what is busy, failing or slow, and since when. For the steps inside a request use trace_operations.",
     "core",
     [
-        Param("by", "route (default), client_ip, status or any field", default="route"),
+        Param("by", "route (default), any field, time (the course), or second or minute (the peaks)", default="route"),
         SERVICE,
         KEYWORD,
         WHERE,
         limit_param(_ROWS),
     ],
     since="1h",
+    doctor_calls={
+        "": {},
+        "course": {"by": "time"},
+        "backends": {"by": "backend"},
+        "filtered": {"by": "client_ip", "keyword": "/", "where": "status=2xx duration_ms>=0"},
+    },
 )
 def request_stats(
     ctx: Context, by: str, service: str | None, keyword: str | None, where: str | None, limit: int, window: Window
 ) -> Result:
-    from ..everyday.absence import idle_filters, why_nothing
-    from ..everyday.requests import served_requests
     from ..telemetry.common_fields import field_name
-    from ..telemetry.fields import IS_SERVER_SPAN
     from ..telemetry.filters import Filters
+    from .request_rows import answer
 
-    by, filters = field_name(by, "by"), Filters(service, None, keyword, where)
-    records = f"({IS_LOG} or {IS_SERVER_SPAN})"
-    kinds, truncated = served_requests(ctx, window, filters, by, (50, 95, 99))
-    lacked = [by] if kinds and by != "route" and not any(each.name for each in kinds) else []
-    rows = [] if lacked else [_request_row(each, by) for each in kinds]
-    notes = [*idle_filters(ctx, window, filters, records), *_request_notes(kinds, limit)]
-    why = partial(why_nothing, filters=filters, records=records, fields=lacked, if_none=_NO_REQUESTS)
-    return listing(ctx, window, rows, why, limit, truncated, "busiest", notes, {"value": 200}, RAISE_LIMIT)
-
-
-def _request_row(requests: Timed, by: str) -> Row:
-    return {
-        "requests": requests.calls,
-        "value": requests.name or f"(no {by})",
-        "service": requests.service,
-        "errors": requests.errors,
-        "client_errors": requests.client_errors,
-        "error_rate": rounded(requests.errors / requests.calls, 4),
-        **_percentiles(requests),
-    }
-
-
-def _percentiles(calls: Timed) -> Row:
-    return {f"p{rank}_ms": rounded(ms) for rank, ms in calls.percentiles.items()}
-
-
-def _request_notes(kinds: Sequence[Timed], limit: int) -> Iterator[str]:
-    if logged := sorted({each.service for each in kinds if each.from_logs}):
-        yield f"The requests of {some_of(logged)} were read from log lines."
-    if untimed := sorted(set(logged) - {each.service for each in kinds if each.timed}):
-        yield f"The lines of {some_of(untimed)} state no duration, or none whose unit is known."
-    if assumed := sorted({each.service for each in kinds if each.unit_is_assumed}):
-        yield (
-            f"The lines of {some_of(assumed)} end in a bare number, which was read as microseconds, as Apache's %D is. "
-            "If it is something else, these times are wrong."
-        )
-    if len({each.service for each in kinds}) > 1:
-        yield "A request that passes several services counts in each."
-    if unseen := sum(each.errors for each in kinds[limit:]):
-        yield f"The rows left out have {counted(unseen, 'error')}. To see those, add where=status=5xx."
+    return answer(ctx, window, Filters(service, None, keyword, where), field_name(by, "by"), limit)
 
 
 @tool(
     "Time by operation",
-    "WHERE THE TIME GOES: every kind of span, and each database statement, by total time. For single slow requests "
-    "use trace_find_slow.",
+    "WHERE THE TIME GOES in an endpoint, job, test run or start-up: every kind of span and statement by total time, "
+    "with N+1 queries and spans that lost their parent. For single slow requests use trace_find_slow.",
     "trace",
-    [SERVICE, KEYWORD, WHERE, limit_param(_ROWS)],
+    [SERVICE, Param("inside", "Only under spans of this name, such as GET /cart"), KEYWORD, WHERE, limit_param(_ROWS)],
     since="1h",
+    doctor_calls={"": {}, "inside": {"inside": "GET"}},
 )
 def trace_operations(
-    ctx: Context, service: str | None, keyword: str | None, where: str | None, limit: int, window: Window
+    ctx: Context,
+    service: str | None,
+    inside: str | None,
+    keyword: str | None,
+    where: str | None,
+    limit: int,
+    window: Window,
 ) -> Result:
     from ..everyday.absence import idle_filters, why_nothing
     from ..everyday.operations import operations
+    from ..everyday.subtrees import subtrees
     from ..telemetry.filters import Filters
 
     filters = Filters(service, None, keyword, where)
-    kinds, truncated = operations(ctx, window, filters, (50, 95))
-    rows = [
-        {
-            "total_ms": rounded(each.total_ms),
-            "service": each.service,
-            "operation": each.name,
-            "calls": each.calls,
-            "errors": each.errors,
-            **_percentiles(each),
-            "peer": each.peer,
-        }
-        for each in kinds
-    ]
-    notes = [*idle_filters(ctx, window, filters, IS_SPAN), "An operation's time includes that of the ones inside it."]
-    why = partial(why_nothing, filters=filters, records=IS_SPAN, if_none=_NO_SPANS)
-    rows = without_blank(rows, "peer")
-    return listing(ctx, window, rows, why, limit, truncated, "costliest", notes, {"operation": 240}, RAISE_LIMIT)
+    spans, notes = IS_SPAN, []
+    if inside:
+        found = subtrees(ctx, window, inside.strip())
+        if not found:
+            unnamed = f"No span has {shown(inside)} in its name. Leave out inside to see the names."
+            return listing(ctx, window, [], because(unnamed))
+        spans, notes = found.spans, [_what_is_inside(found, inside)]
+    elif keyword or where:
+        notes.append("The filters pick single spans. For all that runs under a request or a test, give inside.")
+    kinds, truncated = operations(ctx, window, filters, (50, 95), spans)
+    rows = without_blank([_operation_row(each) for each in kinds], "peer", "per_parent", "roots")
+    notes += idle_filters(ctx, window, filters, IS_SPAN)
+    notes += _operation_notes(kinds)
+    why = partial(why_nothing, filters=filters, records=spans, if_none=_NO_SPANS)
+    return listing(ctx, window, rows, why, limit, truncated, "costliest", notes, widths=_WIDTHS, for_others=RAISE_LIMIT)
+
+
+def _what_is_inside(found: Subtrees, name: str) -> str:
+    which = f"the newest {found.tops} spans" if found.is_sample else counted(found.tops, "span")
+    note = f"These figures are of {which} named like {shown(name)}, and all that ran inside."
+    return f"{note} The traces are too large to follow whole, so some is missing." if found.is_cut else note
+
+
+def _operation_row(spans: Timed) -> Row:
+    return {
+        "total_ms": rounded(spans.total_ms),
+        "service": spans.service,
+        "operation": spans.name,
+        "calls": spans.calls,
+        "errors": spans.errors,
+        **spans.percentile_cells(),
+        "peer": spans.peer,
+        "per_parent": rounded(spans.per_parent, 1) if round(spans.per_parent, 1) > 1 else None,
+        "roots": spans.roots or None,
+    }
+
+
+def _operation_notes(kinds: Sequence[Timed]) -> Iterator[str]:
+    from ..everyday.operations import MANY_REPEATS
+
+    yield "An operation's time includes that of the ones inside it."
+    if any(each.roots for each in kinds):
+        yield "`roots` counts spans with no parent. Of work that a request sets off, those have lost their context."
+    repeated = [each for each in kinds if each.per_parent >= MANY_REPEATS]
+    if examples := [f"{shown(each.name, 160)} ({each.per_parent:,.0f} times)" for each in repeated]:
+        yield f"Called again and again from one span, as in an N+1: {first_few(examples, 3)}."
 
 
 @tool(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, shown
@@ -14,20 +15,22 @@ from ..core.queries import (
     IS_SPAN,
     SERVICE,
     SPAN_FAILED,
+    literal,
     one_of,
     service_is,
 )
 from ..core.replies import Row, Table
 from ..core.results import Result, rounded
 from ..core.sources import UNFINISHED, explain_no_data
-from ..core.tools import Param, tool
+from ..core.tools import ALSO_ON_AN_EMPTY_WINDOW, Param, tool
 from ..core.windows import Window
 from ..telemetry import fields, trace_ids
 from ..telemetry.levels import level_name
-from .fixed import WhyEmpty, listing, pick, why_not_from, without_blank
+from .fixed import WhyEmpty, listing, why_not_from, without_blank
 
-_MOST_SPANS = 2000
+_MOST_SPANS = 5000
 _MOST_LOGS = 200
+_ROOM_FOR_SPANS, _ROOM_BESIDE_LOGS = 8000, 6000  # bytes of the table, whose notes are long
 _NEXT = "Give a trace_id to trace_analyze."
 _SLOWEST, _NEWEST = 10, 20
 _SERVICE = Param("service", "Exact service name")
@@ -38,11 +41,14 @@ _OPTIONAL = ("error", "http_status", "statement", "url")
 _WIDTHS = {"body": 200, "statement": 160, "slowest_statement": 160, "url": 120}
 
 
-def _why_no_spans(service: str | None, if_there_are_some: str) -> WhyEmpty:
+def _why_no_spans(service: str | None, none_is: str) -> WhyEmpty:
+    """`none_is` ends the sentence for when there are spans, but not the ones sought."""
+
     def explain(ctx: Context, window: Window) -> str:
         row = ctx.query(f"| where {_spans_of(service)} | summarize spans = count()", window).only_row
         if row["spans"]:
-            return if_there_are_some.format(f"{row['spans']} spans" + f" of {shown(service)}" * bool(service))
+            whose = f" of {shown(service)}" if service else ""
+            return f"None of the {row['spans']} spans{whose} {none_is}"
         if service:
             return why_not_from(service, f"{shown(service)} sent no spans. Try logs_for_service.")(ctx, window)
         no_spans = "No spans arrived in this window. They come from OpenTelemetry SDKs. Try errors_by_service."
@@ -57,16 +63,24 @@ def _spans_of(service: str | None) -> str:
 
 @tool(
     "Slowest requests",
-    "The 10 SLOWEST requests (root spans), with their trace ids. For failed ones use trace_find_errors.",
+    "The 10 SLOWEST requests, jobs or tests, with their trace ids. For failed ones use trace_find_errors.",
     "trace",
-    [_SERVICE],
+    [_SERVICE, Param("name", "Any span with this in its name or URL; default root spans")],
     since="1h",
+    doctor_calls={**ALSO_ON_AN_EMPTY_WINDOW, "by name": {"name": "GET"}},
 )
-def trace_find_slow(ctx: Context, window: Window, service: str | None = None) -> Result:
-    # A service behind another has no root spans. Its requests are the spans that answer a call.
-    is_request = "isempty(parent_span_id)" + " or tostring(span_kind) in ('SERVER', 'CONSUMER')" * bool(service)
+def trace_find_slow(ctx: Context, window: Window, service: str | None = None, name: str | None = None) -> Result:
+    if name:
+        is_sought = f"tostring(span_name) contains {literal(name)} or {fields.URL} contains {literal(name)}"
+        why = _why_no_spans(service, f"has {shown(name)} in its name or URL. trace_operations gives their names.")
+    elif service:  # one that stands behind another has no root spans, and its requests are those that answer a call
+        is_sought = "isempty(parent_span_id) or tostring(span_kind) in ('SERVER', 'CONSUMER')"
+        why = _why_no_spans(service, "is a root or answers a call.")
+    else:
+        is_sought = "isempty(parent_span_id)"
+        why = _why_no_spans(service, "is a root: their callers' spans are not in this data.")
     pipeline = f"""
-        | where {_spans_of(service)} and ({is_request})
+        | where {_spans_of(service)} and ({is_sought})
         | extend duration_ms = {DURATION_MS}
         | sort by duration_ms desc
         | take {_SLOWEST + 1}
@@ -75,23 +89,35 @@ def trace_find_slow(ctx: Context, window: Window, service: str | None = None) ->
         | sort by duration_ms desc
     """
     table = ctx.query(pipeline, window, _SLOWEST)
-    rows = _detailed(ctx, table.rows)
-    statements = f"""
+    rows = without_blank(_detailed(ctx, table.rows), *_OPTIONAL)
+    if not name:  # a span that is chosen by name may be a small part of its trace, whose statements are not its own
+        rows = _with_slowest_statements(ctx, window, service, rows)
+    notes = [_NEXT]
+    if not name and not table.truncated:
+        notes.append("For slow spans inside these, such as the tests of a run, give name.")
+    return listing(ctx, window, rows, why, _SLOWEST, table.truncated, "slowest", notes, widths=_WIDTHS)
+
+
+def _with_slowest_statements(ctx: Context, window: Window, service: str | None, spans: list[Row]) -> list[Row]:
+    pipeline = f"""
         and {_spans_of(service)}
         | extend ms = {DURATION_MS}, statement = {fields.STATEMENT}
         | where isnotempty(statement)
-        | summarize arg_max(ms, statement) by trace = tostring(trace_id)
+        | summarize statements = count(), arg_max(ms, statement) by trace = tostring(trace_id)
     """
-    slowest = {each["trace"]: each for each in _within_traces(ctx, window, rows, statements)}
-    for row in rows:
-        found = slowest.get(row["trace_id"], {"statement": "", "ms": None})
-        row.update(slowest_statement=_on_one_line(ctx.redact(found["statement"])), statement_ms=rounded(found["ms"], 3))
-    rows = without_blank(rows, *_OPTIONAL, "slowest_statement", "statement_ms")
-    if service:
-        why = _why_no_spans(service, "None of the {} is a root or answers a call.")
-    else:
-        why = _why_no_spans(service, "None of the {} is a root: their callers' spans are not in this data.")
-    return listing(ctx, window, rows, why, _SLOWEST, table.truncated, "slowest", [_NEXT], _WIDTHS)
+    slowest = {each["trace"]: each for each in _within_traces(ctx, window, spans, pipeline)}
+    rows = []
+    for span in spans:
+        found = slowest.get(span["trace_id"], {"statements": None, "statement": "", "ms": None})
+        rows.append(
+            {
+                **span,
+                "statements": found["statements"],
+                "slowest_statement": _on_one_line(ctx.redact(found["statement"])),
+                "statement_ms": rounded(found["ms"], 3),
+            }
+        )
+    return without_blank(rows, "statements", "slowest_statement", "statement_ms")
 
 
 @tool(
@@ -126,9 +152,9 @@ def trace_find_errors(ctx: Context, window: Window, service: str | None = None) 
     for row in rows:
         row["error"] = row["error"] or by_span.get((row["trace_id"], row["span_id"]), "")
         del row["span_id"]
-    why = _why_no_spans(service, "None of the {} in this window is marked as failed.")
+    why = _why_no_spans(service, "in this window is marked as failed.")
     rows = without_blank(rows, *_OPTIONAL)
-    return listing(ctx, window, rows, why, _NEWEST, table.truncated, "newest", [_NEXT], _WIDTHS)
+    return listing(ctx, window, rows, why, _NEWEST, table.truncated, "newest", [_NEXT], widths=_WIDTHS)
 
 
 def _within_traces(ctx: Context, window: Window, spans: list[Row], pipeline: str) -> list[Row]:
@@ -169,12 +195,14 @@ def _on_one_line(text: str) -> str:
 
 @tool(
     "Analyze a trace",
-    "ONE trace as a span tree with self time, errors and logs. Get the id from trace_find_slow or trace_find_errors.",
+    "ONE trace as a span tree with self time, repeated queries, errors and logs. Get the id from trace_find_slow or "
+    "trace_find_errors.",
     "trace",
     [Param("trace_id", "Hex id", required=True)],
     since="30d",
 )
 def trace_analyze(ctx: Context, window: Window, trace_id: str) -> Result:
+    from ..everyday import trace_tree
     from ..logs import real_errors
 
     if not _TRACE_ID.fullmatch(trace_id := trace_id.strip()):
@@ -182,21 +210,39 @@ def trace_analyze(ctx: Context, window: Window, trace_id: str) -> Result:
     found = _records_of(ctx, window, trace_id)
     if not found["spans"].rows and not ctx.incomplete and (longer := _longer_id(ctx, window, trace_id)):
         found = _records_of(ctx, window, longer)
-    tree, logs = _tree(_detailed(ctx, found["spans"].rows)), found["logs"].rows
+    tree = trace_tree.as_tree(_detailed(ctx, found["spans"].rows))
+    logs = found["logs"].rows
     for log, error in zip(logs, real_errors.of_logs(ctx, [(log.pop("problem"), log["body"]) for log in logs])):
         log["error"] = error
         log["severity_text"] = level_name(log["severity_text"], log.pop("severity_number"))
-    if ctx.incomplete:
-        notes = ["A query did not finish, so spans and logs may be missing." if tree or logs else UNFINISHED]
-    else:
-        notes = [f"Only the first {len(each.rows)} {name} were read." for name, each in found.items() if each.truncated]
+    notes = list(_what_is_missing(ctx, found))
+    rows = trace_tree.condensed(tree, _ROOM_BESIDE_LOGS if logs else _ROOM_FOR_SPANS, _WIDTHS)
     if tree:
         notes += _findings(tree)
-    elif not ctx.incomplete:
-        notes.append(f"No span{'' if logs else ' or log'} in this window has that trace id. Check it, and since.")
-    truncated = any(table.truncated for table in found.values())
-    tables = {"rows": without_blank(tree, *_OPTIONAL), "logs": without_blank(logs, "error")}
+    if any(row["repeats"] for row in rows):
+        notes.append("A row with `repeats` stands for that many like spans, and its times are their sum.")
+    has_all_spans = sum(row["repeats"] or 1 for row in rows) == len(tree)
+    if not has_all_spans:
+        notes.append(
+            f"These are the failed and the longest of {len(tree):,} spans. "
+            "For every kind of span in it use trace_operations with where=trace_id=ID."
+        )
+    truncated = not has_all_spans or any(table.truncated for table in found.values())
+    tables = {"rows": without_blank(rows, "repeats", *_OPTIONAL), "logs": without_blank(logs, "error")}
     return Result(tables, window, truncated, notes, widths=_WIDTHS)
+
+
+def _what_is_missing(ctx: Context, found: dict[str, Table]) -> Iterator[str]:
+    spans, logs = found["spans"], found["logs"]
+    if ctx.incomplete:
+        yield "A query did not finish, so spans and logs may be missing." if spans.rows or logs.rows else UNFINISHED
+        return
+    if spans.truncated:
+        yield f"Only the {len(spans.rows)} failed and longest spans were read, so self times may be too long."
+    if logs.truncated:
+        yield f"Only the first {len(logs.rows)} logs were read."
+    if not spans.rows:
+        yield f"No span{'' if logs.rows else ' or log'} in this window has that trace id. Check it, and since."
 
 
 def _records_of(ctx: Context, window: Window, trace_id: str) -> dict[str, Table]:
@@ -205,7 +251,7 @@ def _records_of(ctx: Context, window: Window, trace_id: str) -> dict[str, Table]
         {fields.WITH_SPAN_PROBLEM}
         | project span_name, started = todatetime(start_time), duration_ms = {DURATION_MS}, span_id, parent_span_id,
             service = {SERVICE}, status = iff({SPAN_FAILED}, 'ERROR', tostring(status_code)), {_DETAIL_COLUMNS}
-        | sort by started asc
+        | sort by failed desc, duration_ms desc, started asc
     """
     logs_kql = f"""
         | where {one_of("trace_id", trace_ids.spellings_in_logs(trace_id))} and {IS_LOG}
@@ -230,59 +276,22 @@ def _longer_id(ctx: Context, window: Window, trace_id: str) -> str | None:
     return str(rows[0]["trace_id"]) if rows and _TRACE_ID.fullmatch(str(rows[0]["trace_id"])) else None
 
 
-def _tree(spans: list[Row]) -> list[Row]:
-    """Each span after its parent, and siblings in the order that they started."""
-    by_id = {span["span_id"] or place: span for place, span in enumerate(spans)}  # a span sent twice counts once
-    children: dict[object, list[object]] = {}
-    for key, span in by_id.items():
-        children.setdefault(span["parent_span_id"] if span["parent_span_id"] in by_id else None, []).append(key)
-    rows: dict[object, Row] = {}
-    # All spans follow the roots, so that one whose parents form a loop is still shown.
-    waiting = [(key, 0) for key in reversed([*children.get(None, []), *by_id])]
-    while waiting:
-        key, depth = waiting.pop()
-        if key not in rows:
-            span, below = by_id[key], [child for child in children.get(key, []) if child != key]
-            rows[key] = {
-                "depth": depth,
-                "span_name": span["span_name"],
-                "service": span["service"],
-                "start_time": span["started"],
-                "duration_ms": rounded(span["duration_ms"], 3),
-                "self_ms": _self_ms(span, [by_id[child] for child in below]),
-                "status_code": span["status"] or "UNSET",
-                "span_id": span["span_id"],
-                "parent_span_id": span["parent_span_id"],
-                **pick(span, *_OPTIONAL),
-            }
-            waiting += [(child, depth + 1) for child in reversed(below)]
-    return list(rows.values())
-
-
-def _self_ms(span: Row, children: list[Row]) -> float | None:
-    """The time in which no child ran. Children may overlap, or outlast their parent."""
-    if span["duration_ms"] is None or span["started"] is None:
-        return None
-    covered = reached = 0.0
-    for child in children:
-        if child["started"] is not None and child["duration_ms"] is not None:
-            start = (child["started"] - span["started"]) / 1e6
-            end = min(start + child["duration_ms"], span["duration_ms"])
-            covered += max(0.0, end - max(start, reached))
-            reached = max(reached, end)
-    return rounded(span["duration_ms"] - covered, 3)
-
-
 def _findings(tree: list[Row]) -> list[str]:
+    from ..everyday.trace_tree import most_repeated
+
     def named(span: Row) -> str:
         return f"{shown(span['span_name'], 120)} in {shown(span['service'])} (span {shown(span['span_id'])})"
 
     slowest = max(tree, key=lambda span: span["self_ms"] or 0)
     findings = [f"The most self time, {slowest['self_ms']} ms, is spent by {named(slowest)}."]
+    if repeated := most_repeated(tree):
+        findings.append(
+            f"{named(repeated.parent)} makes the same call {repeated.times:,} times, for {repeated.total_ms:.1f} ms in "
+            f"all, as an N+1 does: {shown(repeated.call, 200)}."
+        )
     if failed := [span for span in tree if span["status_code"] == "ERROR"]:
         deepest = max(failed, key=lambda span: span["depth"])
         findings.append(f"The deepest of {len(failed)} failed spans is {named(deepest)}.")
-        # The table may be cut before that span's row.
         if explained := [span for span in failed if span["error"]]:
             source = max(explained, key=lambda span: span["depth"])
             findings.append(f"The deepest error, of {named(source)}, is {shown(source['error'], 400)}.")
