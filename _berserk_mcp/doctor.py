@@ -11,7 +11,7 @@ import re
 import sqlite3
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from . import __version__
@@ -23,7 +23,7 @@ from .core.replies import Row, Table
 from .core.results import Json, Result
 from .core.runner import Runner
 from .core.settings import PII_TYPES, Settings, Variables
-from .core.tools import ALSO_ON_AN_EMPTY_WINDOW, Param, Tool
+from .core.tools import Param, Tool
 from .core.windows import MINUTE, Instant, Window, between
 from .logs.event_ids import EVENT_KEY, event_id
 from .query_packs.checks import check_setup
@@ -142,39 +142,9 @@ def _try(ctx: Context, settings: Settings, tool: Tool, label: str, arguments: Js
     return Trial(name, status, detail, [kql for kql, _ in runner.outcomes])
 
 
-# Until their declarations have them.
-_UNDECLARED_CALLS: dict[str, Mapping[str, Json]] = {
-    "errors_by_service": ALSO_ON_AN_EMPTY_WINDOW,
-    "trace_find_slow": ALSO_ON_AN_EMPTY_WINDOW,
-    "search_logs": {
-        "": {},
-        "filtered": {"service": "<service>", "level": "error", "keyword": "error", "error_code": "ECONNREFUSED"},
-        "trend": {"response_mode": "trend"},
-        "detail": {"response_mode": "detail"},
-    },
-    "top_values": {
-        "": {"field": "service"},
-        "every common field": {
-            "field": "route",
-            "where": "host!=none version!=none level!=none program!=none user!=none user_agent!=none operation!=none",
-        },
-        "unknown field": {"field": "no.such.field"},
-    },
-    "request_stats": {"": {}, "filtered": {"by": "client_ip", "keyword": "/", "where": "status=2xx duration_ms>=0"}},
-    "compare_windows": {"": {}, "values": {"field": "service"}},
-    "common_factors": {"": {}, "slow": {"of": "slow"}},
-    "entity_timeline": {"": {"value": "<trace_id>"}},
-    "metric_values": {"": {"metric": "<metric>"}, "merged": {"metric": "<metric>", "by": "service"}},
-    "get_log_detail": {"": {"log_event_id": "<log_event_id>"}},
-    "request_discovery": {"service": {"service": "<service>"}, "metric": {"metric": "<metric>"}},
-    "detect_new_sources": {"": {"check_drift": True}},
-}
-
-
 def _calls(tool: Tool, window: Window, samples: Samples, table: str) -> dict[str, Json]:
     """The arguments of each of the tool's `doctor_calls`, complete and with real values."""
-    declared = tool.doctor_calls or _UNDECLARED_CALLS.get(tool.name)
-    if not declared and tool.keeps_to_own_files:
+    if not tool.doctor_calls and tool.keeps_to_own_files:
         return {}
     known = {**samples._asdict(), "kql": f"{table} | take 1", "error_code": "ECONNREFUSED"}
     times = {"since": str(window.since), "until": str(window.until)}
@@ -189,7 +159,8 @@ def _calls(tool: Tool, window: Window, samples: Samples, table: str) -> dict[str
     def filled(arguments: Json) -> Json:
         return {name: real.get(str(value), value) for name, value in arguments.items()}
 
-    return {label: {**usual, **filled(arguments)} for label, arguments in (declared or {"": {}}).items()}
+    calls = tool.doctor_calls or {"": {}}
+    return {label: {**usual, **filled(arguments)} for label, arguments in calls.items()}
 
 
 def _stand_in(param: Param) -> str | int:
