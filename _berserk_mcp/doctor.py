@@ -17,7 +17,7 @@ from typing import NamedTuple
 from . import __version__
 from .core.context import Context
 from .core.errors import ToolError
-from .core.processes import Cancellation
+from .core.processes import Caller
 from .core.queries import IS_LOG, IS_METRIC, IS_SPAN, SERVICE
 from .core.replies import Row, Table
 from .core.results import Json, Result
@@ -57,11 +57,9 @@ class _RecordingRunner(Runner):
         super().__init__(settings, started)
         self.outcomes: list[tuple[str, Table | ToolError]] = []
 
-    def search(
-        self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None
-    ) -> Table:
+    def search(self, kql: str, window: Window | None, caller: Caller, timeout: float | None = None) -> Table:
         try:
-            table = super().search(kql, window, cancellation, timeout)
+            table = super().search(kql, window, caller, timeout)
         except ToolError as error:
             self.outcomes.append((kql, error))
             raise
@@ -204,7 +202,7 @@ def _set_up(ctx: Context) -> Iterator[tuple[str, str, str]]:
         return "it has data" if found else f"it answers, but has no data since {Instant(window.since)}"
 
     steps: dict[str, Callable[[], str]] = {
-        "bzrk": lambda: ctx.services.runner.version(ctx.cancellation),
+        "bzrk": lambda: ctx.services.runner.version(ctx.caller),
         "login": login,
         "table": table,
     }

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .asked_times import AskedTimes, zone_note
 from .errors import ArgumentError
-from .processes import Cancellation
+from .processes import Caller, Cancellation
 from .replies import Row, Table
 from .runner import Runner
 from .settings import Settings
@@ -62,10 +62,12 @@ class Context:
         self.names_source = False  # even in an error or with no query, since it could be taken for another source
         self.incomplete = False  # the backend cut some reply short, so what is absent may exist
         self._on_progress = on_progress
-        if on_progress:
-            self.cancellation.on_progress = self.progress
         self._extent: list[Window | None] = []  # empty until it is known; a list, so that copies share it
         self._covered: dict[Window, Window] = {}
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.cancellation, self.progress)
 
     def progress(self, message: str) -> None:
         """Tell the caller what is under way, and stop if it has cancelled."""
@@ -139,7 +141,7 @@ class Context:
         """
         if self.settings.source.embedded and not self._extent and window not in self._covered:
             # Of each stretch that is still to be loaded, one record is stored, and shows that there is data out there.
-            row = self.services.runner.search_beyond(self._statement(_EXTENT), window, self.cancellation).only_row
+            row = self.services.runner.search_beyond(self._statement(_EXTENT), window, self.caller).only_row
             span = _span_of(row)
             if span and span.until > window.since and span.since < window.until:
                 self._covered[window] = span
@@ -150,7 +152,7 @@ class Context:
         """Load local files, however long it takes. False if that failed, and the loader has said why on stderr."""
         if not self.settings.source.embedded:
             return True
-        table = self.services.runner.load(self._statement(_EXTENT), self.cancellation)
+        table = self.services.runner.load(self._statement(_EXTENT), self.caller)
         if table:
             self._keep_extent(table)
         return table is not None
@@ -172,7 +174,7 @@ class Context:
             end = self._next_second
         if start is None or start >= end:
             return True
-        return loading.cover(between(start, end), self.cancellation)
+        return loading.cover(between(start, end), self.caller)
 
     def _keep_extent(self, table: Table) -> None:
         self._extent.append(_span_of(table.only_row))
@@ -205,11 +207,11 @@ class Context:
         return table
 
     def _search(self, kql: str, window: Window | None) -> Table:
-        return self.services.runner.search(kql, window, self.cancellation)
+        return self.services.runner.search(kql, window, self.caller)
 
     def _search_shared(self, kql: str, window: Window | None, timeout: float) -> Table:
         """For a subclass's `_search`: the same query, just run or still under way, is not run again."""
-        return self.services.runner.search_shared(kql, window, self.cancellation, timeout)
+        return self.services.runner.search_shared(kql, window, self.caller, timeout)
 
     def queries(self, window: Window, *pipelines: str, limit: int | None = None) -> list[Table]:
         """Several queries over one window, side by side. If one fails, the call does."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from .errors import BackendError
-from .processes import Cancellation, Finished
+from .processes import Caller, Cancellation, Finished
 from .windows import ALL_TIME, Window
 
 
@@ -15,7 +15,7 @@ class Run(Protocol):
     """Runs `bzrk-local`."""
 
     def __call__(
-        self, arguments: list[str], cancellation: Cancellation, /, timeout: float | None, show_stderr: bool = ...
+        self, arguments: list[str], caller: Caller, /, timeout: float | None, show_stderr: bool = ...
     ) -> Finished: ...
 
 
@@ -36,7 +36,7 @@ class Loading:
         """From now on each query's window is loaded before it, with no deadline, and nothing else is."""
         self._is_on_demand = True
 
-    def cover(self, window: Window | None, cancellation: Cancellation) -> bool:
+    def cover(self, window: Window | None, caller: Caller) -> bool:
         """Load a window, if loading is on demand. False if that failed, and the loader has said why on stderr."""
         if not self._is_on_demand:
             return True
@@ -45,7 +45,7 @@ class Loading:
             if any(each.since <= window.since and window.until <= each.until for each in self._loaded):
                 return True
             self._loaded.append(window)  # also if it fails: the query then meets the same failure
-            return self._run(["load", *window_flags(window)], cancellation, timeout=None, show_stderr=True).status == 0
+            return self._run(["load", *window_flags(window)], caller, timeout=None, show_stderr=True).status == 0
 
     def in_background(self) -> None:
         """Have all loaded where no call's deadline or cancellation can stop it. One load runs at a time."""
@@ -63,4 +63,4 @@ class Loading:
                     return
                 self._is_load_wanted = False
             with suppress(BackendError):  # the next query meets the same failure, and reports it
-                self._run(["load"], Cancellation(), timeout=None)
+                self._run(["load"], Caller(Cancellation()), timeout=None)

@@ -29,10 +29,9 @@ _WITHHELD = (
 
 
 class Cancellation:
-    """One call's stop signal. It goes wherever the call waits, so it also carries progress back from there."""
+    """One call's stop signal."""
 
     def __init__(self) -> None:
-        self.on_progress: Callable[[str], None] = lambda _message: None
         self._event = threading.Event()
         self._listeners: list[Callable[[], object]] = []
 
@@ -63,6 +62,13 @@ class Cancellation:
             self.check()
         finally:
             self._listeners.remove(listener)
+
+
+class Caller(NamedTuple):
+    """Whoever waits for a query: it may give up, and is told how far a load of local files is."""
+
+    cancellation: Cancellation
+    on_progress: Callable[[str], None] = lambda _message: None
 
 
 class TimedOut(Exception):

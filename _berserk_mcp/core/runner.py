@@ -10,7 +10,7 @@ import time
 from . import processes
 from .errors import ArgumentError, BackendError, BackendTimeout, QueryRejected
 from .loading import Loading, window_flags
-from .processes import Cancellation, child_variables
+from .processes import Caller, child_variables
 from .replies import Table, read_reply
 from .settings import Settings
 from .windows import Window
@@ -56,20 +56,18 @@ class Runner:
             names.insert(0, "received OTLP")
         return f"local: {first_few(names, 3)}" if names else f"profile: {self._settings.profile}"
 
-    def search(
-        self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None
-    ) -> Table:
+    def search(self, kql: str, window: Window | None, caller: Caller, timeout: float | None = None) -> Table:
         if len(kql.encode("utf-8", "replace")) > MAX_KQL_BYTES:
             raise ArgumentError("The query is over the limit of 30 KB. Shorten it, or the text that it looks for.")
         argv = ["-P", self._settings.profile, "search", _as_utf8(kql)]
         if window:
             argv += window_flags(window)
-        self.loading.cover(window, cancellation)
+        self.loading.cover(window, caller)
         seconds, flags = timeout or self._settings.timeout, self._stream_flags
-        done = self._run([*argv, "--json", *flags], cancellation, seconds)
+        done = self._run([*argv, "--json", *flags], caller, seconds)
         if done.status and flags and re.search(r"(unexpected|Found) argument '--no-stream'", done.stderr):
             self._stream_flags = []
-            done = self._run([*argv, "--json"], cancellation, seconds)
+            done = self._run([*argv, "--json"], caller, seconds)
         if not self._settings.source.embedded and _is_auth_failure(done, kql):
             raise BackendError(AUTH_FAILED)
         if done.status not in (0, _INCOMPLETE_STATUS):
@@ -78,19 +76,17 @@ class Runner:
         null_text = None if self._settings.source.embedded else ""
         return read_reply(kql, done.stdout, done.status == _INCOMPLETE_STATUS, null_text)
 
-    def search_shared(
-        self, kql: str, window: Window | None, cancellation: Cancellation, timeout: float | None = None
-    ) -> Table:
+    def search_shared(self, kql: str, window: Window | None, caller: Caller, timeout: float | None = None) -> Table:
         """Like `search`, but the same query within five seconds, or still under way, runs once."""
         with self._shared_guard:
             self._shared = {key: each for key, each in self._shared.items() if each.expires > time.monotonic()}
             shared = self._shared.setdefault((kql, window), _Shared())
         while not shared.running.acquire(timeout=0.05):
-            cancellation.check()
+            caller.cancellation.check()
         try:
             if shared.table is None:
                 try:
-                    shared.table = self.search(kql, window, cancellation, timeout)
+                    shared.table = self.search(kql, window, caller, timeout)
                 finally:
                     shared.expires = time.monotonic() + SHARE_SECONDS
             return shared.table._replace(rows=[dict(row) for row in shared.table.rows])
@@ -102,42 +98,42 @@ class Runner:
         with self._shared_guard:
             self._shared = {}
 
-    def load(self, kql: str, cancellation: Cancellation) -> Table | None:
+    def load(self, kql: str, caller: Caller) -> Table | None:
         """Load local files with no deadline, reporting on our stderr, and answer a first query. None on a failure."""
-        done = self._run(["load", kql, "--json"], cancellation, None, show_stderr=True)
+        done = self._run(["load", kql, "--json"], caller, None, show_stderr=True)
         return None if done.status else read_reply(kql, done.stdout, incomplete=False)
 
-    def search_beyond(self, kql: str, window: Window, cancellation: Cancellation) -> Table:
+    def search_beyond(self, kql: str, window: Window, caller: Caller) -> Table:
         """Of local files: a query over all that is loaded, which is sure to be complete only within the window."""
-        self.loading.cover(window, cancellation)
+        self.loading.cover(window, caller)
         argv = ["search", kql, *window_flags(window), "--beyond", "--json"]
-        done = self._run(argv, cancellation, self._settings.timeout)
+        done = self._run(argv, caller, self._settings.timeout)
         if done.status:
             raise QueryRejected(self._describe_failure(done))
         return read_reply(kql, done.stdout, incomplete=False)
 
-    def version(self, cancellation: Cancellation) -> str:
-        done = self._run(["--version"], cancellation, self._settings.timeout)
+    def version(self, caller: Caller) -> str:
+        done = self._run(["--version"], caller, self._settings.timeout)
         if done.status:
             raise BackendError(self._describe_failure(done))
         return done.stdout.decode("utf-8", "replace").strip()
 
     def _run(
-        self, arguments: list[str], cancellation: Cancellation, timeout: float | None, show_stderr: bool = False
+        self, arguments: list[str], caller: Caller, timeout: float | None, show_stderr: bool = False
     ) -> processes.Finished:
         embedded, bzrk = self._settings.source.embedded, self._settings.bzrk
         try:
             if not embedded:
-                return processes.run([bzrk, *arguments], self._env, cancellation, timeout, MAX_OUTPUT_BYTES)
+                return processes.run([bzrk, *arguments], self._env, caller.cancellation, timeout, MAX_OUTPUT_BYTES)
             request = Request(
                 [*self._source_flags, *arguments],
                 self._worker_env,
                 MAX_OUTPUT_BYTES,
-                cancellation.on_progress,
+                caller.on_progress,
                 self.loading.in_background,
                 show_stderr,
             )
-            return POOL.run(request, cancellation, timeout)
+            return POOL.run(request, caller.cancellation, timeout)
         except processes.TimedOut:
             loading = ""
             if embedded:

@@ -82,7 +82,8 @@ class Verifier:
     def _length_that_works(self, kql: str, columns: list[str] | None, asked: int) -> int:
         """The window to save with the query: the one it asked for, or else the wide one."""
         # A context of its own, so that warnings about a query that is then dropped do not reach the caller.
-        apart, wide = Context(self._ctx.services, self._ctx.cancellation), self._window
+        apart = Context(self._ctx.services, self._ctx.cancellation, self._ctx.progress)
+        wide = self._window
         if asked < wide.length and not wide.all_data:
             table = apart.run_kql(kql, between(wide.until - asked, wide.until))
             if not _fault(kql, table, columns):

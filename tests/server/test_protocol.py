@@ -1,10 +1,13 @@
 import json
 import random
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
+from _berserk_mcp.core.locks import locked
 from _berserk_mcp.core.processes import Cancellation
+from _berserk_mcp.local import turns
 from _berserk_mcp.protocol import methods
 from _berserk_mcp.protocol.envelopes import Request
 from support.product import HELLO, Product
@@ -181,3 +184,20 @@ def test_prompts_carry_their_arguments(server):
     ]
     got = server.request("prompts/get", {"name": "investigate_incident", "arguments": {"question": "why {503}?"}})
     assert got["messages"][0]["content"]["text"].endswith("question: why {503}?")
+
+
+@pytest.mark.parametrize("tool", ["list_services", "search_logs"])
+def test_a_call_that_waits_for_a_load_is_told_how_far_it_is(product, tool):
+    (log := product.home / "app.log").write_text("2026-03-01 09:00:00 ERROR disk full\n")
+    product.on(log).call("list_services")
+    (store,) = product.home.glob("**/stores/*.sqlite")
+    with ExitStack() as other_load:
+        other_load.enter_context(locked(f"{store}.lock"))
+        turns._publish(str(store), "Loading big.log: 40%")
+        with log.open("a") as file:
+            file.write("2026-03-01 09:00:01 ERROR disk full\n")
+        with product.on(log).serve() as server:
+            call = server.send("tools/call", {"name": tool, "_meta": {"progressToken": "t"}})
+            assert server.read()["params"] == {"progressToken": "t", "progress": 1, "message": "Loading big.log: 40%"}
+            other_load.close()
+            assert not server.reply(call)["result"]["isError"]
