@@ -186,11 +186,11 @@ def busy_day():
     return first, second, other
 
 
-def replay(session, line, agent="aside"):
+def replay(session, line):
     """Add a sidechain's copy of a parent's line: a new request, and other figures."""
     usage = {**line["message"]["usage"], "cache_read_input_tokens": 90_000}
     copy = {**line, "uuid": line["uuid"] + "r", "requestId": line["requestId"] + "r", "isSidechain": True}
-    session.lines.append({**copy, "agentId": agent, "message": {**line["message"], "usage": usage}})
+    session.lines.append({**copy, "agentId": "aside", "message": {**line["message"], "usage": usage}})
 
 
 def random_sessions(seed, replays=0.0):
