@@ -16,7 +16,6 @@ from support.otlp import Telemetry
 END, ONSET = 1800, 1200
 SERVICES = ("front", "orders", "billing", "stock")
 MIB = 2**20
-REQUESTS_A_SECOND = 0.4
 
 
 def context_for(*paths, runner=Runner):
@@ -33,8 +32,8 @@ def answer_for(*paths, **arguments):
 class System:
     """Healthy as it is. Each kind of incident overrides one habit."""
 
-    def __init__(self, seed=1):
-        self.random, self.data = Random(seed), Telemetry()
+    def __init__(self, seed=1, requests_a_second=0.4):
+        self.random, self.data, self.rate = Random(seed), Telemetry(), requests_a_second
 
     def version(self, service, at):
         return "1.0.0"
@@ -65,7 +64,7 @@ class System:
 
     def write(self, path):
         at = 0.0
-        while (at := at + self.random.expovariate(REQUESTS_A_SECOND)) < END - 5:
+        while (at := at + self.random.expovariate(self.rate)) < END - 5:
             self._serve("front", at, f"{self.random.getrandbits(128):032x}", None)
         for at in range(0, END, 30):
             for service in SERVICES:
