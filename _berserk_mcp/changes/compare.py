@@ -21,9 +21,10 @@ from ..telemetry.system import System
 from .errors import LogErrors, SpanErrors
 from .lifecycle import events
 from .metrics import Metrics, leaks
-from .model import Change, Traces
+from .model import Change, Rerouting, Traces
 from .operations import Operations, Traffic
 from .paths import Paths
+from .reroutings import reroutings
 from .silence import silences
 from .timings import Timings
 
@@ -44,7 +45,7 @@ DETECTORS: tuple[Callable[[System], Detector], ...] = (
     Paths,
 )
 # These date their own changes, and need no split.
-DATED_DETECTORS: tuple[Callable[[System], Iterable[Change]], ...] = (events, leaks, silences)
+DATED_DETECTORS: tuple[Callable[[System], Iterable[Change]], ...] = (events, reroutings, leaks, silences)
 
 _SIGNALS: dict[type, str] = {
     Metric: METRICS,
@@ -54,6 +55,7 @@ _SIGNALS: dict[type, str] = {
     Operation: TRACES,
     SpanError: TRACES,
     Traces: TRACES,
+    Rerouting: TRACES,
 }
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ..telemetry.levels import ERROR, FATAL
 from ..telemetry.model import LOGS, TRACES, Coverage, LogPattern, Point, SpanError
 from ..telemetry.system import System
-from ..telemetry.wording import SLOW_STATEMENT
+from ..telemetry.wording import DROPS_MESSAGES, MISSING_PAGE, SLOW_STATEMENT
 from .model import FAINT, ONE_MOMENT, Change, Count, Counts, Kind
 from .statistics import Burst, burst, degree, sides, total
 
@@ -164,7 +164,7 @@ class SpanErrors:
             source.complaints += error.points
             source.errors += error.points
             if error.error or error.is_client:  # a server span that fails without a word is counted with its operation
-                self._errors.append((error, source))
+                self._errors.append((error._replace(is_unanswered=_is_unanswered(error, system)), source))
 
     def at(self, split: int) -> Iterator[Change]:
         for error, source in self._errors:
@@ -172,13 +172,30 @@ class SpanErrors:
                 yield change
 
 
+def _is_unanswered(error: SpanError, system: System) -> bool:
+    """A proxy gives the same 502 for a backend that is gone as for one that answered 502. Only a trace tells which."""
+    if error.error or not error.status:
+        return False
+    callee, cited = system.components.resolve(error.peer), set(error.trace_ids)
+    if not any(operation.service == callee for operation in system.telemetry.operations):
+        return False
+    failed = [call for call in system.calls if call.span.failed and call.trace_id in cited]
+    own = [call for call in failed if (call.span.service, call.span.peer) == (error.service, error.peer)]
+    return 2 * sum(not call.children for call in own) > len(own)
+
+
 def _kind_of(pattern: LogPattern) -> Kind:
     if pattern.status:
         return Kind.FAILURES if pattern.severity >= ERROR else Kind.REJECTIONS
-    if re.search(SLOW_STATEMENT, pattern.message.lower()):
+    message = pattern.message.lower()
+    if re.search(SLOW_STATEMENT, message):
         return Kind.SLOW_STATEMENT
+    if re.search(MISSING_PAGE, message):
+        return Kind.REJECTIONS
     is_thrown = bool(pattern.error) and not pattern.severity
-    return Kind.ERROR if pattern.severity >= ERROR or is_thrown else Kind.WARNING
+    # A broker says only once that it has begun to drop messages, and at no level.
+    is_error = pattern.severity >= ERROR or is_thrown or re.search(DROPS_MESSAGES, message)
+    return Kind.ERROR if is_error else Kind.WARNING
 
 
 def _merged(points: Sequence[Point], step: int) -> list[Point]:

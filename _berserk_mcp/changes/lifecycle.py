@@ -91,7 +91,10 @@ def _from_lifetimes(lifetimes: Sequence[Lifetime]) -> Iterator[Change]:
         for old, new in zip(history, history[1:]):
             # Versions that run side by side from the start are not a release.
             if new.first - old.first > (new.last - old.first) / 20:
-                yield Change(Kind.DEPLOY, service, 1.0, new.first, new)
+                # It began when the old version fell silent, if the new one came right after.
+                downtime = new.first - old.last
+                blur = downtime if 0 < downtime <= _ONE_EVENT else 0
+                yield Change(Kind.DEPLOY, service, 1.0, new.first, new, blur=blur)
 
 
 def _from_starts(starts: Sequence[Announcement], telemetry: Telemetry) -> Iterator[Change]:
@@ -167,7 +170,7 @@ def _settled(changes: Sequence[Change], telemetry: Telemetry) -> Iterator[Change
             continue
         if change.kind in (Kind.RESTART, Kind.DEPLOY):  # it began when the old process was told to stop
             downtimes = [change.began - stop.began for stop in near(change, Kind.STOP)]
-            change = change._replace(blur=max([0, *downtimes]))
+            change = change._replace(blur=max([change.blur, *downtimes]))
         is_worker = any(0 <= change.began - stop.began <= SECOND for stop in near(change, Kind.STOP))
         if change.kind is Kind.CRASH and is_worker and not change.after:
             continue  # a server that stops ends its workers

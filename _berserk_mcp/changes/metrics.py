@@ -11,7 +11,7 @@ from ..telemetry.meaning import BACKLOGS, RESOURCES, Role, common_name
 from ..telemetry.model import Coverage, Metric, Point
 from ..telemetry.system import System
 from .model import Change, Kind
-from .statistics import Shift, burst, climb, degree, doublings, fall, felt, median, quantile, rise, sides
+from .statistics import Shift, burst, climb, degree, doublings, fall, felt, last_climb, median, quantile, rise, sides
 
 # Doublings of the usual level at which a change counts half.
 _SLOWER, _BUSIER, _MORE_TAKEN, _MORE_ERRORS, _DRIFTED = 0.8, 1.5, 1.5, 2.0, 1.5
@@ -31,6 +31,7 @@ _BUSY_CORE = 0.4  # of one core; far less than this slows nothing down, by whate
 _NOTICEABLE_WAIT = 0.05 * SECOND  # for a connection, a thread or the event loop
 _NOTICEABLE_SHARE, _LARGE_SHARE = 0.004, 0.1  # of requests that fail
 _FEW_SAMPLES, _BRIEF = 4, 0.12  # a slow spell of so few samples, and so small a share of them, is a hiccup
+_DIES_WITHIN = 30 * SECOND  # in which a process that runs out is replaced, and may be so again
 _DROPPED_CALL = 0.7  # the most that a count of requests can show of a caller's code
 
 
@@ -90,7 +91,18 @@ class Metrics:
         size *= _lasting(metric, shift, split)
         if "client" in means.words and not metric.peer:
             size *= _UNNAMED_CALLEE
+        if self._is_export(metric):
+            return
         yield self._about(metric, _change(Kind.LATENCY, metric, shift, size)._replace(delay=delay))
+
+    def _is_export(self, metric: Metric) -> bool:
+        """An SDK times the requests that carry its own telemetry, and makes spans of all the others."""
+        if not (metric.peer.address and {"http", "client"} <= metric.meaning.words):
+            return False
+        resolve, operations = self._system.components.resolve, self._system.telemetry.operations
+        peers = [each.peer for each in operations if each.service == metric.service and each.peer.address]
+        traces_http = any(not peer.name for peer in peers)
+        return traces_http and resolve(metric.peer) not in {*map(resolve, peers), *self._system.components.senders}
 
     def _with_links(self, slow: Sequence[Change]) -> Iterator[Change]:
         """Where a callee is slow for its caller and not by its own measure, the time is lost between them."""
@@ -172,7 +184,8 @@ def leaks(system: System) -> Iterator[Change]:
         growths = [doublings(min(values), max(values)) for values in ([v for _, v in m.points] for m in siblings)]
         common = median(growths) if len(siblings) > _FEWEST_SIBLINGS else 0.0
         for metric in siblings:
-            if metric.is_rate or not (grown := climb(metric.points)) or grown.usual <= 0:
+            grown = None if metric.is_rate else climb(metric.points) or _fatal_climb(metric, system)
+            if not grown or grown.usual <= 0:
                 continue
             growth = doublings(grown.usual, grown.peak)
             if role is Role.DISK and grown.usual < _FULL_DISK * metric.limit <= grown.peak:
@@ -182,6 +195,15 @@ def leaks(system: System) -> Iterator[Change]:
             else:
                 size = degree(growth - common, _LEAKED_WITHOUT_LIMIT)
             yield _change(Kind.GROWTH, metric, grown, size)._replace(resource=role)
+
+
+def _fatal_climb(metric: Metric, system: System) -> Shift | None:
+    """A quick leak shows in two or three samples. Those are enough if the process was replaced right after them."""
+    replaced = [each.replaced for each in system.telemetry.lifetimes if each.service == metric.service]
+    grown = last_climb(metric.points) if any(replaced) else None
+    if grown and grown.ended and any(time and grown.began < time <= grown.ended + _DIES_WITHIN for time in replaced):
+        return grown
+    return None
 
 
 def _by_name(metrics: Sequence[Metric]) -> list[list[Metric]]:

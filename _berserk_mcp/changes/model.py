@@ -37,12 +37,16 @@ class Kind(Enum):
     SILENCE = "silence"  # even its metrics stopped
     QUIET = "quiet"  # it stopped logging or serving, as it also would if nobody called it
     IDLE = "idle"  # it still sends something, and finishes no requests
+    STALLED = "stalled"  # it is a queue's consumer, and finishes nothing though there is work for it
+    BACKLOG = "backlog"  # the work for it piles up
+    SHARED = "shared"  # all that use it crashed together
     STOP = "stop"
     CRASH = "crash"
     RESTART = "restart"
     DEPLOY = "deploy"
     RELOAD = "reload"
     FLAG = "flag"
+    REROUTED = "rerouted"  # its calls go to another callee than before
     BLACKOUT = "blackout"  # everything fell silent at once
     ATTACK = "attack"  # someone guesses its passwords
     BREAK_IN = "break_in"  # and got in
@@ -67,6 +71,16 @@ class Traces(NamedTuple):
     given: Step | None = None  # with which it used to go
 
 
+class Rerouting(NamedTuple):
+    calls: Operation | LogPattern  # to the new callee
+    callee: str
+    former: str
+
+
+class Crashed(NamedTuple):
+    services: tuple[str, ...]
+
+
 class Count(NamedTuple):
     """So many events in a length of time, perhaps out of a number of tries."""
 
@@ -80,7 +94,20 @@ class Counts(NamedTuple):
     during: Count
 
 
-Citation = Union[Metric, LogPattern, LoggedRequests, Operation, SpanError, Announcement, Lifetime, Traces, Attack, None]
+Citation = Union[
+    Metric,
+    LogPattern,
+    LoggedRequests,
+    Operation,
+    SpanError,
+    Announcement,
+    Lifetime,
+    Traces,
+    Rerouting,
+    Crashed,
+    Attack,
+    None,
+]
 
 
 class Change(NamedTuple):

@@ -14,6 +14,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ..telemetry.calls import Call
+from ..telemetry.components import split_address
 from ..telemetry.levels import WARN
 from ..telemetry.system import System
 from .model import Change, Count, Counts, Kind, Step, Traces
@@ -22,6 +23,7 @@ from .statistics import degree, surprise
 _MOST_STEPS = 24  # pairs of steps are compared, so the cost is the square of this
 _CONVINCING = 3  # powers of ten at which a skip is half believed
 _STILL_TAKEN = 0.2  # of its usual share; a step that is kept this often is half as likely a fault
+_MOSTLY_KEPT = 0.5  # of its usual share; a step that is taken this often is not skipped
 _VICTIM = 0.7  # the most that a skip deeper in the same traces takes from a caller's
 _AFTER_CALLEE = 0.6  # what is left to a caller whose paths break off after one callee's answer
 # How likely a skip is to be harmless, if the calls take a path known from before, or a release renamed the step.
@@ -42,16 +44,21 @@ class Paths:
         versions = Counter(each.service for each in system.telemetry.lifetimes if each.version)
         self._released = {service for service, count in versions.items() if count > 1}
         self._operations: dict[tuple[str, str], CallsByPath] = defaultdict(lambda: defaultdict(list))
+        self._failed: dict[tuple[str, str], list[Call]] = defaultdict(list)
         for call in system.calls:
             # A call that failed, or whose child did, leaves out the rest because of that.
-            if not (call.callee or call.is_in_a_failure):
+            if call.is_in_a_failure:
+                self._failed[call.span.service, call.span.name].append(call)
+            elif not call.callee:
                 self._operations[call.span.service, call.span.name][_path(call)].append(call)
 
     def at(self, split: int) -> Iterator[Change]:
         skips = {
             operation: skip
             for operation, paths in self._operations.items()
-            if len(paths) > 1 and (skip := _clearest_skip(paths, split, operation[0] in self._released))
+            if len(paths) > 1
+            and (skip := _clearest_skip(paths, split, operation[0] in self._released))
+            and not _only_fails(skip.change, self._failed.get(operation, ()), split)
         }
         # A caller that gives up because of what happened deeper in the same trace is a victim.
         deeper: dict[Call, float] = defaultdict(float)
@@ -69,13 +76,23 @@ class Paths:
             yield change
 
 
+def _only_fails(skip: Change, failed: Sequence[Call], split: int) -> bool:
+    """Whether the step is still taken, and is missing from the sound calls only because it fails now."""
+    if not (isinstance(skip.citation, Traces) and skip.counts):
+        return False
+    before, during = skip.counts
+    taken = sum(skip.citation.step in _path(call) for call in failed if call.span.start >= split)
+    return _share_kept(Counts(before, Count(during.events + taken, tries=during.tries + taken))) >= _MOSTLY_KEPT
+
+
 def _path(call: Call) -> Path:
     # A warning that stops is good news, so only ordinary lines are steps.
     steps = [(log.time, (log.template, True, "")) for log in call.logs if log.severity < WARN]
     for child in call.children:
         span = child.span
-        called = child.callee
-        callee = called or (span.service if span.service != call.span.service else "")
+        called = "" if span.kind == "PRODUCER" else child.callee  # a message is sent whether or not it is consumed
+        # A bare address may be a mock's or a replica's, with another port each time.
+        callee = split_address(called)[0] or (span.service if span.service != call.span.service else "")
         # A client span is often named only after its verb, so tell it by what it reaches.
         name = child.children[0].span.name if called and child.children else span.name
         steps.append((span.start, (name, False, callee)))
@@ -104,7 +121,9 @@ def _clearest_skip(paths: CallsByPath, split: int, released: bool) -> _Skip | No
     if not healthy and 4 * sum(call.went_wrong for call in later) > len(later):
         healthy.update(*paths)  # it has always complained, and still does
     pairs = _pairs(before, {path: len(calls) for path, calls in after.items()})
-    parted = {pair: counts for pair, counts in pairs.items() if pair[1] in healthy and _share_kept(counts) < 0.5}
+    parted = {
+        pair: counts for pair, counts in pairs.items() if pair[1] in healthy and _share_kept(counts) < _MOSTLY_KEPT
+    }
     if not parted:
         return None
     first, step = max(parted, key=lambda pair: _strength(parted[pair]))

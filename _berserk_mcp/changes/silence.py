@@ -9,15 +9,29 @@ from ..core.windows import MINUTE
 from ..telemetry.model import LOGS, METRICS, TRACES
 from ..telemetry.system import System
 from .model import PIPELINE, Change, Kind
+from .reroutings import logged_reroutings
+from .shared_dependencies import shared_dependencies
+from .stalls import stalls
 from .statistics import degree, quantile
 
 _USUAL_DELAY = MINUTE  # that records may take to arrive
+_DOUBTFUL = 0.3  # a silence this weak may be only the wait for the next sample of its metrics
 _HABIT = 8  # buckets that show how long a source usually pauses
 # Pauses that may be missed by chance, and the further ones at which a silence is half believed.
 _BY_CHANCE, _CONVINCING = 2, 3
 
 
 def silences(system: System) -> Iterator[Change]:
+    """With what follows from them."""
+    found = list(_silences(system))
+    yield from found
+    for silence in found:
+        yield from stalls(system, silence)
+        yield from logged_reroutings(system, silence)
+    yield from shared_dependencies(system, found)
+
+
+def _silences(system: System) -> Iterator[Change]:
     """Silence that lasts to the end of the data, measured in the pauses that each source used to make."""
     telemetry = system.telemetry
     heard: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
@@ -61,11 +75,11 @@ def silences(system: System) -> Iterator[Change]:
     for component, signals in heard.items():
         # Metrics come by the clock, while logs and spans also stop when nobody calls.
         gone = silence(Kind.SILENCE if (component, METRICS) in pauses else Kind.QUIET, component, signals)
+        if gone.strength < _DOUBTFUL and (requests := served.get(component)):
+            idle = silence(Kind.IDLE, component, {TRACES if TRACES in signals else LOGS: requests})
+            gone = max(gone, idle, key=lambda change: change.strength)
         if gone.strength:
             yield gone
-        elif requests := served.get(component):
-            signal = TRACES if TRACES in signals else LOGS
-            yield silence(Kind.IDLE, component, {signal: requests})
 
 
 def _pause(times: set[int], step: int) -> float:

@@ -204,6 +204,18 @@ def burst(points: Sequence[Point], split: int, coverage: Coverage) -> Burst | No
     return Burst(Count(round(earlier), exposure), Count(round(events), stop - began), weight, began, ended)
 
 
+def last_climb(points: Sequence[Point]) -> Shift | None:
+    """The unbroken rise that leads up to the series' peak, against the highest level before it."""
+    values = [point.value for point in points]
+    top = bottom = values.index(max(values))
+    while bottom and values[bottom - 1] < values[bottom]:
+        bottom -= 1
+    if top - bottom < 2 or bottom < _RAMP_PARTS:
+        return None
+    ended = points[top + 1].time if top + 1 < len(points) else None
+    return Shift(max(values[: bottom + 1]), values[top], 1.0, points[bottom].time, ended)
+
+
 def climb(points: Sequence[Point]) -> Shift | None:
     """Steady growth up to the series' peak, as of a leak. A step, or a level that wanders, is not one."""
     values = [point.value for point in points]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..access import login_queries
 from ..access.lines import mentions
 from ..access.logins import Attack
-from ..changes.model import Change, Kind, Traces
+from ..changes.model import Change, Citation, Crashed, Kind, Rerouting, Traces
 from ..core.context import Context
 from ..core.queries import (
     BODY,
@@ -30,6 +30,7 @@ from ..telemetry.patterns import Sample, read_sample
 from ..telemetry.selectors import equals, lines_of, points_of, spans_of
 
 _MOST_TRACES = 2
+_FAILING = (Kind.FAILURES, Kind.REROUTED)
 _MICROSECOND = 1000  # as fine as a query can give a time
 
 
@@ -48,8 +49,12 @@ def cite(ctx: Context, window: Window, changes: Sequence[Change], traces: Sequen
     ]
 
 
+def _records(change: Change) -> Citation:
+    return change.citation.calls if isinstance(change.citation, Rerouting) else change.citation
+
+
 def _first_record(ctx: Context, change: Change, traces: Sequence[Trace]) -> Cited:
-    citation = change.citation
+    citation = _records(change)
     if isinstance(citation, Metric):
         peer = citation.peer.name or citation.peer.address
         series = {"name": citation.name, "service": citation.service, "peer": peer, "state": citation.state}
@@ -97,7 +102,9 @@ def _edge_record(ctx: Context, change: Change) -> Cited:
     conditions = [moment]
     if isinstance(change.citation, Lifetime) and change.citation.version:
         conditions.append(equals(fields.VERSION, change.citation.version))
-    if change.kind is not Kind.BLACKOUT:
+    if isinstance(change.citation, Crashed):
+        conditions.append(one_of(SERVICE, change.citation.services))
+    elif change.kind is not Kind.BLACKOUT:
         conditions.append(f"({equals(SERVICE, change.component)} or {equals(fields.OWNER, change.component)})")
     pipeline = f"""
         | where {" and ".join(conditions)}
@@ -125,13 +132,13 @@ def _trace_ids(change: Change, citation: Traces | SpanError | Operation, traces:
         for span in trace.spans
         if (span.service, span.name) == (citation.service, citation.name)
         and span.start + span.duration >= change.began
-        and (span.failed or change.kind is not Kind.FAILURES)
+        and (span.failed or change.kind not in _FAILING)
     ]
     return [trace_id for _, trace_id in sorted(spans, reverse=True)]
 
 
 def _query(change: Change, bucket: str) -> str:
-    citation = change.citation
+    citation = _records(change)
     in_order = "sort by timestamp asc"
     if isinstance(citation, (LogPattern, Announcement)):
         return f"where {lines_of(citation)} | summarize lines = count() by {bucket} | {in_order}"
@@ -145,7 +152,7 @@ def _query(change: Change, bucket: str) -> str:
     if isinstance(citation, Metric):
         return _metric_query(citation, bucket)
     if isinstance(citation, (Operation, SpanError)):
-        is_failure = isinstance(citation, SpanError) or change.kind is Kind.FAILURES
+        is_failure = isinstance(citation, SpanError) or change.kind in _FAILING
         figure = f"failed = countif({SPAN_FAILED})" if is_failure else f"ms = avg({DURATION_MS})"
         return f"where {spans_of(citation)} | summarize calls = count(), {figure} by {bucket} | {in_order}"
     if isinstance(citation, Traces):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..access.logins import Attack
-from ..changes.model import Change, Count, Counts, Kind, Step, Traces
+from ..changes.model import Change, Count, Counts, Crashed, Kind, Rerouting, Step, Traces
 from ..core.windows import SECOND
 from ..core.wording import counted
 from ..telemetry.model import Announcement, Lifetime, LoggedRequests, LogPattern, Metric, Operation, SpanError
@@ -29,6 +29,15 @@ _LOGGED = {
 def claim(change: Change, line: Sample | None = None) -> str:
     """`line` is the very log line that is cited, to be quoted instead of any line of its pattern."""
     citation = change.citation
+    if change.kind is Kind.STALLED:
+        return _of_stall(change)
+    if change.kind is Kind.BACKLOG:
+        witness = change._replace(kind=Kind.SATURATION, component=change.seen_by, seen_by="")
+        return f"work for it piles up at {change.seen_by}, where {claim(witness, line)}"
+    if isinstance(citation, Rerouting):
+        return f"its calls began to go to {citation.callee} instead of {citation.former}"
+    if isinstance(citation, Crashed):
+        return f"all the services that use it crashed at one moment: {', '.join(citation.services)}"
     if isinstance(citation, LogPattern):
         return _of_lines(change, citation, line or Sample(citation.message, citation.error))
     if isinstance(citation, SpanError):
@@ -68,6 +77,13 @@ def _of_silence(change: Change) -> str:
     if change.kind is Kind.IDLE:
         return f"it still runs, and has finished no request for the last {duration(change.after)}"
     return f"it fell silent for the last {duration(change.after)}, while other services went on"
+
+
+def _of_stall(change: Change) -> str:
+    stall = f"it has finished no work for the last {duration(change.after)}"
+    if isinstance(change.citation, Operation):
+        return f"{stall}, though {change.citation.name} in {change.citation.service} goes on"
+    return f"{stall}, though some is waiting"
 
 
 def _counts(change: Change) -> Counts:

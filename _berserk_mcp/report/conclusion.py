@@ -93,6 +93,8 @@ def _summary(diagnosis: Diagnosis, cited: Sequence[Cited]) -> Iterator[str]:
         yield f"Also, {others[0].claim}."
     if victims := first.victims:
         yield f"It is felt in {', '.join(victims[:_MOST_VICTIMS])}{', …' if len(victims) > _MOST_VICTIMS else ''}."
+    if not any(each.evidence.change.text for each in (lead, *others[:1])):
+        yield from _victims_error(first, cited)
     if diagnosis.rivals:
         yield f"It could also be {' or '.join(rival.component for rival in diagnosis.rivals[:2])}."
     if diagnosis.ended and diagnosis.has_onset:
@@ -105,6 +107,15 @@ def _summary(diagnosis: Diagnosis, cited: Sequence[Cited]) -> Iterator[str]:
     change = next((each for each in cleared if each.kind in INTERVENTIONS), None)
     if change and not (change.kind is Kind.RESTART and change.component == first.component):
         yield _cleared(change, verdict.onset)
+
+
+def _victims_error(first: Candidate, cited: Sequence[Cited]) -> Iterator[str]:
+    """A suspect that says nothing is known by the error that others meet, which is what a person has seen."""
+    for each in cited:
+        change = each.evidence.change
+        if change.component in first.victims and change.text and each.evidence.label != "speculative":
+            yield f"In {change.component}, {each.claim}."
+            return
 
 
 def _cleared(change: Change, onset: int) -> str:

@@ -31,6 +31,7 @@ _CATEGORIES: dict[Kind | type, str] = {
     Kind.DEPLOY: "deployment_events",
     Kind.RELOAD: "configuration_changes",
     Kind.FLAG: "configuration_changes",
+    Kind.REROUTED: "configuration_changes",
     Kind.RESTART: "infrastructure_events",
     Kind.SILENCE: "infrastructure_events",
     Kind.QUIET: "infrastructure_events",

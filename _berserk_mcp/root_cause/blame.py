@@ -4,68 +4,49 @@
 2. A wrong request, such as one with a bad password, is its sender's trouble, whichever side logs it.
 3. An address that belongs to nobody known, and refuses, belongs to whatever died just before.
 4. If the caller had just been changed, and nobody else finds fault with the callee, the change is to blame.
+5. A queue that fills is the trouble of its consumer, if that has fallen silent.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from ..changes.model import FAINT, ONE_MOMENT, Change, Kind
-from ..core.windows import MINUTE, SECOND
+from ..core.windows import MINUTE
 from ..investigation.causes import PROCESS_DOWN
 from ..telemetry.components import Components, is_public
-from ..telemetry.levels import FATAL
 from ..telemetry.meaning import BACKLOGS, Role
 from ..telemetry.model import LoggedRequests, LogPattern, Peer, SpanError
+from .clues import CLEAR, Clue
+from .consumers import with_stuck_consumers
 from .error_text import ErrorReading, read_error
+from .interventions import after_own_changes, with_unstated_releases, without_passing_warnings
 from .rules import (
     BROKEN,
     CALLEE,
     DATABASE,
     EXHAUSTION,
     GONE,
-    INTERVENTIONS,
     OUTSIDE,
     RULES,
     SLOW,
     SUGGESTS,
     UNREACHABLE,
     WITHOUT_WORK,
-    Part,
 )
 
-CLEAR = 0.3  # the strength from which a change is taken as a fact when others are judged by it
 _ONLY_WARNED = 0.75  # what counts of a failure that its logger took for a warning
 _RAN_OUT = 0.6  # one never-seen line that says a resource ran out is enough to look into
-_RIGHT_AFTER = 30 * SECOND  # a call that begins to fail this soon after its caller was changed is blamed on that change
 _DIED_BEFORE = 2 * MINUTE  # a component that died at most this long before a call failed may be its callee
-
-
-class Clue(NamedTuple):
-    """A change, placed with the component whose trouble it is."""
-
-    change: Change
-    cause: str = ""
-    sureness: float = 0.0
-    is_backlog: bool = False
-    is_second_hand: bool = False  # it only passes on that a call failed
-    is_unplaced: bool = False  # nothing says which component was called, so any trouble just before may explain it
-
-    @property
-    def kind(self) -> Kind:
-        return self.change.kind
-
-    @property
-    def is_fatal(self) -> bool:
-        return isinstance(self.change.citation, LogPattern) and self.change.citation.severity >= FATAL
+# What a proxy records of a call that its backend never took. 499 says that the client gave up waiting.
+_UNANSWERED = {502: Kind.REFUSED, 503: Kind.REFUSED, 499: Kind.TIMED_OUT}
 
 
 def blame(changes: Sequence[Change], components: Components) -> list[Clue]:
     clues = [clue for change in changes for clue in _clues(change, components) if clue.change.strength > FAINT]
-    clues = _after_own_changes(clues)
-    clues = [*clues, *(stand_in for clue in clues if (stand_in := _what_died(clue, clues)))]
+    clues = with_unstated_releases(after_own_changes(without_passing_warnings(clues)), components)
+    clues = with_stuck_consumers(clues, components)
+    clues = [*clues, *(stand_in for clue in clues if (stand_in := _what_died(clue, clues, components)))]
     return [_with_default_cause(clue, components) for clue in _without_unplaced_twins(clues)]
 
 
@@ -90,6 +71,8 @@ def _from_error(change: Change, citation: LogPattern | SpanError, components: Co
     named = components.named_in(change.text)
     status = citation.status if is_call else 0
     reading = read_error(change.text, status, [name for name in named if not components.is_server(name)])
+    if isinstance(citation, SpanError) and citation.is_unanswered:
+        reading = ErrorReading(failed_call=_UNANSWERED.get(status, reading.failed_call))
     if change.kind is Kind.WARNING and (reading.failed_call or reading.states_cause):
         change = change._replace(strength=change.strength * _ONLY_WARNED)
     elif change.kind is Kind.ERROR and change.is_new and reading.cause == EXHAUSTION:
@@ -137,43 +120,7 @@ def _callee(change: Change, citation: LogPattern | SpanError, named: Sequence[st
     return next((name for name in others if name and name != change.component), "")
 
 
-def _is_failed_call(clue: Clue) -> bool:
-    return bool(clue.change.seen_by) and clue.kind in UNREACHABLE | {Kind.FAILURES}
-
-
-def _is_own_word(clue: Clue) -> bool:
-    """Whether a component's own telemetry clearly shows it in trouble."""
-    is_trouble = RULES[clue.kind].part is not Part.CIRCUMSTANCE and clue.kind not in {*WITHOUT_WORK, Kind.REJECTIONS}
-    return is_trouble and clue.change.strength >= CLEAR and not (clue.change.seen_by or clue.is_second_hand)
-
-
-def _after_own_changes(clues: list[Clue]) -> list[Clue]:
-    changed: dict[str, list[int]] = defaultdict(list)
-    witnesses: dict[str, set[str]] = defaultdict(set)
-    first_failures: dict[tuple[str, str], int] = {}
-    for clue in clues:
-        change = clue.change
-        if clue.kind in INTERVENTIONS:
-            changed[change.component].append(change.began)
-        elif _is_own_word(clue):
-            witnesses[change.component].add(change.component)
-        elif _is_failed_call(clue) and change.strength >= CLEAR:
-            witnesses[change.component].add(change.seen_by)
-            link, latest = (change.seen_by, change.component), change.began + change.blur
-            first_failures[link] = min(latest, first_failures.get(link, latest))
-    own_doing = {
-        (caller, callee)
-        for (caller, callee), began in first_failures.items()
-        if witnesses[callee] == {caller} and any(0 <= began - time <= _RIGHT_AFTER for time in changed[caller])
-    }
-    taken_back = [c for c in clues if _is_failed_call(c) and (c.change.seen_by, c.change.component) in own_doing]
-    citations = {id(clue.change.citation) for clue in taken_back}
-    return [clue for clue in clues if id(clue.change.citation) not in citations] + [
-        Clue(clue.change._replace(kind=Kind.ERROR, component=clue.change.seen_by, seen_by="")) for clue in taken_back
-    ]
-
-
-def _what_died(clue: Clue, clues: Sequence[Clue]) -> Clue | None:
+def _what_died(clue: Clue, clues: Sequence[Clue], components: Components) -> Clue | None:
     """The same failed call, held against the component that is gone since just before it."""
     if not clue.is_unplaced or not clue.change.text:
         return None
@@ -188,13 +135,14 @@ def _what_died(clue: Clue, clues: Sequence[Clue]) -> Clue | None:
         for each in others
         if (each.kind in GONE or each.kind is Kind.IDLE or each.is_fatal) and earliest <= each.change.began <= latest
     ]
+    gone = [each for each in gone if not components.is_worker(each.component)]  # nobody calls a worker
     # Trouble anywhere leaves some service without work, so going quiet alone is believed only if there is none.
-    if failure is Kind.TIMED_OUT and any(_is_own_word(each) and each.kind in BROKEN | SLOW for each in others):
+    if failure is Kind.TIMED_OUT and any(each.is_own_word and each.kind in BROKEN | SLOW for each in others):
         gone = [each for each in gone if each.kind not in WITHOUT_WORK]
     if not gone:
         return None
     # What a dead service used to call goes quiet too, and had its last request first.
-    troubled = {each.change.component for each in others if _is_own_word(each)}
+    troubled = {each.change.component for each in others if each.is_own_word}
     dead = max(gone, key=lambda each: (each.kind not in WITHOUT_WORK, each.component in troubled, each.began))
     rule = RULES[failure]
     return Clue(change._replace(kind=failure, component=dead.component, seen_by=caller), rule.cause, rule.sureness)

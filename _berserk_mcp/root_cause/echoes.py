@@ -6,7 +6,7 @@ from ..changes.model import ONE_MOMENT, Change, Kind
 from ..changes.statistics import degree
 from ..core.windows import MINUTE, SECOND
 from ..telemetry.graph import Graph
-from .blame import Clue
+from .clues import Clue
 from .rules import RULES, SLOW, UNREACHABLE
 
 _TIMEOUT = 0.3 * SECOND  # of added delay, at which callers start to give up
@@ -56,6 +56,12 @@ def may_lie_behind(source: Clue, clue: Clue, graph: Graph) -> bool:
         return False
     # Of two failed calls to unknown addresses the inner one is logged first, and a refusal is always innermost.
     return not source.is_unplaced or not change.text or lead > 0 or (source.kind in UNREACHABLE - {clue.kind})
+
+
+def is_missed_by(stall: Clue, clue: Clue) -> bool:
+    """Whether another component's trouble began late enough to come from a consumer's stall."""
+    change = clue.change
+    return change.component != stall.change.component and change.began + change.blur >= stall.change.began
 
 
 def adds_up(deeper: Change, change: Change, graph: Graph) -> float:

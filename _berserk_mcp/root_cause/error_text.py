@@ -8,19 +8,22 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..changes.model import Kind
-from ..investigation.causes import CODE_FAULT
+from ..investigation.causes import CODE_FAULT, CONFIG
 from ..investigation.knowledge.topic import DECISIVE
 from ..investigation.messages import find_messages
 from ..investigation.signals import read_text
 from .rules import (
     AUTH,
+    BALANCER,
     CACHE,
     CERTIFICATE,
+    CONTRACT,
     CORRUPTION,
     DATABASE,
     DEMAND,
     DNS,
     EXHAUSTION,
+    FAILOVER,
     LOCK,
     NETWORK,
     SHOWS,
@@ -31,6 +34,8 @@ from .rules import (
 
 # The causes that one error message can state. Others, such as a human error, take a person to tell.
 _STATED = (LOCK, CERTIFICATE, AUTH, DNS, DATABASE, CACHE, EXHAUSTION, DEMAND, NETWORK, STORAGE, CORRUPTION)
+# These count only from a program's fixed message, since their words are common in other errors.
+_STATED_IN_FIXED_WORDS = (FAILOVER, BALANCER, CONFIG, CONTRACT)
 _STATUS_CAUSES = {401: AUTH, 403: AUTH, 429: DEMAND}
 _SERVER_ERRORS, _GATEWAY_TIMEOUT, _CLIENT_ERRORS = 500, 504, 400
 
@@ -45,7 +50,8 @@ _FAILED_CALLS = {
     r"|(?:\b14 |code ?= ?|statuscode\.)unavailable\b",
     Kind.TIMED_OUT: r"timed[ -]?out|time-?out\b|timeout(?:error|exception)|etimedout|deadline.?exceeded",
     Kind.FAILURES: r"(?:status|code|http\S*|returned|responded|answered|replied|with|got)\W{1,3}50[0-4]\b"
-    r"|\b50[0-4]\W{1,3}(?:server error|internal server)|bad gateway|service unavailable|circuit.*open",
+    r"|\b50[0-4]\W{1,3}(?:server error|internal server)|bad gateway|service unavailable|circuit.*open"
+    r"|\bfetch failed$",
 }
 _TIMEOUT_SETTING = re.compile(r"(?i)(?:configured timeouts: )?\w*time-?out\w* ?[=:] ?[0-9][0-9.]* ?m?s?\b(?![.:])")
 # The request was wrong, or whoever sent it went away. Either way the server is not at fault.
@@ -91,17 +97,23 @@ def _read(text: str, status: int) -> ErrorReading:
     if failed_call is None and status >= _SERVER_ERRORS:
         failed_call = Kind.TIMED_OUT if status == _GATEWAY_TIMEOUT else Kind.FAILURES
     decisive = _decisive_causes(text)
-    cause = _STATUS_CAUSES.get(status) or next((cause for cause in _STATED if cause in decisive), "")
+    cause = _STATUS_CAUSES.get(status) or next(
+        (each for each in _STATED + _STATED_IN_FIXED_WORDS if each in decisive), ""
+    )
     is_clients_doing = cause == AUTH or bool(_CLIENTS_DOING.search(lowered))
     # A reset or a timeout is all that a caller sees of a dead process, so only words beyond those show a network fault.
     if cause == NETWORK and failed_call and not re.search("route|unreach|packet|tcp retrans", lowered):
         cause = ""
+    if cause == DATABASE and re.search(r"\bpooltimeout$", lowered):  # httpx's; a database's pool says more
+        return ErrorReading(EXHAUSTION, STATES, is_backlog=True)
     if cause == DEMAND:  # whether more was asked or less is allowed, the text does not say
         return ErrorReading(DEMAND, SUGGESTS, Kind.FAILURES)
+    if cause == CONTRACT:  # either side may have changed, and a release of the caller would be the deeper cause
+        return ErrorReading(CONTRACT, SHOWS, is_clients_doing=True)
     if cause:
         is_own_pool = cause == DATABASE and not _SERVERS_LIMIT.search(lowered)
         is_backlog = is_own_pool or (cause == EXHAUSTION and bool(_OWN_POOL.search(lowered)))
-        is_own = cause in (AUTH, DNS) or is_backlog or bool(_OWN_SHORTAGE.search(lowered))
+        is_own = cause in (AUTH, DNS, BALANCER, CONFIG) or is_backlog or bool(_OWN_SHORTAGE.search(lowered))
         return ErrorReading(cause, STATES, None, not is_own, is_clients_doing, is_backlog)
     if is_clients_doing or _CLIENT_ERRORS <= status < _SERVER_ERRORS:
         return ErrorReading(CODE_FAULT if _THROWN.search(text) else "", SUGGESTS, is_clients_doing=True)
@@ -121,6 +133,6 @@ def _decisive_causes(text: str) -> set[str]:
         if signal.weight >= DECISIVE
         and (
             signal.topic in fixed_messages
-            or not (signal.cause == STORAGE or _BESIDE_ANY_ERROR.fullmatch(signal.phrase))
+            or not (signal.cause in (STORAGE, *_STATED_IN_FIXED_WORDS) or _BESIDE_ANY_ERROR.fullmatch(signal.phrase))
         )
     }

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ..changes.model import Change, Kind
 from ..core.windows import SECOND
 from ..telemetry.model import LogPattern, Metric
-from .blame import CLEAR, Clue
+from .clues import CLEAR, Clue
 from .onset import Verdict
 from .ranking import NOTABLE, Candidate, Reason
 from .rules import BROKEN, Part
@@ -16,7 +16,9 @@ EvidenceRole = Literal["cause", "effect", "coincident"]
 Label = Literal["direct", "indirect", "speculative"]
 
 _MOST_OWN = 6
-_INFERRED = frozenset({Kind.LINK, Kind.PATH, Kind.SILENCE, Kind.QUIET, Kind.BLOCKED, Kind.BLACKOUT})
+_INFERRED = frozenset(
+    {Kind.LINK, Kind.PATH, Kind.SILENCE, Kind.QUIET, Kind.STALLED, Kind.SHARED, Kind.BLOCKED, Kind.BLACKOUT}
+)
 
 
 class Evidence(NamedTuple):
@@ -45,7 +47,7 @@ def choose_evidence(verdict: Verdict) -> list[Evidence]:
         own[0] = own[0][0], "cause"
     shown = {id(clue.change.citation) for clue, _ in own}
     victims = [_worst(each, shown) for each in others if each.component in first.victims]
-    effects = sorted(filter(None, victims), key=lambda clue: -clue.change.strength)
+    effects = sorted(filter(None, victims), key=lambda clue: (not clue.change.text, -clue.change.strength))
     bystanders = [c.reasons[0].clue for c in others if c.component not in first.victims and c.score > first.score / 2]
     nearest = sorted(verdict.interventions, key=lambda change: abs(change.began - verdict.onset))
     chosen = own[:3]
@@ -68,7 +70,11 @@ def _role(reason: Reason, first: Candidate) -> EvidenceRole:
 def _worst(victim: Candidate, shown: set[int]) -> Clue | None:
     troubles = [each.clue for each in victim.reasons if each.part is Part.SYMPTOM and not each.change.seen_by]
     fresh = [clue for clue in troubles if id(clue.change.citation) not in shown]
-    return max(fresh, key=lambda clue: clue.change.strength, default=None)
+    return max(
+        fresh,
+        key=lambda clue: (clue.change.strength > CLEAR and bool(clue.change.text), clue.change.strength),
+        default=None,
+    )
 
 
 def _time(change: Change, onset: int) -> int:
@@ -97,11 +103,15 @@ def reasons_to_show(candidate: Candidate, most: int) -> list[Reason]:
 
 
 def _clarity(reason: Reason) -> float:
-    """Among clues of one kind, one with the error's words is better, and a log line better still."""
-    change = reason.change
-    for_words = 1.0 if change.text else 0.0
-    for_a_line = 0.25 if isinstance(change.citation, LogPattern) else 0.0
-    return reason.weight * (1 + for_words + for_a_line)
+    """Among clues of one kind, one with the error's words is better, and a log line or its own words better still."""
+    change, clarity = reason.change, 1.0
+    if change.text:
+        clarity += 1.0
+    if isinstance(change.citation, LogPattern):
+        clarity += 0.25
+    if change.text and not change.seen_by:
+        clarity += 0.25
+    return reason.weight * clarity
 
 
 def _precedence(reason: Reason, cause: str) -> tuple[bool, float, float]:

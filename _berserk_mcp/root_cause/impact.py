@@ -21,7 +21,7 @@ from ..telemetry.rows import service_of
 from ..telemetry.selectors import equals
 from ..telemetry.system import System
 from ..telemetry.tallies import tally_queries
-from .blame import CLEAR
+from .clues import CLEAR
 from .onset import Period, Verdict
 from .rules import SLOW
 

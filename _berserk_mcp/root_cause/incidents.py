@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..changes.model import Kind
 from ..core.windows import MINUTE
 from ..telemetry.system import System
-from .blame import CLEAR
+from .clues import CLEAR
 from .onset import Analysis, Period, Verdict
 
 MOST_OTHERS = 3

@@ -13,7 +13,8 @@ from ..changes.statistics import degree
 from ..core.windows import HOUR, MINUTE
 from ..telemetry.model import Coverage
 from ..telemetry.system import System
-from .blame import CLEAR, blame
+from .blame import blame
+from .clues import CLEAR
 from .ranking import NOTABLE, Candidate, rank
 from .rules import BROKEN, INTERVENTIONS, RULES, Part
 

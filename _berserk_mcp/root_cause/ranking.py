@@ -21,8 +21,8 @@ from ..investigation.causes import UNKNOWN
 from ..telemetry.graph import Graph
 from ..telemetry.meaning import Role
 from ..telemetry.model import Metric
-from .blame import CLEAR, Clue
-from .echoes import adds_up, explains, may_lie_behind
+from .clues import CLEAR, Clue
+from .echoes import adds_up, explains, is_missed_by, may_lie_behind
 from .rules import BROKEN, EXHAUSTION, GONE, LEADS_TO, NO_CAUSE, RULES, SLOW, STATES, UNREACHABLE, WITHOUT_WORK, Part
 
 NOTABLE = 0.15  # the weight from which a reason is worth telling
@@ -108,6 +108,7 @@ class _Weighing:
     def __init__(self, clues: Sequence[Clue], graph: Graph) -> None:
         self._graph = graph
         self._troubles = [clue for clue in clues if RULES[clue.kind].part in (Part.SYMPTOM, Part.SIGN)]
+        self._stalls = [clue for clue in clues if clue.kind is Kind.STALLED]
         self.clues: dict[str, list[Clue]] = defaultdict(list)
         for clue in clues:
             self.clues[clue.change.component].append(clue)
@@ -130,6 +131,8 @@ class _Weighing:
         change, graph = clue.change, self._graph
         if clue.is_unplaced or (clue.is_backlog and not graph.callees(change.component)):
             below = [*below, *(other for other in self._troubles if may_lie_behind(other, clue, graph))]
+        # No call leads to a queue's consumer, and yet anyone may miss its work.
+        below = [*below, *(stall for stall in self._stalls if is_missed_by(stall, clue))]
         explained, origin = 0.0, ""
         for source in below:
             if share := explains(source, clue):

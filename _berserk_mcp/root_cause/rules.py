@@ -28,6 +28,10 @@ CACHE = "cache-failure"
 STORAGE = "storage-failure"
 CORRUPTION = "data-corruption"
 SECURITY = "security-incident"
+MESSAGING = "messaging-failure"
+CONTRACT = "api-contract-failure"
+FAILOVER = "dr-failover-failure"
+BALANCER = "load-balancer-failure"
 TELEMETRY = "observability-failure"
 
 # How surely a change shows its cause.
@@ -59,12 +63,14 @@ UNREACHABLE = frozenset({Kind.REFUSED, Kind.TIMED_OUT})
 BROKEN = UNREACHABLE | {Kind.FAILURES, Kind.ERROR, Kind.FAULT}
 GONE = frozenset({Kind.STOP, Kind.CRASH, Kind.SILENCE, Kind.QUIET})
 WITHOUT_WORK = frozenset({Kind.QUIET, Kind.IDLE})
-INTERVENTIONS = frozenset({Kind.DEPLOY, Kind.RELOAD, Kind.FLAG, Kind.RESTART})
+INTERVENTIONS = frozenset({Kind.DEPLOY, Kind.RELOAD, Kind.FLAG, Kind.RESTART, Kind.REROUTED})
 _SLOW_DATABASE = frozenset({Kind.SLOW_STATEMENT, Kind.BLOCKED})
+_CALLEE_IS_GONE = frozenset({Kind.REFUSED, Kind.SHARED})
 _STALLING = SLOW | {Kind.SATURATION, Kind.TIMED_OUT, Kind.FAULT}
-_ANY_FAULT = _STALLING | BROKEN | {Kind.PATH, Kind.CRASH}
+_ANY_FAULT = _STALLING | BROKEN | {Kind.PATH, Kind.CRASH, Kind.STALLED}
 
 _IS_IT_RUNNING = "Check whether {component} is running, and how it last exited."
+_WHAT_IT_WAITS_FOR = "See how many messages wait for {component}, and take a dump of its threads before a restart."
 _WHAT_CHANGED = "Compare the configuration of {component} with the one that it had before."
 
 RULES = {
@@ -90,13 +96,13 @@ RULES = {
         next_check="See with soc_logins which other sources try {component}, and whether any of them got in.",
     ),
     # Its text gives the cause. Only a backlog, such as a full pool, can be an echo.
-    Kind.FAULT: Rule(1.0, Part.SYMPTOM, sureness=STATES, echo_of=_STALLING),
+    Kind.FAULT: Rule(1.0, Part.SYMPTOM, sureness=STATES, echo_of=_STALLING | {Kind.STALLED}),
     Kind.SATURATION: Rule(
         1.0,
         Part.SIGN,
         EXHAUSTION,
         SHOWS,
-        echo_of=_STALLING,
+        echo_of=_STALLING | {Kind.STALLED},
         next_check="See what takes up the {resource} of {component}, and whether the symptoms stop when it is freed.",
     ),
     Kind.LINK: Rule(
@@ -120,7 +126,10 @@ RULES = {
         SUGGESTS,
         next_check="List the blocked sessions of {component}, and what they wait for.",
     ),
-    Kind.REFUSED: Rule(0.9, Part.SYMPTOM, PROCESS_DOWN, SHOWS, frozenset({Kind.REFUSED}), next_check=_IS_IT_RUNNING),
+    Kind.STALLED: Rule(1.0, Part.SIGN, MESSAGING, SUGGESTS, _STALLING | UNREACHABLE, next_check=_WHAT_IT_WAITS_FOR),
+    Kind.BACKLOG: Rule(0.9, Part.SYMPTOM, MESSAGING, SHOWS, _STALLING | UNREACHABLE, next_check=_WHAT_IT_WAITS_FOR),
+    Kind.REFUSED: Rule(0.9, Part.SYMPTOM, PROCESS_DOWN, SHOWS, _CALLEE_IS_GONE, next_check=_IS_IT_RUNNING),
+    Kind.SHARED: Rule(0.9, Part.SIGN, PROCESS_DOWN, SUGGESTS, next_check=_IS_IT_RUNNING),
     Kind.GROWTH: Rule(
         0.9,
         Part.SIGN,
@@ -133,7 +142,7 @@ RULES = {
         Part.SIGN,
         CODE_FAULT,
         SUGGESTS,
-        BROKEN | _SLOW_DATABASE,
+        BROKEN | _SLOW_DATABASE | {Kind.STALLED},
         next_check="Compare a cited trace with an earlier one, and read the code of {component} where they part.",
     ),
     # A wait can look like work: spans of asynchronous code do not nest, and waiting for a connection has no span.
@@ -164,7 +173,7 @@ RULES = {
         Part.SIGN,
         PROCESS_DOWN,
         STATES,
-        frozenset({Kind.REFUSED}),
+        _CALLEE_IS_GONE,
         next_check="Read the exit reason and the last log lines of {component}.",
     ),
     Kind.STOP: Rule(0.9, Part.ABSENCE, PROCESS_DOWN, STATES, alone=0.3, next_check=_IS_IT_RUNNING),
@@ -187,6 +196,7 @@ RULES = {
     ),
     Kind.FLAG: Rule(0.9, Part.CIRCUMSTANCE, FLAG, SHOWS, fades=5 * MINUTE, next_check="Put the flag back, and watch."),
     Kind.RELOAD: Rule(0.9, Part.CIRCUMSTANCE, CONFIG, SHOWS, fades=5 * MINUTE, next_check=_WHAT_CHANGED),
+    Kind.REROUTED: Rule(0.9, Part.CIRCUMSTANCE, CONFIG, SHOWS, fades=5 * MINUTE, next_check=_WHAT_CHANGED),
     # With the same version, what a restart brings in is new settings.
     Kind.RESTART: Rule(0.8, Part.CIRCUMSTANCE, CONFIG, SUGGESTS, fades=MINUTE, next_check=_WHAT_CHANGED),
     Kind.LOAD: Rule(
@@ -201,7 +211,7 @@ RULES = {
 
 # Where a component shows both, the first cause accounts for the others.
 LEADS_TO = {
-    DEPLOY: {CODE_FAULT, SLOWER, PROCESS_DOWN, EXHAUSTION, CALLEE},
+    DEPLOY: {CODE_FAULT, SLOWER, PROCESS_DOWN, EXHAUSTION, CALLEE, CONTRACT, MESSAGING},
     FLAG: {CODE_FAULT, SLOWER, PROCESS_DOWN, CALLEE},
     CONFIG: {CODE_FAULT, SLOWER, PROCESS_DOWN, CALLEE},
     DEMAND: {SLOWER, EXHAUSTION, DATABASE, NETWORK, PROCESS_DOWN, CALLEE},
@@ -209,6 +219,8 @@ LEADS_TO = {
     EXHAUSTION: {SLOWER, PROCESS_DOWN, NETWORK, CODE_FAULT, CALLEE},
     DATABASE: {SLOWER, EXHAUSTION, CODE_FAULT, CALLEE},
     AUTH: {PROCESS_DOWN, CODE_FAULT},
-    PROCESS_DOWN: {CALLEE, OUTSIDE},
+    FAILOVER: {CODE_FAULT, CALLEE},
+    CONTRACT: {CODE_FAULT},
+    PROCESS_DOWN: {CALLEE, OUTSIDE, MESSAGING},
     SLOWER: {CALLEE},
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from .model import Peer, Telemetry
 from .servers import BY_PORT, Server, is_plain_name, server_behind, server_called
@@ -31,6 +32,7 @@ def _key(address: str) -> str:
 
 class Components:
     def __init__(self, telemetry: Telemetry) -> None:
+        self._telemetry = telemetry
         services = sorted(telemetry.services, key=lambda name: (len(name), name))
         self._aliases: dict[str, str] = {}
         self._servers: dict[Server, list[str]] = defaultdict(list)
@@ -101,6 +103,32 @@ class Components:
     def is_server(self, component: str) -> bool:
         """Whether it is a store or a broker, which answers calls and makes none."""
         return server_called(component) is not None
+
+    def states_version(self, component: str) -> bool:
+        telemetry = self._telemetry
+        versioned = [each.service for each in telemetry.lifetimes if each.version]
+        versioned += [each.service for each in telemetry.announcements if each.version]
+        return component in map(self.of, versioned)
+
+    def takes_calls(self, component: str) -> bool:
+        """Whether anything shows that it answers requests."""
+        if self.is_server(component) or component in self._addresses.values():
+            return True
+        has_spans = component in self._span_kinds and not self.is_worker(component)
+        return has_spans or any(each.service == component for each in self._telemetry.logged_requests)
+
+    def is_worker(self, component: str) -> bool:
+        """Whether its spans show that it answers no requests: it consumes messages, or only makes calls."""
+        kinds = self._span_kinds.get(component, set())
+        return bool(kinds & {"CONSUMER", "CLIENT"}) and not kinds & {"SERVER", "", "UNSPECIFIED"}
+
+    @cached_property
+    def _span_kinds(self) -> dict[str, set[str]]:
+        kinds: dict[str, set[str]] = defaultdict(set)
+        for trace in self._telemetry.traces:
+            for span in trace.spans:
+                kinds[span.service].add(span.kind)
+        return kinds
 
     def behind(self, error: str) -> str:
         """The store or broker whose driver raised this, if the system is known to have just one of that kind."""

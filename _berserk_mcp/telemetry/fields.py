@@ -77,7 +77,7 @@ RPC_FAILURES = {
 _CLASS = r"(?:[A-Za-z_]\w*\.)+[A-Za-z][\w$]*|[A-Z][a-z]+[A-Z][\w$]*|\w*Error|Exception"
 _CAUSED_BY = r"[Cc]aused by: | *\[cause\]: | *---> "
 # Python ends a traceback with the error, and Java, JavaScript and .NET put the deepest cause last.
-LAST_EXCEPTION = rf"(?s)^.*\n(?:{_CAUSED_BY})?((?:{_CLASS}): [^\n]*|[\w.$]*(?:Error|Exception))(?:\n|$)"
+LAST_EXCEPTION = rf"(?s)^.*\n(?:{_CAUSED_BY})?((?:{_CLASS}): [^\n]*|[\w.$]*(?:Error|Exception|[a-z]Timeout))(?:\n|$)"
 THROWN = (
     f"iff(isempty({first_of('exception.type')}), {first_of('exception.message', 'error.message', 'error', 'err')}, "
     f"strcat({first_of('exception.type')}, ': ', {first_of('exception.message')}))"

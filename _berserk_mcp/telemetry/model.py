@@ -127,6 +127,7 @@ class SpanError(NamedTuple):
     peer: Peer  # whom a client span called, or whom another span's error names
     points: list[Point]
     trace_ids: list[str]  # one for each point
+    is_unanswered: bool = False  # they give only a status, and the callee, which sends spans, has none for them
 
 
 class Span(NamedTuple):

@@ -36,6 +36,9 @@ SERVERS = (
     Server(("kafka",), 9092, r"kafka"),
     Server(("rabbitmq",), 5672, r"amqp|\bpika\b"),
     Server(("nats",), 4222),
+    Server(("mqtt", "mosquitto", "emqx"), 1883, r"\bpaho\b"),
+    Server(("activemq", "artemis"), 61616),
+    Server(("pulsar",), 6650),
     Server(("etcd",), 2379),
 )
 _BY_NAME = {name: server for server in SERVERS for name in server.names}
@@ -44,6 +47,7 @@ _DRIVERS = [
     (re.compile("|".join(filter(None, (each.driver, rf"\b{each.names[0]}\b"))), re.I), each) for each in SERVERS
 ]
 _TAILS = frozenset({"server", "main", "db", "log", "error", "slow", "query"})  # of a server's files and processes
+_PROXIES = frozenset({"nginx", "haproxy", "traefik", "envoy", "caddy", "httpd", "apache", "kong", "ingress", "proxy"})
 _COMPANIONS = frozenset({"exporter", "client", "proxy", "operator", "backup", "consumer", "producer", "connect", "ui"})
 
 
@@ -57,6 +61,10 @@ def server_called(name: str) -> Server | None:
     return (
         None if _COMPANIONS.intersection(words) else next((_BY_NAME[word] for word in words if word in _BY_NAME), None)
     )
+
+
+def is_proxy(name: str) -> bool:
+    return not _PROXIES.isdisjoint(_words(name))
 
 
 def is_plain_name(name: str) -> bool:

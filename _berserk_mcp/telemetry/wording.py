@@ -1,6 +1,6 @@
 """What programs write when something happens to them, as regular expressions for lower-case text.
 
-All but NAMES_AN_ACCOUNT run in the backend, so they keep to what RE2 can do.
+Most run in the backend, so they keep to what RE2 can do.
 They only choose the lines to fetch and class them.
 """
 
@@ -31,7 +31,8 @@ EVENTS = {
         r"|^stopp(?:ing|ed)\b|(?:server|service|application) (?:is )?stopp(?:ing|ed)"
     ),
     Event.START: (
-        r"listening (?:on|at|for)|server listening|ready (?:to accept|for|to handle) connections|running mode="
+        r"listening (?:on|at|for)|server listening|^listening\W*$|opening \w+ listen socket"
+        r"|ready (?:to accept|for|to handle) connections|running mode="
         r"|start(?:ing|ed)(?: [\w.()-]+){0,3}[ /](?:version\b|v[0-9]|[0-9]+\.[0-9]+\.[0-9]+(?:[^.0-9]|$))"
         r"|(?:version.*|[0-9]\.[0-9]+\.[0-9]\S* (?:is )?)start(?:ing|ed)\b|startup complete|started .*listener on"
         r"|waiting for connections|^server running"
@@ -43,7 +44,7 @@ EVENTS = {
 # Every line is tried on this short list first, since most lines hold none of it.
 EVENT_HINTS = (
     "memory|kill|seg|core d|panic|crash|uncaught|unhandled|exit|sig|flag|toggle|config|load|reexec|changed to"
-    "|deploy|roll|upgraded|version|released|shut|stopp|listening"
+    "|deploy|roll|upgraded|version|released|shut|stopp|listen"
     "|waiting for conn|ready|running|start|serving|resuming|部署|发布|重启"
 )
 # An account may be called `deploy` or `shutdown`, and a command that sudo logs is no event of sudo's.
@@ -61,10 +62,23 @@ LISTENING_PORT = r"(?:\bport\W{1,3}|(?:[0-9]\.[0-9]+|localhost|\]|\*|on ):)([0-9
 ANSWERED_WITH = r"(?:status|code|http\S*|returned|responded|answered|replied|with|got)\W{1,3}([45][0-9][0-9])\b"
 
 SLOW_STATEMENT = r"duration: [0-9.]+ ms +(?:statement|execute)|query_time: |slow (?:query|sql|statement)"
+DROPS_MESSAGES = r"messages are being dropped|slow consumer"
+# What brokers and publishers say when messages are not taken off a queue.
+UNCONSUMED = (
+    rf"{DROPS_MESSAGES}|\bnack(?:'?ed|error)?\b|queue (?:\S+ )?(?:is )?full|queuefull"
+    r"|maximum (?:messages|bytes) exceeded|delivery acknowledgement on channel"
+    r"|consumer (?:poll timeout|lag)|max\.poll\.interval"
+)
+# How nginx and Apache log, as an error, what is only a 404 or a 403.
+MISSING_PAGE = (
+    r"(?:open|stat)\(\) .* failed \((?:2: no such file|20: not a dir).*request: |is not found \(2: no such file"
+    r"|directory index of .* is forbidden|file does not exist: /|script .*not found or unable to stat"
+)
 # Servers write these below the level of a warning.
 QUIET_TROUBLE = (
     rf"{SLOW_STATEMENT}|still waiting for|deadlock|lock wait|connection refused|econnrefused|timed out|too many "
     r"|out of memory|no space left|access denied|authentication failed| is down|no server available|traceback \("
+    rf"|{DROPS_MESSAGES}"
 )
 METHOD = r"\b(?:get|post|put|patch|delete|head|options)\b"
 # In a line that states no level, these are all there is to go by.

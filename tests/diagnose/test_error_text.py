@@ -17,6 +17,7 @@ from _berserk_mcp.root_cause.error_text import read_error
         ("context deadline exceeded", Kind.TIMED_OUT),
         ("HTTPError: 503 Server Error: Service Unavailable for url: http://pay/charge", Kind.FAILURES),
         ("could not decode the record, timeout=30", None),
+        ("TypeError: fetch failed", Kind.FAILURES),
         ("order 503 has no lines", None),
     ],
 )
@@ -36,6 +37,10 @@ def test_how_a_call_failed(text, failed_call):
         ("getaddrinfo ENOTFOUND stock.intrnal", "dns-failure", False),
         ("dial tcp 10.0.0.7:8080: socket: too many open files", "resource-exhaustion", False),
         ("KeyError: 'coupon'", "code-fault", False),
+        ("OperationalError: (1054, \"Unknown column 'weight' in 'field list'\")", "api-contract-failure", False),
+        ("cannot execute INSERT in a read-only transaction", "dr-failover-failure", True),
+        ("Could not resolve placeholder 'db.url'", "configuration-change", False),
+        ("PoolTimeout", "resource-exhaustion", False),
     ],
 )
 def test_a_stated_cause_and_whose_it_is(text, cause, is_callees):

@@ -5,7 +5,7 @@ import pytest
 from _berserk_mcp.changes.model import Change, Count, Counts, Kind
 from _berserk_mcp.core.windows import SECOND
 from _berserk_mcp.investigation.causes import CAUSES
-from _berserk_mcp.root_cause.blame import Clue
+from _berserk_mcp.root_cause.clues import Clue
 from _berserk_mcp.root_cause.ranking import rank
 from _berserk_mcp.root_cause.rules import LEADS_TO, RULES
 from _berserk_mcp.telemetry.graph import Graph

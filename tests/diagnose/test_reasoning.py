@@ -211,3 +211,22 @@ def test_a_diagnosis_that_cannot_be_stored_is_returned_with_a_warning(product, t
     answer = product.call("diagnose")
     assert conclusion(answer) == ("mysql", "process-down") and answer["session_id"] is None
     assert "was not stored" in answer["warnings"][0]
+
+
+def test_with_no_version_logged_a_restart_that_brings_a_bug_is_a_release(diagnose):
+    starts = [(-600, "INFO", "listening"), (ONSET - 2, "INFO", "listening")]
+    assert conclusion(diagnose(api=starts + work() + errors("KeyError: 'coupon'"))) == ("api", "deployment-caused")
+
+
+def test_the_warnings_of_a_reload_are_no_incident(diagnose):
+    stopped = [(ONSET + n / 10, "WARNING", "Proxy www stopped") for n in range(1, 9)]
+    assert not diagnose(edge=[*work(), (ONSET, "NOTICE", "Reloading HAProxy"), *stopped])["incident_found"]
+
+
+def test_missing_pages_are_rejections_and_no_errors(diagnose):
+    missing = 'open() "/srv/www/.env" failed (2: No such file or directory), client: 10.0.0.9, request: "GET /.env"'
+    assert not diagnose(nginx=work() + errors(missing))["incident_found"]
+
+
+def test_a_timeout_with_no_message_is_read_from_its_traceback(diagnose):
+    assert "ReadTimeout" in diagnose(api=work() + errors(TRACEBACK + "httpx.ReadTimeout"))["summary"]
