@@ -46,8 +46,14 @@ def choose_evidence(verdict: Verdict) -> list[Evidence]:
     if all(role != "cause" for _, role in own):
         own[0] = own[0][0], "cause"
     shown = {id(clue.change.citation) for clue, _ in own}
-    victims = [_worst(each, shown) for each in others if each.component in first.victims]
-    effects = sorted(filter(None, victims), key=lambda clue: (not clue.change.text, -clue.change.strength))
+    has_words = any(clue.change.text for clue, _ in own)
+
+    def vividness(clue: Clue) -> tuple[bool, float]:
+        """If the suspect has no error to quote, a victim's is wanted."""
+        return not has_words and bool(clue.change.text) and clue.change.strength > CLEAR, clue.change.strength
+
+    victims = [_symptoms(each, shown) for each in others if each.component in first.victims]
+    effects = sorted((max(clues, key=vividness) for clues in victims if clues), key=vividness, reverse=True)
     bystanders = [c.reasons[0].clue for c in others if c.component not in first.victims and c.score > first.score / 2]
     nearest = sorted(verdict.interventions, key=lambda change: abs(change.began - verdict.onset))
     chosen = own[:3]
@@ -67,14 +73,9 @@ def _role(reason: Reason, first: Candidate) -> EvidenceRole:
     return "cause" if is_cause and not (is_witness and reason.part is Part.SYMPTOM) else "effect"
 
 
-def _worst(victim: Candidate, shown: set[int]) -> Clue | None:
+def _symptoms(victim: Candidate, shown: set[int]) -> list[Clue]:
     troubles = [each.clue for each in victim.reasons if each.part is Part.SYMPTOM and not each.change.seen_by]
-    fresh = [clue for clue in troubles if id(clue.change.citation) not in shown]
-    return max(
-        fresh,
-        key=lambda clue: (clue.change.strength > CLEAR and bool(clue.change.text), clue.change.strength),
-        default=None,
-    )
+    return [clue for clue in troubles if id(clue.change.citation) not in shown]
 
 
 def _time(change: Change, onset: int) -> int:
