@@ -69,7 +69,7 @@ def _keys_in(ctx: Context, window: Window, scope: str) -> list[str]:
         f"{scope} | summarize records = count() by text = tostring(bag_keys(resource)) {commonest}",
         limit=_MOST_EXAMPLES,
     )
-    in_list, in_message = r'"([^"]{1,80})"', r'(?<![^\s",;({\[])([A-Za-z_][\w.-]{0,79})(?:=|":)'
+    in_list, in_message = r'"([^"]{1,80})"', r'(?<![^\s",;({\[?&])([A-Za-z_][\w.-]{0,79})(?:=|":)'
     found = ((attributes, in_list), (messages, in_message), (resources, in_list))
     keys = (key for table, pattern in found for row in table.rows for key in re.findall(pattern, row["text"] or ""))
     return list(dict.fromkeys(keys))

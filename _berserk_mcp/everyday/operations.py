@@ -58,7 +58,9 @@ def operations(ctx: Context, window: Window, filters: Filters, ranks: Sequence[i
     texts = ctx.redact([row["statement"] if row["shape_key"] else row["name"].strip() for row in table.rows])
     names = [plain_statement(text) if row["shape_key"] else text for row, text in zip(table.rows, texts)]
     kinds = [
-        read_timed(row, name, ranks)._replace(roots=row["roots"], parents=_parents(row))
+        read_timed(row, name, ranks)._replace(
+            is_statement=bool(row["statement"]), roots=row["roots"], parents=_parents(row)
+        )
         for row, name in zip(table.rows, names)
     ]
     return Kinds(kinds, table.truncated)

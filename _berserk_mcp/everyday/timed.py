@@ -26,6 +26,7 @@ class Timed(NamedTuple):
     percentiles: Mapping[int, float | None]
     from_logs: bool = False
     unit_is_assumed: bool = False
+    is_statement: bool = False  # of a database or a cache
     roots: int = 0  # the spans that have no parent
     parents: int = 0  # of a call to a database or a service: how many spans made it
 

@@ -31,6 +31,7 @@ _BUCKETS = 120
 _LATELY, _FINE = 5 * MINUTE, 2 * SECOND  # however long the window, its end is seen in buckets this fine
 _LEAST_FAILURES = 3  # fewer may be chance
 _MANY = 20  # failures: enough to know their share well, and to wake someone for
+_START_UP = 30 * SECOND  # at the start of the data, in which a process may be up and not yet at work
 _MOSTLY_ERRORS = 0.25  # of a service's lines
 _LEAST_RISE = 8  # events; one failed request may write several lines
 _NOTICEABLE_SHARE = 0.02  # below this, failures that are no worse than before are a system's background
@@ -55,6 +56,8 @@ class Bucket(NamedTuple):
     unanswered: int  # error lines that name a path and give no status
 
 
+# A client such as httpx logs `"HTTP/1.1 200 OK"` for a call that it made, which is no request that was served.
+_QUOTES_A_REPLY = """tostring(body) contains '"HTTP/'"""
 _COUNTED = {
     "logs": IS_LOG,
     "errors": IS_ERROR,
@@ -77,7 +80,7 @@ def read(ctx: Context, window: Window, end: int, service: str | None = None) -> 
     cells = f", '{SEPARATOR}', ".join(f"tostring({cell})" for cell in ("tolong(at)", *Bucket._fields[1:]))
     series = f"""
         {mine} | where {IS_LOG} or {IS_SPAN}
-        | extend status = iff({IS_LOG}, {ACCESS_STATUS}, '')
+        | extend status = iff({IS_LOG} and not({_QUOTES_A_REPLY}), {ACCESS_STATUS}, '')
         | summarize at = min(timestamp), {", ".join(f"{name} = countif({test})" for name, test in _COUNTED.items())}
           by service = {SERVICE}, bucket = iff(timestamp >= {time_literal(max(0, end - _LATELY))}, {fine}, {coarse})
         | summarize failures = sum(errors + failed_spans + failed_logged), points = make_list(strcat({cells}))
@@ -172,7 +175,16 @@ class Failures:
             stretches.append(Stretch(self._start, 0, times[0] - self._start))
         for bucket, following in zip(self._buckets, [*times[1:], max(last, times[-1] + usual)]):
             stretches.append(Stretch(bucket.time, bucket.errors, max(1, following - bucket.time)))
-        return _course(stretches)
+        course = _course(stretches)
+        if course and course.usual and self._is_start_up(course.usual, stretches):
+            return _course([each for each in stretches if each.start >= _end_of(course.usual)])
+        return course
+
+    def _is_start_up(self, calm: Stretch, stretches: Sequence[Stretch]) -> bool:
+        """Whether the only calm is the moment before the first requests, which shows nothing of what is usual."""
+        is_brief = calm.exposure <= min(_START_UP, _whole(stretches).exposure / 5)
+        work = sum(each.logs + each.served for each in self._buckets if each.time < _end_of(calm))
+        return calm.start == stretches[0].start and is_brief and work < _MANY
 
     def _judge_logs(self) -> Iterator[Finding]:
         if not self.errors:
@@ -184,6 +196,8 @@ class Failures:
         if not (self._requests or self._is_store) and _MOSTLY_ERRORS < lines.rate < 1 and self.errors >= _MANY:
             reason += f" They are {lines.rate:.0%} of its logs, and over {_MOSTLY_ERRORS:.0%} is 'investigate'."
             verdict = "investigate" if verdict == "ok" else verdict
+        if verdict != "ok" and self._requests and not _whole(self._requests).events:
+            reason += " None of its requests failed."
         if verdict == "ok" and course and _has_risen(course):
             verdict = "investigate"
         if course and verdict != "ok" and course.trend is Trend.RECOVERED:
@@ -248,6 +262,11 @@ def rate_verdict(peak_per_minute: int) -> str:
 
 def _whole(buckets: Sequence[Stretch]) -> Stretch:
     return Stretch(0, sum(each.events for each in buckets), sum(each.exposure for each in buckets) or 1)
+
+
+def _end_of(time: Stretch) -> int:
+    """As a whole number, since a float cannot hold a time to the nanosecond."""
+    return time.start + round(time.exposure)
 
 
 def _course(buckets: Sequence[Stretch]) -> Levels | None:

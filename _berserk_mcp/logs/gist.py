@@ -10,12 +10,11 @@ from ..core.wording import clipped
 WIDTH = 80  # so that 50 lines with it still fit into an answer
 _SPEAKS_FOR_ITSELF = 80  # characters of a message
 _LONGEST_VALUE = 60
-# By their keys, the fields that tell most, in the order in which they are shown.
-_TELLING = (
+# Its keys, in the order in which they are shown.
+_OF_A_REQUEST = (
     re.compile(r"(?i)(?:^|[._])method$"),
     re.compile(r"(?i)(?:^|[._])(?:path|uri|url|route|target)$"),
     re.compile(r"(?i)(?:^|[._])status(?:[._]?code)?$"),
-    re.compile(r"(?i)^(?:err|error|exception)(?:\.message)?$"),
 )
 # These say where a line was written, or are too bulky to help.
 _NOISE = re.compile(
@@ -24,17 +23,16 @@ _NOISE = re.compile(
 )
 
 
-def gist(attributes: object, message: str) -> str:
-    """The request and the error, or if there is neither, the first other fields. Give attributes that are redacted."""
+def gist(attributes: object, message: str, error: str) -> str:
+    """The request and the error, or if there is neither, the first other fields. Give them redacted."""
     if len(message) > _SPEAKS_FOR_ITSELF:
-        return ""
+        return clipped(error, 2 * WIDTH)  # a stack trace is cut long before it gets to that
     fields = {key: value for key, value in _flat(attributes) if value and not _is_in(value, message)}
-    fields = {key: value for key, value in fields.items() if key == "exception.message" or not _NOISE.search(key)}
-    telling = [next((value for key, value in fields.items() if kind.search(key)), "") for kind in _TELLING]
-    if any(telling):
-        *request, error = telling
-        start = " ".join(clipped(value, _LONGEST_VALUE) for value in request if value)
-        return f"{start} {_end_of(error, max(WIDTH - len(start), WIDTH // 2))}".strip()
+    fields = {key: value for key, value in fields.items() if not _NOISE.search(key)}
+    parts = (next((value for key, value in fields.items() if kind.search(key)), "") for kind in _OF_A_REQUEST)
+    request = " ".join(clipped(value, _LONGEST_VALUE) for value in parts if value)
+    if request or error:
+        return f"{request} {_end_of(error, max(WIDTH - len(request), WIDTH // 2))}".strip()
     return clipped(" ".join(f"{key}={clipped(value, _LONGEST_VALUE)}" for key, value in fields.items()), WIDTH)
 
 

@@ -129,6 +129,8 @@ BOUNDS = (
         used="jvm.memory.used process.runtime.jvm.memory.usage",
         limit="jvm.memory.limit process.runtime.jvm.memory.limit jvm_memory_max",
     ),
+    # v8js.memory.heap.limit is the heap's present size, which grows with it, and so no limit.
+    _bound("Node heap", Scope.PROCESS, used="v8js.memory.heap.used"),
     _bound(
         "file descriptors",
         Scope.PROCESS,

@@ -36,7 +36,15 @@ _STATE = f"coalesce({STATE}, '{NO_STATE}')"
 _DETAIL = "coalesce({}, {}, {})".format(
     first_of("mountpoint", "system.filesystem.mountpoint", "persistentvolumeclaim", "path", "volume"),
     first_of("k8s.persistentvolumeclaim.name", "k8s.volume.name", bag="resource"),
-    first_of("db.client.connection.pool.name", "pool.name", "jvm.memory.pool.name", "pool", "id", "device"),
+    first_of(
+        "db.client.connection.pool.name",
+        "pool.name",
+        "jvm.memory.pool.name",
+        "v8js.heap.space.name",
+        "pool",
+        "id",
+        "device",
+    ),
 )
 _IN_CONTAINER = f"coalesce({CONTAINER}, {first_of('container', 'name')})"
 _OWNERS = {
@@ -48,7 +56,7 @@ _CANNOT_RUN_OUT = (
     f"{first_of('mode', 'system.filesystem.mode')} == 'ro' or "
     + fields.matches(first_of("type", "fstype", "system.filesystem.type"), "^(?:squashfs|iso9660|erofs|udf|devfs)$")
     + " or "
-    + fields.matches("detail", "Eden|Survivor|[Nn]ursery|Young")
+    + fields.matches("detail", "Eden|Survivor|[Nn]ursery|Young|^(?:new|code|read_only|shared|trusted)\\w*_space$")
 )
 _HAS = {part: f"isfinite({part.value})" for part in Part}
 _CAPACITY = f"""case({_HAS[Part.USED]} and {_HAS[Part.FREE]}, in_use + unused, allowed > 0, allowed,

@@ -24,6 +24,7 @@ from .places import (
     by_place,
     first,
     has_any,
+    in_attributes,
     in_message,
     in_pairs,
 )
@@ -60,6 +61,7 @@ _STATUS = Spellings(
 _USER_AGENT = Spellings(r"(?:headers.)?user.agent(?:.original)? cs\(user.agent\)", hints="agent", value='[^"]+')
 _BACKEND = Spellings("backend(?:.name)? upstream(?:.(?:addr|address|host))? ServiceAddr", hints="backend upstream addr")
 _HAPROXYS_SERVER = r"\] \S+ ([\w.:-]+/\S+) (?:-?\d+/){2,4}\+?\d+ "  # after the frontend, and before the timers
+_TRAEFIKS_SERVER = r'@\w+" "(\w+://[^"]+)" \d+ms'  # after the router
 _PROGRAM = Spellings("program app.name syslog.identifier process.(?:executable.)?name", hints="program name identifier")
 
 
@@ -68,13 +70,15 @@ def _anywhere(group: str, spellings: Spellings, *keys: str) -> str:
 
 
 def _named(key: str) -> str:
-    """An attribute, a resource's key, or a pair in the message. In a line of JSON, `a.b` is also `b` inside `a`."""
+    """An attribute, a resource's key, or a pair in the message or in a URL. In JSON, `a.b` is also `b` inside `a`."""
     outer, _, inner = key.rpartition(".")
     nested = rf'|{regex_for(outer.rpartition(".")[2])}": ?\{{(?:[^{{}}]*,)? ?"{regex_for(inner)}' if outer else ""
     start = f"(?:{regex_for(key)}{nested}){AFTER_KEY}"
     quoted = in_pairs([f'{inner}="', f'{inner}":'], rf'{start}"((?:[^"\\]|\\.)*)')
     bare = in_pairs([inner], f"{start}({WORD})")
-    return first(*(f"tostring({bag}[{literal(key)}])" for bag in ("attributes", "resource")), quoted, bare)
+    in_url = rf'(?:[?&]|url\.query": ?"){regex_for(key)}=([^&#\s"\\]+)'
+    in_bags = (f"tostring({bag}[{literal(key)}])" for bag in ("attributes", "resource"))
+    return first(*in_bags, quoted, bare, in_message([f"{key}="], in_url), in_attributes([f"{key}="], in_url))
 
 
 def _client_ip() -> str:
@@ -85,6 +89,17 @@ def _client_ip() -> str:
         _FORWARDED.in_attributes(),
     )
     return captured(ADDRESS, written)
+
+
+def _backend() -> str:
+    """The server that a proxy passed a request to."""
+    return first(
+        _BACKEND.in_attributes(),
+        in_message(["] "], _HAPROXYS_SERVER),
+        in_message(["@"], _TRAEFIKS_SERVER),
+        captured(_TRAEFIKS_SERVER, first_of("rest")),  # where the loader keeps the end of an access line
+        _BACKEND.in_message(),
+    )
 
 
 def _user() -> str:
@@ -143,7 +158,7 @@ _EXPRESSIONS: dict[str, Callable[[], str]] = {
     "path": _path,
     "status": status,
     "user_agent": lambda: _anywhere("user_agent", _USER_AGENT, "user_agent"),
-    "backend": lambda: first(_BACKEND.in_attributes(), in_message(["] "], _HAPROXYS_SERVER), _BACKEND.in_message()),
+    "backend": _backend,
     "operation": lambda: first("tostring(span_name)", _named("operation")),
     "trace_id": lambda: "tostring(trace_id)",
     "signal": lambda: SIGNAL,

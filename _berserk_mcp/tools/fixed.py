@@ -14,6 +14,8 @@ from ..core.tools import Tool
 from ..core.windows import Window
 from ..core.wording import first_few
 
+_LONGEST_NAME = 160  # room for one that ends in an instance's UUID
+
 WhyEmpty = Callable[[Context, Window], str]
 
 
@@ -69,7 +71,7 @@ def pick(row: Row, *columns: str) -> Row:
 
 def some_of(names: Sequence[str]) -> str:
     """A few names, quoted, for a note."""
-    return first_few([*map(shown, names)], 5)
+    return first_few([shown(name, _LONGEST_NAME) for name in names], 5)
 
 
 def without_blank(rows: list[Row], *columns: str) -> list[Row]:

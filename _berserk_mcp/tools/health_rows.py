@@ -70,7 +70,7 @@ def of_all(ctx: Context, window: Window) -> Result:
         verdict = findings[0].verdict if findings else "ok"
         why = " ".join(each.reason for each in findings if each.verdict == verdict and verdict != "ok")
         rows.append({"service": name, "verdict": verdict, "errors": sent.errors, **own.figures(), "why": why})
-    rows.sort(key=lambda row: WORST_FIRST.index(row["verdict"]))
+    rows.sort(key=lambda row: (WORST_FIRST.index(row["verdict"]), row["trend"] != "rising"))
     notes = ["For all of one service's figures and reasons, give service."]
     notes += _closing_notes(ctx, window, end, rows[0]["verdict"])
     result = listing(

@@ -124,6 +124,10 @@ def _operation_notes(kinds: Sequence[Timed]) -> Iterator[str]:
     from ..everyday.operations import MANY_REPEATS
 
     yield "An operation's time includes that of the ones inside it."
+    # Each layer of a framework repeats the time of what it wraps, so the call at the bottom may be far down the list.
+    if store := next((each for each in kinds if each.is_statement), None):
+        figures = f"{store.total_ms:,.0f} ms over {counted(store.calls, 'call')} from {shown(store.service)}"
+        yield f"The costliest call to a store is {shown(store.name, 160)}: {figures}."
     if any(each.roots for each in kinds):
         yield "`roots` counts spans with no parent. Of work that a request sets off, those have lost their context."
     repeated = [each for each in kinds if each.per_parent >= MANY_REPEATS]

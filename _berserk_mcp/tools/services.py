@@ -8,6 +8,7 @@ from ..core.replies import Row
 from ..core.results import Result
 from ..core.tools import SERVICE_PARAM, tool
 from ..core.windows import Window
+from ..telemetry.fields import LOG_ERROR
 from ..telemetry.levels import level_name
 from .errors import why_no_errors
 from .fixed import listing, pick, why_not_from, without_blank
@@ -60,6 +61,7 @@ def soc_timeline(ctx: Context, window: Window, service: str) -> Result:
 
 
 def _newest(ctx: Context, window: Window, where: str, most: int) -> tuple[list[Row], bool]:
+    from ..logs import real_errors
     from ..logs.event_ids import EVENT_KEY, event_id
     from ..logs.gist import gist
 
@@ -68,13 +70,15 @@ def _newest(ctx: Context, window: Window, where: str, most: int) -> tuple[list[R
         | where {where}
         | tail {most + 1}
         | project timestamp, severity_text, severity_number, service = {SERVICE}, metric_name, span_name, trace_id,
-            body = {BODY}, attributes, line = tolong(source_line), event_key = {EVENT_KEY}
+            body = {BODY}, attributes, problem = {LOG_ERROR},
+            line = tolong(source_line), event_key = {EVENT_KEY}
         | sort by timestamp desc, line desc
     """
     table = ctx.query(pipeline, window, most)
-    # Fields are redacted beside their keys, and before any is cut.
-    for row, attributes in zip(table.rows, ctx.redact([row["attributes"] for row in table.rows])):
-        row["fields"] = "" if row["span_name"] else gist(attributes, row["body"] or "")
+    bags = ctx.redact([row["attributes"] for row in table.rows])  # beside their keys, and before any is cut
+    errors = real_errors.of_logs(ctx, [(row["problem"], row["body"]) for row in table.rows])
+    for row, attributes, error in zip(table.rows, bags, errors):
+        row["fields"] = "" if row["span_name"] else gist(attributes, row["body"] or "", error)
         row["severity_text"] = level_name(row["severity_text"], row["severity_number"])
         row["log_event_id"] = event_id(row["event_key"])
         if row["span_name"]:

@@ -1,6 +1,7 @@
 """Four minutes of structured logs. From the third, the proxy's pages fail, and the portal logs no status for those."""
 
 import ipaddress
+import itertools
 import json
 import random
 import re
@@ -72,8 +73,8 @@ def test_lines_show_the_fields_that_their_message_leaves_out(outage):
 
 
 def test_a_gist_repeats_nothing_and_skips_where_a_line_was_written():
-    assert gist({"status": 200, "logger": "web", "code.line.number": 7}, "GET / 200") == ""
-    assert gist({"user": {"id": 20}}, "took 200 ms") == "user.id=20"
+    assert gist({"status": 200, "logger": "web", "code.line.number": 7}, "GET / 200", "") == ""
+    assert gist({"user": {"id": 20}}, "took 200 ms", "") == "user.id=20"
 
 
 def test_values_can_be_ranked_rarest_or_newest_first(site, requests):
@@ -104,8 +105,16 @@ def test_a_proxys_backend_is_a_field(product):
     line = '10.0.0.1:5 [01/Mar/2026:09:00:00.000] www {} 0/0/0/1/1 {} 9 - - ---- 1/1/0/0/0 0/0 "GET /a HTTP/1.1"'
     data.log("haproxy", 0, line.format("shop/web-2", 503))
     data.log("nginx", 1, "done", attributes={"upstream_addr": "10.0.0.7:80", "path": "/a", "status": 200})
-    rows = product.on(data.write(product.home / "proxies.jsonl")).rows("request_stats", by="backend")
-    assert {(row["value"], row["errors"]) for row in rows} == {("shop/web-2", 1), ("10.0.0.7:80", 0)}
+    common = '10.0.0.1 - - [01/Mar/2026:09:00:02 +0000] "GET /a HTTP/1.1" 502 9 "-" "-" 7 "site@file" "{}" 3ms'
+    data.log("raw", 2, common.format("http://10.0.0.8:80"))
+    (log := product.home / "traefik.log").write_text(common.format("http://10.0.0.9:80") + "\n")
+    rows = product.on(log, data.write(product.home / "proxies.jsonl")).rows("request_stats", by="backend")
+    assert {(row["value"], row["errors"]) for row in rows} == {
+        ("shop/web-2", 1),
+        ("10.0.0.7:80", 0),
+        ("http://10.0.0.8:80", 1),
+        ("http://10.0.0.9:80", 1),
+    }
 
 
 def test_a_keyword_inside_a_programs_name_does_not_match_all_its_lines(product):
@@ -128,3 +137,36 @@ def test_lines_of_one_second_keep_their_order_in_a_timeline(product):
     texts = ["zoe connected from 10.0.0.9", "menu opened for 10.0.0.9", "admin rights given to 10.0.0.9"]
     (log := product.home / "app.log").write_text("".join(f"{iso(0)} INFO {text}\n" for text in texts))
     assert [row["event"] for row in product.on(log).rows("entity_timeline", value="10.0.0.9")] == texts
+
+
+def test_a_parameter_of_the_query_string_is_a_field(site, requests):
+    searches = [each.path.partition("q=")[2] for each in requests if "q=" in each.path]
+    answer = site.call("top_values", field="q", order="newest", limit=1)
+    assert (answer["total"], answer["rows"][0]["value"]) == (len(searches), searches[-1])
+
+
+def test_a_stack_trace_that_is_cut_still_shows_its_error(product):
+    frames = '  File "/srv/app/views.py", line 7, in view\n    return handle(request)\n' * 9
+    data = Telemetry()
+    data.log("app", 0, f"Internal Server Error\nTraceback (most recent call last):\n{frames}KeyError: 'zone'", "ERROR")
+    rows = product.on(data.write(product.home / "trace.jsonl")).rows("soc_high_severity_logs")
+    assert rows[0]["fields"] == "KeyError: 'zone'"
+
+
+def test_calls_that_a_service_logs_are_not_its_requests_and_its_start_is_no_baseline(product):
+    data = Telemetry()
+    data.log("api", 0, "started")
+    for at in range(20, 200):
+        data.log("api", at, f'10.0.0.1:0 - "GET /a HTTP/1.1" {500 if at % 4 == 0 else 200}')
+        data.log("api", at, 'HTTP Request: GET https://rates.test/v1 "HTTP/1.1 200 OK"')
+        data.log("api", at, "the metrics socket is closed", "ERROR")
+    (row,) = product.on(data.write(product.home / "api.jsonl")).call("sre_error_rate")["services"]
+    assert (row["error_share"], row["trend"]) == (0.25, "steady")
+
+
+def test_a_node_heap_that_grows_is_named(product):
+    data = Telemetry()
+    for at, space in itertools.product(range(0, 300, 10), ("old_space", "new_space")):
+        data.gauge("shop", at, "v8js.memory.heap.used", 1e6 * (50 + at), {"v8js.heap.space.name": space}, "By")
+    notes = str(product.on(data.write(product.home / "heap.jsonl")).call("forecast_capacity")["notes"])
+    assert "Rising" in notes and "Node heap old_space of shop" in notes and "new_space" not in notes

@@ -111,3 +111,8 @@ def test_calls_without_a_parent_are_neither_requests_nor_in_their_times(product)
     assert api.call("common_factors", of="slow")["notes"][0].endswith("against 30 others.")
     assert api.rows("sre_service_health", service="api")[0]["p50_ms"] == 100
     assert [(row["calls"], row["roots"]) for row in api.rows("trace_operations", keyword="SELECT")] == [(80, 40)]
+
+
+def test_the_costliest_statement_is_named_though_the_limit_cuts_it(run):
+    notes = [note for note in run.call("trace_operations", limit=1)["notes"] if "store" in note]
+    assert len(notes) == 1 and LOOKUP in notes[0] and "240 ms over 120 calls" in notes[0]
