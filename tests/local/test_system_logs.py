@@ -73,3 +73,18 @@ def test_a_binary_system_log_is_skipped_with_the_way_to_export_it(load, tmp_path
     (tmp_path / "system").write_bytes(magic + bytes(2000))
     (tmp_path / "cron.log").write_text(cron(1))
     assert remedy in load(tmp_path).warnings["FilesSkipped"]
+
+
+@pytest.mark.parametrize("starts", [1, 3])
+def test_a_slow_log_has_no_record_until_its_first_query(load, tmp_path, starts):
+    banner = (
+        "/usr/sbin/mysqld, Version: 8.0.36 (MySQL Community Server - GPL). started with:\n"
+        "Tcp port: 3306  Unix socket: /run/mysqld/mysqld.sock\nTime                 Id Command    Argument\n"
+    )
+    (tmp_path / "cron.log").write_text(cron(1))
+    (tmp_path / "slow.log").write_text(banner * starts)
+    loaded = load(tmp_path)
+    assert files_of(loaded) == [(1, "cron.log")] and not loaded.warnings
+    entry = "# Time: 2026-03-14T10:02:00.000000Z\n# Query_time: 3.0  Lock_time: 0.0\nSELECT 1;\n"
+    (tmp_path / "slow.log").write_text(banner * starts + entry)
+    assert files_of(load(tmp_path)) == [(1, "cron.log"), (2, "slow.log")]

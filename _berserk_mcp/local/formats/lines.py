@@ -62,6 +62,8 @@ class Lines:
         return Lines(learn(rows), Origin(self._origin.resource, Calendar.unused(), {}))._parsers
 
     def read(self, text: str, line: int, final: bool) -> tuple[list[Record], str]:
+        if line == 1 and slow_log.is_only_banner(text):
+            return [], "" if final else text
         rows = as_displayed(text).split("\n")
         records = self.records(enumerate(rows, line), ())
         if "race" in text or "RACE" in text:

@@ -21,12 +21,18 @@ _DATABASE = r"(?m)^use `?([^`;\n]+)`?;|\b(?:Schema|DB): ([^\s:]+)(?!\S)"
 # What the server writes so that the statement can be replayed.
 _SETTING = r"use [^;]+; *$|SET (?:\w+=\d+,)*timestamp=(\d{1,10})(\.\d+)?; *$"
 _BANNER = r"\n[^\n]*, Version: [^\n]* started with:"  # a restart writes it again
+_BANNER_ROWS = r"(?:(?=.*, Version: ).* started with:\n|(?i:tcp port): .*\n|Time\s+Id Command\s+Argument *\n|\n)+"
 _ZONE_STEP = 900 * SECOND  # zones differ by quarters of an hour
 _MAX_ZONE_GAP = 26 * 3600 * SECOND
 
 
 def has_entries(rows: Iterable[str]) -> bool:
     return any(map(methodcaller("startswith", _DURATION), rows))
+
+
+def is_only_banner(text: str) -> bool:
+    """The server writes its banner at every start, so the log of one that had no slow query holds nothing else."""
+    return "started with:" in text[:1000] and compiled(_BANNER_ROWS).fullmatch(text) is not None
 
 
 def without_statements(rows: Iterable[str]) -> Iterator[str]:
