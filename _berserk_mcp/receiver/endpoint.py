@@ -21,7 +21,10 @@ _IS_COMPRESSED = {"": False, "identity": False, "gzip": True, "x-gzip": True, "d
 _RETRIED = (429, 503)
 _DRAIN_SECONDS = 10  # as long as senders try; one that lost the connection would send a refused body again
 _HTTP2_START, _TLS_START = b"PRI * HTTP/2", b"\x16\x03"
-_NO_GRPC = f"This port takes OTLP over HTTP/1.1, not gRPC. Set {PROTOCOL_SETTING} in the sender."
+_NO_GRPC = (
+    f"This port takes OTLP over HTTP/1.1, not gRPC. Set {PROTOCOL_SETTING} in the sender. "
+    "If that is set, also set OTEL_TRACES_EXPORTER, OTEL_METRICS_EXPORTER and OTEL_LOGS_EXPORTER to otlp."
+)
 _NO_TLS = "This port has no TLS. Begin the sender's OTEL_EXPORTER_OTLP_ENDPOINT with http://, not https://."
 
 
