@@ -14,7 +14,7 @@ from ..core.results import Json, rounded
 from ..core.windows import MINUTE, SECOND, Instant, Window, between, bucket_for, describe_length
 from ..core.wording import counted
 from ..report.figures import duration
-from ..telemetry.fields import IS_SERVED, NAMES_A_PATH, matches
+from ..telemetry.fields import IS_OTLP, IS_SERVED, NAMES_A_PATH, matches
 from ..telemetry.queries import ACCESS_STATUS, SEPARATOR
 from ..telemetry.rows import readings, service_of
 from ..telemetry.servers import server_called
@@ -54,6 +54,12 @@ class Bucket(NamedTuple):
     logged: int  # lines that give an HTTP status
     failed_logged: int
     unanswered: int  # error lines that name a path and give no status
+    otlp_errors: int
+
+    @property
+    def errors_once(self) -> int:
+        """A program may write each line to its file and also send it, and twice a few would pass for a rise."""
+        return max(self.otlp_errors, self.errors - self.otlp_errors)
 
 
 # A client such as httpx logs `"HTTP/1.1 200 OK"` for a call that it made, which is no request that was served.
@@ -68,6 +74,7 @@ _COUNTED = {
     "logged": matches("status", "^[1-5][0-9][0-9]$"),
     "failed_logged": matches("status", "^5[0-9][0-9]$"),
     "unanswered": f"{IS_ERROR} and isempty(status) and {NAMES_A_PATH}",
+    "otlp_errors": f"{IS_ERROR} and {IS_OTLP}",
 }
 
 
@@ -174,7 +181,7 @@ class Failures:
         if self._is_store and times[0] > self._start:
             stretches.append(Stretch(self._start, 0, times[0] - self._start))
         for bucket, following in zip(self._buckets, [*times[1:], max(last, times[-1] + usual)]):
-            stretches.append(Stretch(bucket.time, bucket.errors, max(1, following - bucket.time)))
+            stretches.append(Stretch(bucket.time, bucket.errors_once, max(1, following - bucket.time)))
         course = _course(stretches)
         if course and course.usual and self._is_start_up(course.usual, stretches):
             return _course([each for each in stretches if each.start >= _end_of(course.usual)])

@@ -125,9 +125,17 @@ class _View:
             change for change in placed if change.component in (self._component, PIPELINE) and change.kind in _VERDICTS
         ]
 
+    def _gave_no_sign_since(self, time: int) -> bool:
+        """Of one that only its log shows. Had it come back after refusing calls, it would have logged its start."""
+        telemetry = self._stretch.system.telemetry
+        is_traced = self.is_called or any(each.service == self._service for each in telemetry.operations)
+        return not is_traced and telemetry.last_lines.get(self._service, time + 1) <= time
+
     def _with_its_end(self, change: Change) -> Change:
         """The detectors leave open the end of a crash that nothing restarted, and of lines too few for a rate."""
         citation, ended = change.citation, change.ended
+        if change.kind is Kind.REFUSED and self._gave_no_sign_since(change.began):
+            return change._replace(ended=None)  # its callers may just have stopped trying, or stopped logging it
         if ended:
             return change
         if change.kind is Kind.CRASH and isinstance(citation, Announcement):

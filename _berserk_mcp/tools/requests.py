@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _ROWS = 30
 _MOST_EDGES = 100
+_NOTABLE_SHARE = 0.02  # of the costliest operation's time; to name a call below it would send the reader astray
 _WIDTHS = {"operation": 240}
 _NO_SPANS = (
     "There are no such spans in this window. They come from OpenTelemetry SDKs. For access logs use request_stats."
@@ -125,7 +126,8 @@ def _operation_notes(kinds: Sequence[Timed]) -> Iterator[str]:
 
     yield "An operation's time includes that of the ones inside it."
     # Each layer of a framework repeats the time of what it wraps, so the call at the bottom may be far down the list.
-    if store := next((each for each in kinds if each.is_statement), None):
+    store = next((each for each in kinds if each.is_statement), None)
+    if store and store.total_ms >= _NOTABLE_SHARE * kinds[0].total_ms:
         figures = f"{store.total_ms:,.0f} ms over {counted(store.calls, 'call')} from {shown(store.service)}"
         yield f"The costliest call to a store is {shown(store.name, 160)}: {figures}."
     if any(each.roots for each in kinds):

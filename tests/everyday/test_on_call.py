@@ -170,3 +170,29 @@ def test_a_node_heap_that_grows_is_named(product):
         data.gauge("shop", at, "v8js.memory.heap.used", 1e6 * (50 + at), {"v8js.heap.space.name": space}, "By")
     notes = str(product.on(data.write(product.home / "heap.jsonl")).call("forecast_capacity")["notes"])
     assert "Rising" in notes and "Node heap old_space of shop" in notes and "new_space" not in notes
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_server_has_not_recovered_just_because_its_caller_stopped_complaining(product, comes_back):
+    data = Telemetry()
+    data.log("redis", 0, "Ready to accept connections")
+    for at in range(240):
+        data.log("worker", at, "job done")
+    for fifth in range(600, 615):
+        data.log("worker", fifth / 5, "Error: connect ECONNREFUSED redis:6379", "ERROR")
+    if comes_back:
+        data.log("redis", 124, "Ready to accept connections")
+    (row,) = product.on(data.write(product.home / "refused.jsonl")).rows("sre_service_health", service="redis")
+    assert row["verdict"] in (("recovered",) if comes_back else ("investigate", "down"))
+
+
+def test_a_few_errors_that_arrive_twice_are_no_rise(product):
+    lines = [(at, "ERROR" if at in (200, 210, 220, 230) else "INFO") for at in range(240)]
+    (log := product.home / "shop.log").write_text("".join(f"{iso(at)} {level} served a page\n" for at, level in lines))
+    data = Telemetry()
+    for at, level in lines:
+        data.log("shop", at, "served a page", level)
+    sent = data.write(product.home / "sent.jsonl")
+    sent.write_text(sent.read_text().replace('{"logRecords"', '{"scope": {"name": "shop"}, "logRecords"'))
+    (row,) = product.on(log, sent).call("sre_error_rate")["services"]
+    assert (row["errors"], row["verdict"]) == (8, "ok")
