@@ -28,6 +28,7 @@ _LOOP_IS_OVER = 5 * MINUTE  # after its last start; the longest that supervisors
 
 _VERDICTS = {
     **dict.fromkeys((*BROKEN, *SLOW, Kind.SATURATION, Kind.GROWTH, Kind.REJECTIONS, Kind.IDLE), "investigate"),
+    **dict.fromkeys((Kind.STALLED, Kind.BACKLOG), "investigate"),
     **dict.fromkeys((Kind.STOP, Kind.CRASH), "down"),
     **dict.fromkeys((Kind.SILENCE, Kind.QUIET, Kind.BLACKOUT), "silent"),
 }
