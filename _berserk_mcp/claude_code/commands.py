@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ..core.context import Context
 from .model import Call
+from .reading import EXCERPT, safe_to_cut
 
 # Programs whose next word says what they do.
 _WITH_SUBCOMMANDS = frozenset(
@@ -25,11 +27,17 @@ _ASSIGNMENT = re.compile(r"\w+=")
 _PLAIN_NAME = re.compile(r"-m|[A-Za-z.][\w.:/-]*")
 
 
-def commands_in(call: Call) -> set[str]:
+def commands_of(ctx: Context, call: Call) -> set[str]:
     """Those on the first line of a Bash call. Its description follows on the next, and so may a here-document."""
     if call.tool != "Bash":
         return set()
-    line = call.label.removeprefix("Bash").partition("\n")[0]
+    line = call.label.partition("\n")[0]
+    if len(line) >= EXCERPT:  # its last word may be half of one, or half of a secret
+        line = line.rpartition(" ")[0]
+    return commands_in(safe_to_cut(ctx, line.removeprefix("Bash")))
+
+
+def commands_in(line: str) -> set[str]:
     return {name for words in _simple_commands(line) if (name := _name_of(words))}
 
 

@@ -12,7 +12,7 @@ from ..core.queries import time_range
 from ..core.windows import MILLISECOND, between
 from .history import History
 from .model import NATIVE, TRANSCRIPT, Failure
-from .reading import EXCERPT, FAILED, LINES, LONG_EXCERPT, NATIVE_EVENTS, REJECTED, attribute
+from .reading import EXCERPT, FAILED, LINES, LONG_EXCERPT, NATIVE_EVENTS, REJECTED, attribute, safe_to_cut
 
 _INTERRUPTED = "[Request interrupted by user"
 # How Claude Code's own words for a call that it did not make, or did not finish, begin.
@@ -62,9 +62,7 @@ def with_endings(ctx: Context, failures: Sequence[Failure], width: int) -> list[
     for failure in failures:
         text = whole.get((failure.time, failure.text), failure.text)
         if len(text) > width and len(text) not in (EXCERPT, LONG_EXCERPT):  # of those, the end was not read
-            # What marks a secret may lie in the part that is cut out, so redaction cannot wait for the output.
-            text = text if ctx.settings.redact == "off" else ctx.redact(text)
-            text = _without_middle(text.rstrip(), width)
+            text = _without_middle(safe_to_cut(ctx, text).rstrip(), width)
         texts.append(text)
     return texts
 

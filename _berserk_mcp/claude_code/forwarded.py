@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from itertools import groupby
 
+from ..core.context import Context
 from .model import Call, Event, Failure, Prompt, Session
+from .reading import safe_to_cut
 from .toolbox import EDITS, ON_FILES
 
 _PATH = re.compile(r"(?<![\w~-])[\w~-]*(?:[/\\]|\.(?=\w))[\w./\\~-]*")
@@ -13,6 +15,15 @@ _WORD = re.compile(r"[^\W_]+")
 _FRAMING = frozenset({"tool", "use", "name", "input", "file", "path"})  # words that a body may hold for any call
 _LONG_RUN = 8  # of edits to one file; a few in a row are ordinary
 _LONG_RUN_ALONE = 4  # in a session that did nothing else
+
+
+def safe_to_split(ctx: Context, row: Event) -> Event:
+    """A row's files are split at commas, or else picked out of its text."""
+    if "," in row.files:
+        return row._replace(files=safe_to_cut(ctx, row.files))
+    if row.tools and not row.files.strip() and ON_FILES.intersection(_names(row)):
+        return row._replace(label=safe_to_cut(ctx, row.label))
+    return row
 
 
 def add_forwarded_calls(session: Session, rows: list[Event]) -> list[Call]:

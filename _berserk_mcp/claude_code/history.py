@@ -12,6 +12,7 @@ from ..core.queries import one_of
 from ..core.replies import Row
 from ..core.windows import Window
 from .census import MOST_ROWS, SESSION, STEPS, TRANSCRIPTS, Presence, among, batches, records_of, span_of, take_census
+from .forwarded import safe_to_split
 from .merging import merge
 from .model import CALL, FORWARDER, NATIVE, REPLY, TRANSCRIPT, Event, Session
 from .paging import read_all, slices
@@ -127,8 +128,9 @@ class History:
         wanted = f"isnotempty({attribute('claude.tool_names')}) or {FAILED} or {_MAY_BE_A_PROMPT}"
         lines = line_columns(f"iff({wanted}, substring(tostring(body), 0, {EXCERPT}), '')")
         native = native_columns(EXCERPT)
+        forwarded = [safe_to_split(self.ctx, row) for row in self._records(batch, FORWARDER, lines)]
         return merge(
-            self._records(batch, TRANSCRIPT, lines) + self._records(batch, FORWARDER, lines),
+            self._records(batch, TRANSCRIPT, lines) + forwarded,
             self._records(batch, NATIVE, native),
             {each.name: each.age for each in batch},
         )

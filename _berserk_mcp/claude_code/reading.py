@@ -6,7 +6,7 @@ import json
 import math
 from functools import partial
 from sys import intern
-from typing import Any
+from typing import Any, TypeVar
 
 from ..core.context import Context
 from ..core.queries import literal, one_of
@@ -17,6 +17,8 @@ from ..core.windows import SECOND, Window
 from .inputs import read_input
 from .model import FORWARDER, NATIVE, NO_USAGE, TRANSCRIPT, UNNAMED_AGENT, Event, Usage
 from .toolbox import UNNAMED_MCP_TOOL
+
+Text = TypeVar("Text", str, list[str])
 
 
 def attribute(name: str) -> str:
@@ -53,6 +55,11 @@ NATIVE_PRICING = {
     "price_rate": f"iff({attribute('speed')} == 'fast', 'fast', '')",
     "own_usd": f"coalesce(todouble({attribute('cost_usd')}), todouble({attribute('cost_usd_micros')}) / 1000000, 0.0)",
 }
+
+
+def safe_to_cut(ctx: Context, text: Text) -> Text:
+    """For text that is about to be cut or split. That parts a secret from what marks it, so redaction cannot wait."""
+    return text if ctx.settings.redact == "off" else ctx.redact(text)
 
 
 def explain_no_activity(ctx: Context, window: Window) -> str | None:

@@ -69,16 +69,17 @@ def _work(requests: Sequence[Request], calls: Sequence[Call], prices: PriceList)
 def details(ctx: Context, session: Session, prices: PriceList) -> dict[str, list[Json]]:
     """The other tables, whole, each with its most telling rows first."""
     return {
-        "tools": tally([session]),
-        "files": _files(session),
+        "tools": tally(ctx, [session]),
+        "files": _files(ctx, session),
         "failures": _failures(ctx, session),
         "subagents": _subagents(session, prices),
         "dearest_turns": _dearest_turns(session, prices),
     }
 
 
-def _files(session: Session) -> list[Json]:
-    rows = [{"file": row["file"], "calls": row["uses"], "edits": row["edits"]} for row in tally([session], "file")]
+def _files(ctx: Context, session: Session) -> list[Json]:
+    used = tally(ctx, [session], "file")
+    rows = [{"file": row["file"], "calls": row["uses"], "edits": row["edits"]} for row in used]
     return sorted(rows, key=lambda row: -row["edits"])
 
 

@@ -12,15 +12,15 @@ from ..core.context import Context
 from ..core.results import Json
 from ..core.windows import Window
 from .census import TRANSCRIPTS
-from .commands import commands_in
+from .commands import commands_of
 from .model import CALL, FAILURE, Call, Session
 from .reading import FAILED, OURS, attribute
 from .toolbox import EDITS
 
-_NAMES_IN: dict[str, Callable[[Call], Iterable[str]]] = {
-    "tool": lambda call: (call.tool,),
-    "command": commands_in,
-    "file": lambda call: call.files,
+_NAMES_IN: dict[str, Callable[[Context, Call], Iterable[str]]] = {
+    "tool": lambda ctx, call: (call.tool,),
+    "command": commands_of,
+    "file": lambda ctx, call: call.files,
 }
 _MOST_TOOLS = 2000
 _TOOL, _MESSAGE = attribute("claude.tool_names"), attribute("claude.message_id")
@@ -46,14 +46,14 @@ def tally_in_query(ctx: Context, window: Window) -> list[Json]:
     return _busiest_first([{name: row[name] for name in ("tool", "uses", "errors")} for row in table.rows])
 
 
-def tally(sessions: Iterable[Session], by: str = "tool") -> list[Json]:
+def tally(ctx: Context, sessions: Iterable[Session], by: str = "tool") -> list[Json]:
     """`by` is tool, command or file. A call counts for each command or file that it has."""
     uses: Counter[str] = Counter()
     errors: Counter[str] = Counter()
     edits: Counter[str] = Counter()
     for session in sessions:
         for call in session.calls:
-            for name in _NAMES_IN[by](call):
+            for name in _NAMES_IN[by](ctx, call):
                 uses[name] += 1
                 if call.failure:
                     errors[name] += 1

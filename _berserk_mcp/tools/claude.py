@@ -124,6 +124,7 @@ def claude_sessions(ctx: Context, window: Window) -> Result:
     "claude",
     [Param("by", "Default tool", default="tool", choices=("tool", "command", "file"))],
     since="6h",
+    doctor_calls={"": {}, "by command": {"by": "command"}},
 )
 def claude_tools(ctx: Context, window: Window, by: str) -> Result:
     from ..claude_code.tallies import tally, tally_in_query
@@ -131,7 +132,7 @@ def claude_tools(ctx: Context, window: Window, by: str) -> Result:
     if by == "tool" and (rows := tally_in_query(ctx, window)):
         return Result({"rows": rows}, window)
     history = history_in(ctx, window)
-    rows = tally(history.sessions(steps_only=True), by)
+    rows = tally(ctx, history.sessions(steps_only=True), by)
     notes = []
     if not rows and by == "tool":
         notes.append("Claude Code ran, but called no tool.")
@@ -188,6 +189,7 @@ def claude_errors(ctx: Context, window: Window) -> Result:
     "claude",
     [Param("term", "Plain text, any case", required=True)],
     since="6h",
+    doctor_calls={"": {}, "word by word": {"term": "words seldom together"}},
 )
 def claude_search(ctx: Context, window: Window, term: str) -> Result:
     from ..claude_code.searching import read_newest, sessions_with
@@ -230,13 +232,14 @@ def _text_of(event: Event) -> str:
 
 def _from_match(ctx: Context, event: Event, term: str) -> str:
     """The record's text, from a little before the match if that lies far in."""
+    from ..claude_code.reading import safe_to_cut
+
     text = _text_of(event)
     pattern = re.compile(re.escape(term), re.IGNORECASE)
     found = pattern.search(text)
     text = text[: (found.end() if found else 0) + _TAIL]
     if found and found.start() > 2 * _LEAD:
-        # What marks a secret may lie in the part that is cut off, so redaction cannot wait for the output.
-        clean = text if ctx.settings.redact == "off" else ctx.redact(text)
+        clean = safe_to_cut(ctx, text)
         if (found := pattern.search(clean)) and found.start() > _LEAD:
             return "…" + clean[found.start() - _LEAD :]
     return text

@@ -32,6 +32,7 @@ _SAVINGS_NOTE = "save_usd is the most that the advice would have saved. The amou
     "claude",
     [Param("by", "Default project", default="project", choices=_GROUPINGS), Param("project", "Only this one")],
     since="24h",
+    doctor_calls={"": {}, "by session": {"by": "session"}},
 )
 def claude_spend(ctx: Context, window: Window, by: str, project: str | None) -> Result:
     from ..claude_code import charges, savings

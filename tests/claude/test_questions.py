@@ -1,7 +1,5 @@
 """What a user asks first: what did I work on, in which project, with which commands, and what stopped it."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from _berserk_mcp.claude_code.commands import commands_in
@@ -86,9 +84,14 @@ def test_failures_are_counted_by_cause_and_show_how_they_end(product, tmp_path, 
         ('git commit -m "fix; then \\"test\\" | push" && git push origin main', {"git commit", "git push"}),
         ("python3 -m pytest tests/ &> out; grep -E 'a|b' out # rm; ls", {"python3 -m pytest", "grep"}),
         ("for f in $(ls | sort); do (wc -l $f); done", {"wc"}),
-        ("cat > a.sh <<'E'\nrm -rf /\nE", {"cat"}),
         ("docker compose up -d || echo 'cut sho", {"docker compose up", "echo"}),
     ],
 )
 def test_the_commands_on_a_line(line, commands):
-    assert commands_in(SimpleNamespace(tool="Bash", label=f"Bash {line}\nRun it")) == commands
+    assert commands_in(line) == commands
+
+
+def test_a_here_document_holds_no_commands(product, tmp_path):
+    session = Session("s").prompt().do(bash("cat > a.sh <<'E'\nrm -rf /\nE", description="Write it"))
+    rows = product.on(write(tmp_path / "data", [session], ["transcript"])).rows("claude_tools", by="command")
+    assert [row["command"] for row in rows] == ["cat"]
