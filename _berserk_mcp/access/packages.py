@@ -32,8 +32,10 @@ class _Form(NamedTuple):
 
 _IN_DPKG = r"(?P<name>[a-z0-9][a-z0-9+.-]+):[a-z0-9-]+"
 _VERSION = r"\d\S*"
-_RPM = r"(?P<name>\S+-\d\S*)\.(?:noarch|x86_64|aarch64|i\d86|ppc64le|s390x|riscv64)"
-_IN_PACMAN = r"(?:pacman:|\[ALPM\])"  # its service, where the loader has taken the tag off
+_RPM = r"(?P<name>\S+-\d\S*)\.(?:noarch|x86_64|aarch64|armv\w+|i\d86|ppc64le|s390x|riscv64)"
+# Their service, where the loader has taken the header off.
+_IN_YUM = r"(?:yum(?:\[\d+\])?:|: [A-Z][a-z]{2} \d\d [\d:]{8})"
+_IN_PACMAN = r"(?:pacman:|\[ALPM\]|\[PACMAN\])"
 _FORMS = (
     _Form(INSTALLED, rf" install {_IN_DPKG} (?:<none>|{_VERSION}) (?P<new>{_VERSION})", "{name} {new}"),
     _Form(UPGRADED, rf" upgrade {_IN_DPKG} (?P<old>{_VERSION}) (?P<new>{_VERSION})", "{name} {old} -> {new}"),
@@ -42,6 +44,7 @@ _FORMS = (
     _Form(INSTALLED, rf"\bInstalled: {_RPM}", "{name}"),
     _Form(UPGRADED, rf"\b(?:Upgrade|Updated|Downgrade): {_RPM}", "{name}"),
     _Form(REMOVED, rf"\bErased?: {_RPM}", "{name}"),
+    _Form(REMOVED, rf"{_IN_YUM} Erased: (?P<name>[\w.+-]+)", "{name}"),  # an older yum gives the name alone
     _Form(INSTALLED, rf"{_IN_PACMAN} installed (?P<name>\S+) \((?P<new>\S+)\)", "{name} {new}"),
     _Form(UPGRADED, rf"{_IN_PACMAN} (?:up|down)graded (?P<name>\S+) \((?P<both>\S+ -> \S+)\)", "{name} {both}"),
     _Form(REMOVED, rf"{_IN_PACMAN} removed (?P<name>\S+) \((?P<old>\S+)\)", "{name} {old}"),

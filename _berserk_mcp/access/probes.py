@@ -12,10 +12,12 @@ from ..logs.event_ids import EVENT_KEY, event_id
 from ..telemetry.common_fields import column_of
 from ..telemetry.fields import captured, first_of, matches
 from ..telemetry.filters import Filters
+from .login_queries import MANY_FAILURES
 
 MOST_CLIENTS, MOST_ANSWERED = 2000, 15
 # Different paths that were not found, if they are most of a client's requests. A browser misses a few icons.
 MANY_MISSING = 10
+MANY_MISSING_SCRIPTS = 3  # no page links to a script as it does to an icon, so these are guesses at a web shell
 
 _SPACE = r"(?:\s|\+|%20|%09|%0a|/\*\*/)+"
 _SLASH = r"(?:/|\\|%2f|%5c|%252f|%c0%af)"
@@ -43,11 +45,22 @@ _KINDS = {
 }
 # Each of those has some of this, which is far quicker to look for and rules out nearly all ordinary requests.
 _UNUSUAL = r"[^\w/.?&=-]|[./]\.|\.(?:php|sql|bak|swp|ini)|etc/|actuator/|id_rsa|_schema|_url_include|invokefunction"
-# A site may really have these, so asking for one is a probe only where it is not found, or is dropped (nginx's 444).
+_UNKNOWN_HERE = "(400, 404, 405, 444)"  # the statuses of a request that is not found, or is dropped (nginx's 444)
+# A site may really have these, so asking for one is a probe only where it is unknown.
 _OTHERS_SOFTWARE = (
-    rf"{_IN_PATH}/(?:wp-(?:login|admin|includes)|xmlrpc\.php|wlwmanifest|phpmyadmin|adminer|cgi-bin/|boaform|hnap1"
-    r"|manager/html|actuator|server-status|owa/|solr/)"
+    rf"{_IN_PATH}/(?:wp-(?:login|admin|includes)|xmlrpc\.php|wlwmanifest|phpmyadmin|adminer"
+    # An old page may still link to a plugin's pictures and styles, but never to its code.
+    r"|wp-content/[^?]*(?:\.php|readme\.txt)"
+    r"|manager/html|actuator|server-status|solr/|geoserver|_ignition/|telescope/requests|nacos/|druid/index"
+    r"|containers/json|v2/_catalog|_all_dbs|owa/|ecp/"
+    # Routers, cameras and VPN gateways.
+    r"|cgi-bin/|boaform|goform/|gponform|hnap1|setup\.cgi|webui/|\+csco[et]\+|dana-na/|global-protect/|remote/login)"
 )
+_SCRIPT = rf"{_IN_PATH}\.(?:php\d?|aspx?|jsp|cgi)(?:$|\?)"
+# Requests for another host, which a real proxy serves. Only in HTTP/1, as a log of HTTP/2 may have every URL whole.
+_TUNNEL = r"(CONNECT \S+:\d+) HTTP/1"
+_AS_TO_A_PROXY = rf"{_TUNNEL}|[A-Z] http://\S+ HTTP/1"
+_WORDPRESS_LOGIN = r"POST \S*/wp-login\.php"  # it answers a wrong password with 200, and the right one with 302
 
 _CLIENT, _STATUS, _PATH = map(column_of, ("client_ip", "status", "path"))
 _WHOLE_TARGET = first_of(
@@ -85,15 +98,23 @@ class Answered(NamedTuple):
 def read_probers(ctx: Context, window: Window, filters: Filters) -> tuple[list[Prober], bool]:
     """Those that were answered first, then the busiest; and whether there are more."""
     pipeline = f"""{_requests(filters)}
-        | extend is_probe = isnotempty(kind), is_missing = code == 404
-        | extend weight = case(is_probe and is_answered, 3, is_probe, 2, is_missing, 1, 0)
+        | extend is_probe = isnotempty(kind), is_missing = code == 404,
+          is_refused_login = code == 200 and lowered contains 'wp-login' and {matches(BODY, _WORDPRESS_LOGIN)}
+        | extend is_script = is_missing and {matches("lowered", _SCRIPT)}
+        | extend weight = case(is_probe and is_answered, 4, is_probe, 3, is_script or is_refused_login, 2,
+          is_missing, 1, 0)
         | summarize requests = count(), probes = countif(is_probe), answered = countif(is_probe and is_answered),
           misses = countif(is_missing), paths = dcount(iff(is_missing, {_PATH}, '')), kinds = make_set(kind),
+          script_misses = countif(is_script), scripts = dcount(iff(is_script, {_PATH}, '')),
+          refused_logins = countif(is_refused_login),
           arg_max(weight, target), first_seen = min(timestamp), last_seen = max(timestamp) by client = {_CLIENT}
-        | extend missing = paths - iff(requests > misses, 1, 0)
-        | extend is_guessing = missing >= {MANY_MISSING} and 2 * misses > requests
-        | where probes > 0 or is_guessing
-        | extend tries = iff(is_guessing and misses > probes, misses, probes)
+        | extend missing = paths - iff(requests > misses, 1, 0),
+          missing_scripts = scripts - iff(requests > script_misses, 1, 0)
+        | extend is_guessing = 2 * misses > requests
+          and (missing >= {MANY_MISSING} or missing_scripts >= {MANY_MISSING_SCRIPTS}),
+          tries_passwords = refused_logins >= {MANY_FAILURES}
+        | where probes > 0 or is_guessing or tries_passwords
+        | extend tries = iff(is_guessing and misses > probes, misses, probes) + iff(tries_passwords, refused_logins, 0)
         | sort by answered desc, tries desc, client asc"""
     table = ctx.query(pipeline, window, MOST_CLIENTS)
     return [_prober(row) for row in table.rows], table.truncated
@@ -128,18 +149,22 @@ def _requests(filters: Filters) -> str:
         | extend code = toint({_STATUS})
         | where code between (100 .. 599)
         {filters.adding("path", "client_ip")}
-        | where isnotempty({_PATH})
-        | extend target = coalesce({in_request_line}, {_WHOLE_TARGET}, {_PATH}), query = {_QUERY}
+        | extend tunnel = iff(isempty({_PATH}), {captured(_TUNNEL, BODY)}, '')
+        | where isnotempty({_PATH}) or isnotempty(tunnel)
+        | extend target = coalesce(tunnel, {in_request_line}, {_WHOLE_TARGET}, {_PATH}), query = {_QUERY}
         | extend target = iff(query in ('', '-') or target contains '?', target, strcat(target, '?', query))
         | extend lowered = tolower(target), is_answered = code between (200 .. 299)
         | extend kind = case(not({matches("lowered", _UNUSUAL)}) and code < 400, '', {kinds},
-          code in (400, 404, 405, 444) and {matches("lowered", _OTHERS_SOFTWARE)}, 'software-scan', '')"""
+          code in {_UNKNOWN_HERE} and {matches("lowered", _OTHERS_SOFTWARE)}, 'software-scan',
+          code in {_UNKNOWN_HERE} and {matches(BODY, _AS_TO_A_PROXY)}, 'open-proxy', '')"""
 
 
 def _prober(row: Row) -> Prober:
     kinds = sorted(filter(None, row["kinds"]))
     if row["is_guessing"]:
         kinds.append("path-guessing")
+    if row["tries_passwords"]:
+        kinds.append("password-guessing")
     return Prober(
         client=row["client"] or "",
         requests=row["requests"],

@@ -127,8 +127,16 @@ PACKAGE_LOGS = {
         "2026-03-01T13:00:00+0000 SUBDEBUG Upgrade: bash-5.1.8-9.el9.x86_64",
         "2026-03-01T13:00:01+0000 SUBDEBUG Upgraded: bash-5.1.8-6.el9.x86_64",
     ],
-    "pacman.log": ["[2026-03-01T14:00:00+0000] [ALPM] installed htop (3.3.0-1)"],
-    "shop.log": ["2026-03-01 15:00:00 INFO Updated: cart-7", "2026-03-01 15:00:01 INFO removed item (3)"],
+    "pacman.log": [
+        "[2026-03-01T14:00:00+0000] [ALPM] installed htop (3.3.0-1)",
+        "[2026-03-01 16:00] [PACMAN] removed vi (1:05-4)",
+    ],
+    "yum.log": ["Mar 01 17:00:00 Erased: httpd-tools"],
+    "shop.log": [
+        "2026-03-01 15:00:00 INFO Updated: cart-7",
+        "2026-03-01 15:00:01 INFO removed item (3)",
+        "2026-03-01 15:00:02 INFO Erased: cart",
+    ],
 }
 
 
@@ -142,6 +150,8 @@ def test_the_packages_of_one_run_are_one_row(product, as_raw_lines):
             data.log({"service.name": "files"}, 3600 * int(re.search(r"(\d\d):", line)[1]), line, level=None)
     product = product.on(data.write(product.home / "raw.jsonl") if as_raw_lines else folder).with_env(TZ="UTC")
     assert facts(product.rows("soc_privileged_activity")) == [
+        ("", "package-removed", "httpd-tools", 1),
+        ("", "package-removed", "vi 1:05-4", 1),
         ("", "package-installed", "htop 3.3.0-1", 1),
         ("", "package-upgraded", "bash-5.1.8-9.el9", 1),
         ("", "package-removed", "tree 2.1", 1),
