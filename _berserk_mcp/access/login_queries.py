@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from ..core.clock_queries import on_the_clock
 from ..core.queries import IS_LOG, SERVICE, one_of
-from ..core.windows import SECOND
+from ..core.windows import MINUTE, SECOND, Window
+from ..core.zones import Zone
 from ..logs.event_ids import EVENT_KEY
 from ..telemetry.fields import captured, first_of, matches
-from ..telemetry.places import has_any
+from ..telemetry.places import MESSAGE, has_any
 from ..telemetry.queries import SEPARATOR
 from . import login_lines, windows_events
 from .lines import HEADER, LINE, OPENING, WHOLE_RECORD, has_hints, message_of, repeats
@@ -18,6 +20,7 @@ from .login_lines import FORMS, Door, Fields, Form, Witness
 from .selection import Selection
 
 MANY_FAILURES = 6  # in a row. A person gives up or is locked out after five.
+_FINEST_OFFSET = 15 * MINUTE  # of any zone from UTC, so a step of this length lies within one hour
 _MOST_NAMES = 20  # in a list of accounts or services
 
 _SEEN = "first_seen = min(first_seen), last_seen = max(last_seen)"
@@ -145,6 +148,13 @@ def _line_by_line(only: str, moment: str = "''") -> str:
         | where not({_IS_APPLICATION} and service contains '{login_lines.LOG_WATCHER}')"""
 
 
+def _wanted(selection: Selection) -> str:
+    """The filters on `client` and `user`."""
+    columns = {"client_ip": "client", "user": "user"}
+    tests = [(matches(columns[each.field], each.pattern), each.is_negated) for each in selection.wanted]
+    return " ".join(f"| where not({test})" if is_negated else f"| where {test}" for test, is_negated in tests)
+
+
 def _tries(selection: Selection, step: int = 0) -> str:
     """Groups of lines within a `step`, each with its `source`, `user`, `witness`, `failures` and `successes`."""
     # PostgreSQL names the client in one line and the outcome in a later one of the same process.
@@ -153,9 +163,6 @@ def _tries(selection: Selection, step: int = 0) -> str:
     # Two phrases of one application may tell of one try.
     phrase = captured(login_lines.FAILED_PHRASE, "tolower(line)")
     moment = f"tostring(bin(timestamp, {step // SECOND}s))" if step else "''"
-    columns = {"client_ip": "client", "user": "user"}
-    tests = [(matches(columns[each.field], each.pattern), each.is_negated) for each in selection.wanted]
-    wanted = " ".join(f"| where not({test})" if is_negated else f"| where {test}" for test, is_negated in tests)
     return f"""{_line_by_line(selection.records, moment)}
         | extend door = {_by_form(lambda form: form.fields.door.value)}
         | extend process = iff({needs_partner}, {process}, '')
@@ -167,7 +174,7 @@ def _tries(selection: Selection, step: int = 0) -> str:
         | where failures != 0 or successes != 0
         | extend client = case(client in ('-', '[local]'), '', client contains '::ffff:', substring(client, 7), client),
           user = iff(user in ('-', '?'), '', user)
-        {wanted}
+        {_wanted(selection)}
         | extend source = iff(isempty(client), strcat(' ', service), client)"""
 
 
@@ -212,6 +219,32 @@ def totals(selection: Selection) -> str:
         | extend most = {_MOST_FAILURES}
         | extend got_in_too = iff(most >= {MANY_FAILURES} and own_ok + audit_ok > 0, 1, 0)
         | sort by got_in_too desc, most desc, own_ok desc, source asc"""
+
+
+def ssh_methods(selection: Selection) -> str:
+    """How often each account was entered with each method, which only the SSH server's own line names."""
+    only = f"| where {has_any(MESSAGE, ('Accepted ', ' auth succeeded'))} {selection.records}"
+    of_openssh, of_dropbear = captured(r"^Accepted ([\w-]+)", "message"), captured(r"^(\w+) auth succeeded", "message")
+    return f"""{_line_by_line(only)}
+        | extend method = tolower(coalesce({of_openssh}, {of_dropbear}))
+        | where isnotempty(method) and not({_IS_APPLICATION})
+        {_wanted(selection)}
+        | summarize logins = sum(times) by user, method
+        | sort by logins desc, method asc"""
+
+
+def successes_by_hour(selection: Selection, zone: Zone, window: Window) -> str:
+    """For each hour of the zone's day and each account. `since_midnight` is the hour's start, in ticks."""
+    return f"""{_tries(selection, _FINEST_OFFSET)}
+        | where successes != 0
+        | extend clock = {on_the_clock("first_seen", zone, window)}
+        | extend since_midnight = tolong(bin(clock, 1h)) - tolong(bin(clock, 1d))
+        | summarize successes = sum(successes), {_SEEN} by since_midnight, source, user, witness
+        | summarize successes = max(successes), {_SEEN} by since_midnight, source, user
+        | where successes > 0
+        | summarize successes = sum(successes), {_SEEN}, sources = make_set(source, {_MOST_NAMES})
+          by since_midnight, user
+        | sort by successes asc, user asc"""
 
 
 def courses(sources: Sequence[str], step: int, selection: Selection) -> str:

@@ -25,6 +25,7 @@ MANY_ACCOUNTS = 5  # that one source never gets into. A person has two or three 
 _MOST_FOLLOWED = 50  # sources whose order of events is fetched
 _INSIDE = re.compile(r"(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.|::1$|f[cd]\w\w:|[^.:]*$|.*\.(?:local|internal)$")
 _FEW = 10  # sources, whose lines a search for their addresses finds faster than one for all logins
+_TICKS_IN_AN_HOUR = 36_000_000_000
 _BUCKETS = 2000  # of a course: a day in steps of under a minute
 
 
@@ -142,13 +143,29 @@ class Target(NamedTuple):
     successes: int
     sources: int
     entered_from: list[str]  # addresses
+    ssh_methods: dict[str, int]  # logins with each
+    first_seen: Instant
+    last_seen: Instant
+
+
+class Visits(NamedTuple):
+    """One account's logins in one hour of the day, on any days."""
+
+    hour: int
+    user: str
+    successes: int
+    clients: list[str]
     first_seen: Instant
     last_seen: Instant
 
 
 def read_targets(ctx: Context, window: Window, selection: Selection) -> tuple[list[Target], bool]:
     """Those that someone got into first, then the most tried; and whether there are more."""
-    table = ctx.query(login_queries.totals_by_user(selection), window, MOST_SOURCES)
+    queries = login_queries.totals_by_user(selection), login_queries.ssh_methods(selection)
+    table, with_methods = ctx.queries(window, *queries, limit=MOST_SOURCES)
+    methods: dict[str, dict[str, int]] = defaultdict(dict)
+    for row in with_methods.rows:
+        methods[row["user"]][row["method"]] = row["logins"]
     targets = [
         Target(
             user=row["user"],
@@ -156,12 +173,30 @@ def read_targets(ctx: Context, window: Window, selection: Selection) -> tuple[li
             successes=max(row["own_ok"], row["audit_ok"], 0),
             sources=row["sources"],
             entered_from=sorted(filter(None, map(_client_of, row["entered_from"]))),
+            ssh_methods=methods[row["user"]],
             first_seen=row["first_seen"],
             last_seen=row["last_seen"],
         )
         for row in table.rows
     ]
     return [target for target in targets if target.failures or target.successes], table.truncated
+
+
+def read_visits(ctx: Context, window: Window, selection: Selection) -> tuple[list[Visits], bool]:
+    """The rarest first; and whether there are more."""
+    table = ctx.query(login_queries.successes_by_hour(selection, ctx.settings.zone, window), window, MOST_SOURCES)
+    visits = [
+        Visits(
+            hour=row["since_midnight"] // _TICKS_IN_AN_HOUR,
+            user=row["user"] or "",
+            successes=row["successes"],
+            clients=sorted(filter(None, map(_client_of, row["sources"]))),
+            first_seen=row["first_seen"],
+            last_seen=row["last_seen"],
+        )
+        for row in table.rows
+    ]
+    return visits, table.truncated
 
 
 def _client_of(key: str) -> str:

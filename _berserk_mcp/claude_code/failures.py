@@ -11,14 +11,13 @@ from ..core.context import Context
 from ..core.queries import time_range
 from ..core.windows import MILLISECOND, between
 from .history import History
-from .model import NATIVE, TRANSCRIPT, Failure
+from .model import INTERRUPTED, NATIVE, TRANSCRIPT, Failure
 from .reading import EXCERPT, FAILED, LINES, LONG_EXCERPT, NATIVE_EVENTS, REJECTED, attribute, safe_to_cut
 
-_INTERRUPTED = "[Request interrupted by user"
 # How Claude Code's own words for a call that it did not make, or did not finish, begin.
 _REFUSALS = {
     "rejected": ("The user doesn't want to", REJECTED),
-    "interrupted": (_INTERRUPTED,),
+    "interrupted": (INTERRUPTED,),
     "permission denied": ("Permission to use ", "Permission for this ", "Claude requested permissions"),
 }
 _API_STATUS = re.compile(r"(?:API Error:? \(?)?([45]\d\d)\b")
@@ -39,7 +38,7 @@ def read_failures(history: History, since: int, most: int) -> Failures:
     for session in history.sessions(steps_only=True):
         found = [pair for pair in session.failures_with_calls if pair[0].time >= since]
         causes.update(_cause_of(failure) for failure, _ in found)
-        interruptions += sum(each.time >= since and each.text.startswith(_INTERRUPTED) for each in session.prompts)
+        interruptions += sum(each.time >= since and each.text.startswith(INTERRUPTED) for each in session.prompts)
         lacks_a_call = lacks_a_call or any(failure.type == "user" for failure in session.other_failures)
         newest = sorted(newest + found, key=lambda pair: (pair[0].time, pair[0].sequence), reverse=True)[:most]
     return Failures(newest, causes, interruptions if TRANSCRIPT in history.sources else None, lacks_a_call)

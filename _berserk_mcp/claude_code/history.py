@@ -16,7 +16,7 @@ from .forwarded import safe_to_split
 from .merging import merge
 from .model import CALL, FORWARDER, NATIVE, REPLY, TRANSCRIPT, Event, Session
 from .paging import read_all, slices
-from .projects import project_names
+from .projects import is_named, project_names, require_project
 from .reading import EXCERPT, FAILED, NO_SESSION, Reader, attribute, line_columns, native_columns
 from .steps import STEP_COLUMNS, read_step
 
@@ -66,8 +66,10 @@ class History:
             found.append(f"Figures that are not whole numbers, such as {example}, were left out.")
         return found
 
-    def sessions(self, names: Collection[str] | None = None, steps_only: bool = False) -> Iterator[Session]:
-        """These sessions, or all. With `steps_only` a session may have its calls, failures and prompts and no more."""
+    def sessions(
+        self, names: Collection[str] | None = None, steps_only: bool = False, steps: Sequence[str] = STEPS
+    ) -> Iterator[Session]:
+        """These sessions, or all. With `steps_only` a session may have those kinds of record and no more."""
         wanted = set(self.present if names is None else names)
         if not wanted:
             return
@@ -76,11 +78,22 @@ class History:
         for family in self.families(wanted):
             is_plain = all(each.plain_source == TRANSCRIPT for each in family)
             (by_steps if steps_only and is_plain else whole).append(family)
-        for families, read, size in ((by_steps, self._read_steps, _STEPS_BATCH), (whole, self._read, _PAGE)):
+        read_steps = partial(self._read_steps, steps)
+        for families, read, size in ((by_steps, read_steps, _STEPS_BATCH), (whole, self._read, _PAGE)):
             for together in _a_few_at_a_time(batches(families, size), _BATCHES_AT_ONCE * size):
                 jobs = {batch[0].name: partial(read, batch) for batch in together}
                 for sessions in self.ctx.side_by_side(jobs).values():
                     yield from (session for session in sessions if session.name in wanted)
+
+    def steps_in_project(self, given: str) -> Iterator[Session]:
+        """A forwarder names the project in its rows, so its sessions must be read to know theirs."""
+        projects = dict(self.projects)
+        names = [name for name in self.present if name not in projects or is_named(projects[name], given)]
+        for session in self.sessions(names, steps_only=True):
+            if is_named(projects.setdefault(session.name, session.project), given):
+                yield session
+        if projects:
+            require_project(projects.values(), given)
 
     def families(self, names: Collection[str]) -> list[list[Presence]]:
         """Those sessions, each together with all that it shares records with."""
@@ -145,9 +158,9 @@ class History:
         self.cut_short |= not whole
         return [event for event in events if event.session in self.present]  # one may have begun just now
 
-    def _read_steps(self, batch: Sequence[Presence]) -> list[Session]:
-        where = f"{TRANSCRIPTS} {self.only(TRANSCRIPT, batch)} | where {one_of('scope_name', STEPS)}"
-        expected = sum(each.kinds[kind] for each in batch for kind in STEPS)
+    def _read_steps(self, kinds: Sequence[str], batch: Sequence[Presence]) -> list[Session]:
+        where = f"{TRANSCRIPTS} {self.only(TRANSCRIPT, batch)} | where {one_of('scope_name', kinds)}"
+        expected = sum(each.kinds[kind] for each in batch for kind in kinds)
         steps, whole = read_all(self.ctx, span_of(batch), where, STEP_COLUMNS, expected, _STEPS_PAGE, read_step)
         self.cut_short |= not whole
         ages = {each.name: each.age for each in batch}

@@ -12,6 +12,11 @@ SIDE_PASSES = {"advisor_message": "advisor", "compaction": "compaction"}
 MAIN, SUBAGENTS = "main", "subagents"
 # What a transcript's record is. The loader writes it as the scope's name, on which a query filters at no cost.
 REPLY, CALL, RESULT, FAILURE, PROMPT, ASIDE = "reply", "call", "result", "failure", "prompt", "aside"
+COMPACTION = "compaction"
+# Claude Code writes these as the user's: an interruption, a compaction's summary and a command's tags. A native event
+# has `<REDACTED>` unless prompts are logged.
+INTERRUPTED, SUMMARY = "[Request interrupted by user", "This session is being continued"
+NOT_TYPED = rf"^\s*(?:$|<[\w-]+>|\{INTERRUPTED}|{SUMMARY}|Caveat: |/\w+\s*$)"
 
 Age = tuple[int, int, int, str]  # a session's first time, known copies, last time and name
 

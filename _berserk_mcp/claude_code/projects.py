@@ -6,10 +6,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from ..core.context import Context
+from ..core.errors import ToolError, shown
 from ..core.windows import DAY, Window, between
+from ..core.wording import first_few
 from .census import FOLDER, MOST_ROWS, SESSION, TRANSCRIPTS, Presence, among, batches
 from .model import TRANSCRIPT
 
+NO_PROJECT = "(no project)"
 _LOOK_BACK = 30 * DAY  # as long as Claude Code keeps a transcript by default
 
 
@@ -21,6 +24,19 @@ def project_names(ctx: Context, window: Window, sessions: Collection[Presence]) 
         folders.update(_first_folders(ctx, between(window.since - _LOOK_BACK, window.since), in_folders))
     names = _short_names(set(folders.values()))
     return {session: names[folder] for session, folder in folders.items()}
+
+
+def is_named(project: str, given: str) -> bool:
+    """`given` is a project's name, the end of it, or its whole path."""
+    wanted = "/" + given.replace("\\", "/").strip().strip("/").lower()
+    name = "/" + (project or NO_PROJECT).strip("/").lower()
+    return name.endswith(wanted) or wanted.endswith(name)
+
+
+def require_project(projects: Collection[str], given: str) -> None:
+    if not any(is_named(project, given) for project in projects):
+        known = first_few(sorted({project or NO_PROJECT for project in projects}), 20)
+        raise ToolError(f"No session in this window is of the project {shown(given)}. There are: {known}.")
 
 
 def _first_folders(ctx: Context, span: Window, sessions: Sequence[Presence]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A transcript's calls, failures and prompts alone, in the few columns that loops and failures are found from."""
+"""A transcript's records in the few columns that loops, failures and turns are found from."""
 
 from __future__ import annotations
 

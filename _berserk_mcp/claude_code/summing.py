@@ -9,9 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..core.queries import one_of, time_literal
+from ..core.clock_queries import on_the_clock
+from ..core.queries import one_of
 from ..core.replies import Row
-from ..core.windows import DAY, SECOND, Window, whole_second
+from ..core.windows import Window
 from ..core.zones import Zone
 from .census import SESSION, TRANSCRIPTS
 from .charges import COLD_WRITE, LARGE_CONTEXT, Sums, Terms, day_name
@@ -89,7 +90,7 @@ def charges_query(replies: str, tier_limits: list[int], zone: Zone, span: Window
             cold_tokens = sum(iff(written >= {COLD_WRITE} and written > was_read, written, 0)),
             unsure = countif(unsure)
             by holders = tostring(sessions), terms, has_own_cost = own_usd > 0, tier = case({tiers or "false, 0, "}0),
-            clock_day = bin({_on_the_clock("began", zone, span)}, 1d)
+            clock_day = bin({on_the_clock("began", zone, span)}, 1d)
     """
 
 
@@ -139,21 +140,3 @@ def transcript_lines(only: str) -> str:
         | summarize events = count(), earliest = min(began), newest = max(began), unsure = countif(isempty(id))
             by holders = tostring(sessions)
     """
-
-
-def _on_the_clock(column: str, zone: Zone, span: Window) -> str:
-    """KQL for what the zone's clocks show at a time within the span."""
-
-    def shifted(moment: int) -> str:
-        seconds = zone.offset_at(moment) // SECOND
-        return f"{column} {'-' if seconds < 0 else '+'} {abs(seconds)}s"
-
-    cases = []
-    for start in range(span.since, span.until, DAY):
-        before, after = start, min(start + DAY, span.until)
-        if zone.offset_at(before) != zone.offset_at(after):
-            while after - before > SECOND:
-                middle = whole_second((before + after) // 2)
-                before, after = (middle, after) if zone.offset_at(middle) == zone.offset_at(start) else (before, middle)
-            cases.append(f"{column} < {time_literal(after)}, {shifted(start)}")
-    return f"case({', '.join(cases)}, {shifted(span.until)})" if cases else shifted(span.until)

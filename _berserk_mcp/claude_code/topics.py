@@ -9,12 +9,8 @@ from ..core.queries import one_of
 from ..core.windows import Window
 from ..telemetry.fields import matches
 from .census import MOST_ROWS, SESSION, TRANSCRIPTS, records_of
-from .model import NATIVE, PROMPT, TRANSCRIPT
+from .model import NATIVE, NOT_TYPED, PROMPT, TRANSCRIPT
 from .reading import EXCERPT, NO_SESSION, attribute
-
-# Claude Code writes these as the user's: a command's tags, an interruption and a compaction's summary. A native event
-# has `<REDACTED>` unless prompts are logged.
-_NOT_TYPED = r"^\s*(?:$|<[\w-]+>|\[Request interrupted|This session is being continued|Caveat: |/\w+\s*$)"
 
 
 def read_topics(ctx: Context, window: Window, sources: Collection[str]) -> dict[str, str]:
@@ -27,7 +23,7 @@ def read_topics(ctx: Context, window: Window, sources: Collection[str]) -> dict[
     queries = [
         f"""
         {records} | extend topic = substring({text}, 0, {EXCERPT}), typed = timestamp
-        | where not({matches("substring(topic, 0, 40)", _NOT_TYPED)})
+        | where not({matches("substring(topic, 0, 40)", NOT_TYPED)})
         | summarize arg_min(typed, topic) by session = {SESSION[source]}
         """
         for source, (records, text) in prompts.items()

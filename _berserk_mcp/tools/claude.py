@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ..claude_code.history import History
     from ..claude_code.model import Event
 
+PROJECT = Param("project", "Only this one")
+
 _TOPIC_WIDTH = 70
 _RECENT, _ERRORS, _MATCHES, _MATCHING_SESSIONS = 60, 40, 40, 15
 _FAILURE_WIDTH = 220
@@ -90,16 +92,31 @@ def claude_recent(ctx: Context, window: Window) -> Result:
 
 @tool(
     "Claude Code: sessions",
-    "What you WORKED ON in Claude Code: sessions, latest first, with project, first prompt, turns, calls and errors.",
+    "What you WORKED ON in Claude Code: sessions, latest first, with project, first prompt, calls, errors and "
+    "compactions. by=hour: your times of day, and how long a turn takes. by=prompt: what you keep retyping.",
     "claude",
+    [Param("by", "Default session", default="session", choices=("session", "hour", "prompt"))],
     since="6h",
+    doctor_calls={"": {}, "by hour": {"by": "hour"}},
 )
-def claude_sessions(ctx: Context, window: Window) -> Result:
+def claude_sessions(ctx: Context, window: Window, by: str) -> Result:
+    history = history_in(ctx, window)
+    if by == "session":
+        return _listed_sessions(history)
+    from .claude_habits import by_hour, by_prompt
+
+    view = by_hour(history) if by == "hour" else by_prompt(history)
+    return answer(history, view.fields, view.notes, {"text": 160})
+
+
+def _listed_sessions(history: History) -> Result:
     from ..claude_code.accounts import Figures, read_accounts
+    from ..claude_code.compactions import read_compactions
+    from ..claude_code.model import TRANSCRIPT
     from ..claude_code.prices import PriceList
 
-    history = history_in(ctx, window)
-    accounts = read_accounts(history, PriceList(ctx.settings), Figures.COUNTS)
+    accounts = read_accounts(history, PriceList(history.ctx.settings), Figures.COUNTS)
+    automatic, manual = read_compactions(history)
     rows = [
         {
             "session": account.name,
@@ -109,30 +126,40 @@ def claude_sessions(ctx: Context, window: Window) -> Result:
             "assistant_turns": account.replies,
             "tool_turns": account.calls,
             "errors": account.errors,
+            "compactions": automatic[account.name] + manual[account.name] or None,
             "project": account.project,
             "sources": "+".join(account.sources),
         }
         for account in sorted(accounts, key=lambda account: (-account.last, account.name))
     ]
-    note = "assistant_turns counts replies and tool_turns tool calls. Subagents count in their parent's session."
-    return answer(history, {"rows": with_topics(history, rows)}, [note])
+    fields: Json = {"rows": with_topics(history, without_blank(rows, "compactions"))}
+    notes = ["assistant_turns counts replies and tool_turns tool calls. Subagents count in their parent's session."]
+    if TRANSCRIPT in history.sources:
+        fields["compactions"] = {
+            "automatic": sum(automatic.values()),
+            "manual": sum(manual.values()),
+            "in_sessions": len(automatic + manual),
+        }
+    if any(TRANSCRIPT not in account.sources for account in accounts):
+        notes.append("Compactions are counted only in transcripts.")
+    return answer(history, fields, notes)
 
 
 @tool(
     "Claude Code: tool use",
-    "How often Claude Code used each tool, shell command or file, and how often that failed.",
+    "How often Claude Code used each tool (MCP servers' too), shell command or file, and how often that failed.",
     "claude",
-    [Param("by", "Default tool", default="tool", choices=("tool", "command", "file"))],
+    [Param("by", "Default tool", default="tool", choices=("tool", "command", "file")), PROJECT],
     since="6h",
     doctor_calls={"": {}, "by command": {"by": "command"}},
 )
-def claude_tools(ctx: Context, window: Window, by: str) -> Result:
+def claude_tools(ctx: Context, window: Window, by: str, project: str | None) -> Result:
     from ..claude_code.tallies import tally, tally_in_query
 
-    if by == "tool" and (rows := tally_in_query(ctx, window)):
+    if by == "tool" and not project and (rows := tally_in_query(ctx, window)):
         return Result({"rows": rows}, window)
     history = history_in(ctx, window)
-    rows = tally(ctx, history.sessions(steps_only=True), by)
+    rows = tally(ctx, history.steps_in_project(project) if project else history.sessions(steps_only=True), by)
     notes = []
     if not rows and by == "tool":
         notes.append("Claude Code ran, but called no tool.")

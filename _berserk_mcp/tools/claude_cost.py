@@ -10,7 +10,7 @@ from ..core.results import Json, Result
 from ..core.tools import Param, tool
 from ..core.windows import Instant, Window
 from ..core.wording import counted, first_few
-from .claude import answer, history_in, with_topics
+from .claude import PROJECT, answer, history_in, with_topics
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ..claude_code.history import History
 
 _GROUPINGS = ("project", "model", "day", "week", "month", "session", "agent")
-_NO_PROJECT = "(no project)"
 _WIDTHS = {"evidence": 240, "prompt": 100, "call": 60, "file": 120}
 _SAVINGS_NOTE = "save_usd is the most that the advice would have saved. The amounts overlap, so do not add them."
 
@@ -30,7 +29,7 @@ _SAVINGS_NOTE = "save_usd is the most that the advice would have saved. The amou
     "What Claude Code COST: dollars, tokens and cache share, and what would save money. by=agent sets subagents "
     "apart. For one session use claude_session.",
     "claude",
-    [Param("by", "Default project", default="project", choices=_GROUPINGS), Param("project", "Only this one")],
+    [Param("by", "Default project", default="project", choices=_GROUPINGS), PROJECT],
     since="24h",
     doctor_calls={"": {}, "by session": {"by": "session"}},
 )
@@ -38,11 +37,13 @@ def claude_spend(ctx: Context, window: Window, by: str, project: str | None) -> 
     from ..claude_code import charges, savings
     from ..claude_code.accounts import Figures, read_accounts
     from ..claude_code.prices import PriceList
+    from ..claude_code.projects import is_named, require_project
 
     prices, history = PriceList(ctx.settings), history_in(ctx, window)
     accounts = read_accounts(history, prices, Figures.COST)
     if project and accounts:
-        accounts = _in_project(accounts, project)
+        require_project([account.project for account in accounts], project)
+        accounts = [account for account in accounts if is_named(account.project, project)]
     examined = savings.worth_examining(history, accounts)
     found = [saving for account in accounts for saving in savings.from_totals(account, prices)]
     for session in history.sessions([account.name for account in examined]):
@@ -57,6 +58,7 @@ def claude_spend(ctx: Context, window: Window, by: str, project: str | None) -> 
         "savings": savings.saving_rows(found),
     }
     notes = charges.cost_notes(every, prices) + _grouping_notes(ctx, accounts, by) + notes_on_missing_ids(accounts)
+    notes += _notes_on_compactions(history, accounts)
     if fields["savings"]:
         notes.append(_SAVINGS_NOTE)
     if len(examined) < (priced := sum(bool(account.usd) for account in accounts)):
@@ -67,27 +69,17 @@ def claude_spend(ctx: Context, window: Window, by: str, project: str | None) -> 
     return answer(history, fields, notes, _WIDTHS, charges.cost_warnings(every))
 
 
-def _in_project(accounts: Sequence[Account], given: str) -> list[Account]:
-    """`given` is a project's name, the end of it, or its whole path."""
-    wanted = "/" + given.replace("\\", "/").strip().strip("/").lower()
-    names = {account.project: f"/{(account.project or _NO_PROJECT).strip('/').lower()}" for account in accounts}
-    matching = {project for project, name in names.items() if name.endswith(wanted) or wanted.endswith(name)}
-    if not matching:
-        known = first_few(sorted(project or _NO_PROJECT for project in names), 20)
-        raise ToolError(f"No session in this window is of the project {shown(given)}. There are: {known}.")
-    return [account for account in accounts if account.project in matching]
-
-
 def _group_of(account: Account, charge: Charge, by: str) -> str:
     from datetime import date, timedelta
 
     from ..claude_code.charges import NO_MODEL_NAME
+    from ..claude_code.projects import NO_PROJECT
 
     if by == "week":
         day = date.fromisoformat(charge.terms.day)
         return str(day - timedelta(days=day.weekday()))
     return {
-        "project": account.project or _NO_PROJECT,
+        "project": account.project or NO_PROJECT,
         "model": charge.terms.model or NO_MODEL_NAME,
         "day": charge.terms.day,
         "month": charge.terms.day.rpartition("-")[0],
@@ -121,6 +113,22 @@ def notes_on_missing_ids(accounts: Sequence[Account]) -> list[str]:
         f"In {counted(unsure, 'session')} some rows lack a message id. Each of those counts by itself, so a reply "
         "that spans several counts several times."
     ]
+
+
+def _notes_on_compactions(history: History, accounts: Sequence[Account]) -> list[str]:
+    """The request that writes the summary is no reply in the transcript, unless the API made it within one."""
+    from ..claude_code.model import COMPACTION, NATIVE, SIDE_PASSES
+
+    unpriced = [
+        account
+        for account in accounts
+        if history.present[account.name].kinds[COMPACTION]
+        and NATIVE not in account.sources
+        and not any(charge.terms.agent == SIDE_PASSES["compaction"] for charge in account.charges)
+    ]
+    if not unpriced:
+        return []
+    return [f"The cost leaves out the requests that compacted {counted(len(unpriced), 'session')}."]
 
 
 def _grouping_notes(ctx: Context, accounts: Sequence[Account], by: str) -> list[str]:
@@ -177,7 +185,7 @@ def claude_session(ctx: Context, window: Window, session: str | None) -> Result:
         ],
     }
     notes = ["rows is the session's course, prompt by prompt.", *charges.cost_notes(account.charges, prices)]
-    notes += notes_on_missing_ids([account])
+    notes += notes_on_missing_ids([account]) + _notes_on_compactions(history, [account])
     shortened = []
     for table, rows in story.details(ctx, told, prices).items():
         most = story.MOST_ROWS[table]

@@ -20,7 +20,7 @@ from .fixed import WhyEmpty, because, listing, with_fields, without_blank
 
 if TYPE_CHECKING:
     from ..access.footholds import Footholds
-    from ..access.logins import Logins, Source, Target
+    from ..access.logins import Logins, Source, Target, Visits
     from ..access.privileges import Activity
     from ..access.probes import Answered, Prober
     from ..telemetry.filters import Filters
@@ -28,16 +28,16 @@ if TYPE_CHECKING:
 NOT_LOGGED = "(not logged)"
 IN_A_NEW_ACCOUNT = "new-account-after-break-in"
 
-_MOST_ROWS, _NAMES_IN_A_CELL = 60, 3
+_MOST_ROWS, _NAMES_IN_A_CELL, _ACCOUNTS_IN_AN_HOUR = 60, 3, 6
 _ROWS_BYTES = ROOM - 900  # the notes are longer than most
 _WIDTHS = {
     **dict.fromkeys(("top_user", "logged_in_as"), 40),
     **dict.fromkeys(("service", "user", "accounts"), 60),
     **dict.fromkeys(("client_ip", "example"), 80),
-    "request": 160,
+    **dict.fromkeys(("request", "logged_in"), 160),
     "detail": 240,
 }
-_UNSEEN = "An attack in a request's body or headers does not show."
+_UNSEEN = "An attack in a request's body or headers does not show, and a single request for rare software may not."
 _NO_LOGINS = (
     "No line tells of a login in a form that is known here. That is no all-clear unless the auth log, the "
     "Security log or the application's own is among the data. systemd's journal must be exported first, with "
@@ -72,20 +72,21 @@ def _fitting(rows: list[Row], room: int = _ROWS_BYTES) -> list[Row]:
 @tool(
     "Logins by source",
     "Has anyone BROKEN IN? Failed and good logins per address, worst first: brute force, spraying. by=user: who "
-    "logged in, which names are guessed. For what they did next use soc_privileged_activity.",
+    "logged in, with password or key, and which names are guessed. by=hour: who logs in at what time of day. For "
+    "what they did next use soc_privileged_activity.",
     "soc",
     [
-        Param("by", "Default client_ip", default="client_ip", choices=("client_ip", "user")),
+        Param("by", "Default client_ip", default="client_ip", choices=("client_ip", "user", "hour")),
         SERVICE,
         Param("where", "Pairs: user=root host=db-1"),
     ],
     since="24h",
-    doctor_calls={"": {}, "by user": {"by": "user"}},
+    doctor_calls={"": {}, "by user": {"by": "user"}, "by hour": {"by": "hour"}},
 )
 def soc_logins(ctx: Context, by: str, service: str | None, where: str | None, window: Window) -> Result:
     from ..telemetry.filters import Filters
 
-    answer = _logins_by_user if by == "user" else _logins_by_source
+    answer = {"client_ip": _logins_by_source, "user": _logins_by_user, "hour": _logins_by_hour}[by]
     return answer(ctx, window, Filters(service=service, where=where))
 
 
@@ -122,7 +123,9 @@ def _logins_by_user(ctx: Context, window: Window, filters: Filters) -> Result:
     from ..access.selection import select
 
     targets, has_more = logins.read_targets(ctx, window, select(filters, "client_ip", "user"))
-    rows = _fitting(without_blank([_target_row(each) for each in targets[:_MOST_ROWS]], "logged_in_from"))
+    rows = _fitting(
+        without_blank([_target_row(each) for each in targets[:_MOST_ROWS]], "logged_in_from", "ssh_methods")
+    )
     notes = ["A try whose lines name no account is left out. Whether a login is a break-in shows with by=client_ip."]
     notes += _idle_filters(ctx, window, filters)
     is_cut, kept = has_more or len(rows) < len(targets), "accounts that someone got into, and then the most tried"
@@ -138,8 +141,37 @@ def _target_row(target: Target) -> Row:
         "successes": target.successes,
         "sources": target.sources,
         "logged_in_from": _some(target.entered_from),
+        "ssh_methods": ", ".join(f"{method} x{logins}" for method, logins in target.ssh_methods.items()),
         "first_seen": target.first_seen,
         "last_seen": target.last_seen,
+    }
+
+
+def _logins_by_hour(ctx: Context, window: Window, filters: Filters) -> Result:
+    from ..access import logins
+    from ..access.selection import select
+
+    visits, has_more = logins.read_visits(ctx, window, select(filters, "client_ip", "user"))
+    hours = sorted({each.hour for each in visits})
+    rows = [_hour_row([each for each in visits if each.hour == hour]) for hour in hours]
+    notes = [
+        f"Only logins that succeeded count. Hours are those of the zone {ctx.settings.zone.name}, which BERSERK_MCP_TZ "
+        "sets. An hour's rarest accounts are named first; for one account give where='user=NAME'.",
+        *_idle_filters(ctx, window, filters),
+    ]
+    why = _why_none(filters, "No login that succeeded is known here. For those that failed, leave `by` out.")
+    return listing(ctx, window, rows, why, truncated=has_more, kept="rarest logins", notes=notes, widths=_WIDTHS)
+
+
+def _hour_row(visits: Sequence[Visits]) -> Row:
+    accounts = [f"{each.user or NOT_LOGGED} x{each.successes}" for each in visits]
+    return {
+        "hour": f"{visits[0].hour:02}:00",
+        "successes": sum(each.successes for each in visits),
+        "logged_in": first_few(accounts, _ACCOUNTS_IN_AN_HOUR),
+        "logged_in_from": _some(list(dict.fromkeys(client for each in visits for client in each.clients))),
+        "first_seen": min(each.first_seen for each in visits),
+        "last_seen": max(each.last_seen for each in visits),
     }
 
 

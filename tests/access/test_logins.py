@@ -349,3 +349,30 @@ def test_accounts_and_the_ways_back_in_after_a_break_in(auth_log):
         ("pi", 2, 0, 2),
     ]
     assert by_user[2]["logged_in_from"] == "203.0.113.7"
+
+
+def test_each_accounts_ssh_methods(auth_log):
+    with_key = "sshd[7]: Accepted publickey for {} from 10.0.0.2 port 9 ssh2: ED25519 SHA256:abc".format
+    lines = [*gets_in("10.0.0.1", "tom", 0), (5, with_key("tom")), (6, with_key("tom")), (7, with_key("ana"))]
+    lines += [(8, "dropbear[3]: Password auth succeeded for 'pi' from 10.0.0.3:99"), *fails("10.0.0.4", "bob", 9, 1)]
+    product = auth_log(lines)
+
+    def methods(**filters):
+        return {row["user"]: row["ssh_methods"] for row in product.rows("soc_logins", by="user", **filters)}
+
+    assert methods() == {"tom": "publickey x2, password x1", "ana": "publickey x1", "pi": "password x1", "bob": ""}
+    assert methods(where="client_ip=10.0.0.1") == {"tom": "password x1"}
+
+
+def test_logins_by_the_hour_of_the_users_own_day(auth_log):
+    hour, day = 3600, 86_400  # the logs begin at 09:00 UTC, which is 14:30 in India
+    lines = [*gets_in("10.0.0.1", "ana", 0, 60, day + 1790), *gets_in("10.0.0.2", "bob", 1200, 1810)]
+    lines += [*gets_in("10.0.0.9", "bob", 12 * hour), *fails("10.0.0.8", "root", 5 * hour, 3)]
+    audited = 'op=PAM:authentication acct="bob" exe="/usr/sbin/sshd" hostname=x addr=10.0.0.9 terminal=ssh res=success'
+    product = auth_log([*lines, (12 * hour, f"audit[5]: {audited}")]).with_env(BERSERK_MCP_TZ="+05:30")
+    rows = product.rows("soc_logins", by="hour")
+    assert [(row["hour"], row["successes"], row["logged_in"], row["logged_in_from"]) for row in rows] == [
+        ("02:00", 1, "bob x1", "10.0.0.9"),
+        ("14:00", 4, "bob x1, ana x3", "10.0.0.2, 10.0.0.1"),
+        ("15:00", 1, "bob x1", "10.0.0.2"),
+    ]

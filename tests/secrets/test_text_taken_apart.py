@@ -20,6 +20,8 @@ def test_claude_codes_commands_files_topics_and_endings(product, tmp_path, sourc
     random = Random(3)
     first, second, third = secrets = [draw(random, 14) + "7" for _ in range(3)]
     session = Session("s").prompt(f"{'word ' * 10} password={first} and more")
+    for _ in range(2):
+        session.prompt(f'Log in with password="{first}! {second} {third}" please').reply()
     session.do(bash(f"deploy --password={first}&{second}"), bash(f"echo {'x ' * 385}; ghp_{third}{draw(random, 21)}"))
     session.do(bash(f"/opt/ghp_{third}{draw(random, 21)}/run"), read(f"a.py password={first},{second}.{third}"))
     session.do(bash("make"), error=f"{'passed ' * 200} password={first}{second} {'.' * 125}")
@@ -28,7 +30,7 @@ def test_claude_codes_commands_files_topics_and_endings(product, tmp_path, sourc
     product = product.on(data).with_env(BERSERK_MCP_REDACT="redact")
     calls = [("claude_tools", {"by": by}) for by in ("command", "file")]
     calls += [(tool, {}) for tool in ("claude_errors", "claude_session", "claude_sessions")]
-    assert leaked(product, secrets, calls) == []
+    assert leaked(product, secrets, [*calls, ("claude_sessions", {"by": "prompt"})]) == []
 
 
 def test_probes_cron_jobs_packages_and_user_names(product, tmp_path):

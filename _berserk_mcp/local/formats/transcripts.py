@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...claude_code.model import (
     ASIDE,
     CALL,
+    COMPACTION,
     FAILURE,
     NO_MODEL,
     PROMPT,
@@ -73,6 +74,7 @@ def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
         "claude.message_id": message.get("id"),
         "claude.request_id": entry.get("requestId"),
         "claude.error": "true" if entry.get("isApiErrorMessage") else None,
+        "claude.compaction": _compaction(entry),
         "claude.rate": _rate(usage),
         **_tokens(usage),
     }
@@ -86,6 +88,13 @@ def records(entry: Json, line: int, origin: Origin) -> Iterator[Record]:
         kind = _kind(attributes)
         scope = _scope(kind, attributes, folder, copied)
         yield Record(time, _scoped(stream, kind, scope), line, body, compact(attributes))
+
+
+def _compaction(entry: Json) -> str | None:
+    """What set it off, if the line marks one: auto or manual."""
+    if entry.get("subtype") != "compact_boundary":
+        return None
+    return str((entry.get("compactMetadata") or {}).get("trigger") or "auto")
 
 
 def _rate(usage: Json) -> str | None:
@@ -124,6 +133,8 @@ def _kind(attributes: Json) -> str:
         return CALL
     if "claude.tool_use_id" in attributes:
         return RESULT
+    if "claude.compaction" in attributes and "claude.agent_id" not in attributes:
+        return COMPACTION
     if attributes["claude.type"] == "assistant" and attributes.get("claude.message_model") != NO_MODEL:
         return REPLY
     return PROMPT if attributes["claude.type"] == "user" and "claude.agent_id" not in attributes else ASIDE
