@@ -51,6 +51,17 @@ class _Source:
             return 1.0  # a log of little but errors begins when they do
         return max(1.0, during / (length + step) / ((before + 0.5) / spell.before.length))
 
+    def share_lost(self, change: Change, counts: Counts) -> float:
+        """Of an access log's requests. A scanner's rejections come on top of those served, and so lose none."""
+        before, during = counts
+        lines = total(self.everything, change.began - self.coverage.step, change.began + during.length)
+        share = during.events / max(lines, during.events, 1)
+        if change.kind is not Kind.REJECTIONS:
+            return share
+        used_to_serve = total(self.everything, until=self.coverage.first + before.length) - before.events
+        expected = used_to_serve * during.length / before.length
+        return min(share, max(0.0, 1 - (lines - during.events) / expected)) if expected > 0 else 0.0
+
     def novelty(self, split: int) -> float:
         """A never-seen error means little in a log that often has errors, and much after a long clean run."""
         clean_run = total(self.everything, until=split) / (1 + total(self.errors, until=split))
@@ -111,9 +122,7 @@ class LogErrors:
             source = self._sources[pattern.service]
             if change := source.change(pattern, kind, split):
                 if pattern.status and change.counts:
-                    during = change.counts.during
-                    lines = total(source.everything, change.began - source.coverage.step, change.began + during.length)
-                    change = change._replace(share=during.events / max(lines, during.events, 1))
+                    change = change._replace(share=source.share_lost(change, change.counts))
                 strongest[pattern.service] = max(strongest[pattern.service], change.strength)
                 yield change
         # Errors that all read differently make no pattern surge, and yet there are more of them.

@@ -11,42 +11,38 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..changes.model import FAINT, ONE_MOMENT, Change, Kind
-from ..core.windows import MINUTE
+from ..changes.model import FAINT, Change, Kind
 from ..investigation.causes import PROCESS_DOWN
 from ..telemetry.components import Components, is_public
 from ..telemetry.meaning import BACKLOGS, Role
 from ..telemetry.model import LoggedRequests, LogPattern, Peer, SpanError
-from .clues import CLEAR, Clue
+from .clues import Clue
 from .consumers import with_stuck_consumers
+from .deaths import held_against_the_dead, with_last_words
 from .error_text import ErrorReading, read_error
 from .interventions import after_own_changes, with_unstated_releases, without_passing_warnings
 from .rules import (
-    BROKEN,
     CALLEE,
+    CERTIFICATE,
     DATABASE,
     EXHAUSTION,
-    GONE,
     OUTSIDE,
     RULES,
-    SLOW,
     SUGGESTS,
-    UNREACHABLE,
-    WITHOUT_WORK,
 )
 
 _ONLY_WARNED = 0.75  # what counts of a failure that its logger took for a warning
 _RAN_OUT = 0.6  # one never-seen line that says a resource ran out is enough to look into
-_DIED_BEFORE = 2 * MINUTE  # a component that died at most this long before a call failed may be its callee
 # What a proxy records of a call that its backend never took. 499 says that the client gave up waiting.
 _UNANSWERED = {502: Kind.REFUSED, 503: Kind.REFUSED, 499: Kind.TIMED_OUT}
 
 
 def blame(changes: Sequence[Change], components: Components) -> list[Clue]:
+    changes = with_last_words(changes)
     clues = [clue for change in changes for clue in _clues(change, components) if clue.change.strength > FAINT]
     clues = with_unstated_releases(after_own_changes(without_passing_warnings(clues)), components)
     clues = with_stuck_consumers(clues, components)
-    clues = [*clues, *(stand_in for clue in clues if (stand_in := _what_died(clue, clues, components)))]
+    clues = [*clues, *(stand_in for clue in clues if (stand_in := held_against_the_dead(clue, clues, components)))]
     return [_with_default_cause(clue, components) for clue in _without_unplaced_twins(clues)]
 
 
@@ -55,7 +51,8 @@ def _clues(change: Change, components: Components) -> Iterator[Clue]:
     is_access_log = isinstance(citation, LoggedRequests) or (isinstance(citation, LogPattern) and citation.status)
     if is_access_log and change.kind is not Kind.LOAD:
         # An access log says that requests fail or are slow, and not where.
-        yield Clue(change, is_second_hand=True, is_unplaced=True)
+        cause = read_error("", citation.status).cause if isinstance(citation, LogPattern) else ""
+        yield Clue(change, cause, SUGGESTS, is_second_hand=True, is_unplaced=True)
     elif isinstance(citation, (LogPattern, SpanError)) and change.kind is not Kind.SLOW_STATEMENT:
         yield from _from_error(change, citation, components)
     elif change.resource is Role.POOL:
@@ -84,7 +81,9 @@ def _from_error(change: Change, citation: LogPattern | SpanError, components: Co
     if is_call and not (reading.failed_call or reading.is_clients_doing or reading.states_cause):
         reading = ErrorReading(failed_call=Kind.FAILURES)  # the call failed in words that say no more
     if not (reading.failed_call or (reading.is_callees and callee)):
-        yield _first_hand(change, reading)
+        # A certificate that fails to verify is a callee's, and nothing here says which.
+        is_callees = reading.cause == CERTIFICATE and "verif" in change.text.lower()
+        yield _first_hand(change, reading)._replace(is_unplaced=is_callees)
         return
     echo_kind = Kind.FAILURES if change.kind is Kind.ERROR else change.kind
     echo = Clue(change._replace(kind=echo_kind), is_second_hand=True, is_unplaced=not callee)
@@ -116,36 +115,14 @@ def _callee(change: Change, citation: LogPattern | SpanError, named: Sequence[st
     peer = citation.peer if isinstance(citation, SpanError) else Peer(address=citation.address)
     addressed = components.resolve(peer)
     known = [addressed] if components.is_known(addressed) else []
-    others = [*known, components.behind(change.text), *named, addressed]
-    return next((name for name in others if name and name != change.component), "")
-
-
-def _what_died(clue: Clue, clues: Sequence[Clue], components: Components) -> Clue | None:
-    """The same failed call, held against the component that is gone since just before it."""
-    if not clue.is_unplaced or not clue.change.text:
-        return None
-    change, caller = clue.change, clue.change.seen_by or clue.change.component
-    failure = clue.kind if change.seen_by else read_error(change.text).failed_call
-    if failure is None or failure not in UNREACHABLE:
-        return None
-    earliest, latest = change.began - _DIED_BEFORE, change.began + change.blur + ONE_MOMENT
-    others = [each for each in clues if each.change.component != caller and each.change.strength >= CLEAR]
-    gone = [
-        each.change
-        for each in others
-        if (each.kind in GONE or each.kind is Kind.IDLE or each.is_fatal) and earliest <= each.change.began <= latest
+    others = [
+        *known,
+        components.called_with(citation.service, citation.error),
+        components.behind(change.text),
+        *named,
+        addressed,
     ]
-    gone = [each for each in gone if not components.is_worker(each.component)]  # nobody calls a worker
-    # Trouble anywhere leaves some service without work, so going quiet alone is believed only if there is none.
-    if failure is Kind.TIMED_OUT and any(each.is_own_word and each.kind in BROKEN | SLOW for each in others):
-        gone = [each for each in gone if each.kind not in WITHOUT_WORK]
-    if not gone:
-        return None
-    # What a dead service used to call goes quiet too, and had its last request first.
-    troubled = {each.change.component for each in others if each.is_own_word}
-    dead = max(gone, key=lambda each: (each.kind not in WITHOUT_WORK, each.component in troubled, each.began))
-    rule = RULES[failure]
-    return Clue(change._replace(kind=failure, component=dead.component, seen_by=caller), rule.cause, rule.sureness)
+    return next((name for name in others if name and name != change.component), "")
 
 
 def _without_unplaced_twins(clues: Sequence[Clue]) -> Iterator[Clue]:

@@ -44,14 +44,13 @@ _FAILED_CALLS = {
     Kind.REFUSED: r"conn(?:ection)? ?(?:was |is )?(?:refused|reset|closed|lost|terminated)|actively refused"
     r"|connection_lost|lost connection|hang up|reset by peer|gone away|closed the connection|other side closed"
     r"|prematurely closed|remote ?(?:end closed|disconnected)|broken pipe|server ?disconnected"
-    r"|(?:^|: )eof$|\bepipe\b|unexpected eof|\bis down\b"
+    r"|(?:^|: )eof$|\bepipe\b|unexpected eof|\bis down\b|\bfetch failed$|max retries per request"
     r"|no (?:server available|live upstreams|healthy upstream)|is (?:shutting down|starting up)|shutdown in progress"
     r"|due to administrator command|(?:could not|cannot|can't|failed to|unable to) connect|^unavailable\b"
     r"|(?:\b14 |code ?= ?|statuscode\.)unavailable\b",
     Kind.TIMED_OUT: r"timed[ -]?out|time-?out\b|timeout(?:error|exception)|etimedout|deadline.?exceeded",
     Kind.FAILURES: r"(?:status|code|http\S*|returned|responded|answered|replied|with|got)\W{1,3}50[0-4]\b"
-    r"|\b50[0-4]\W{1,3}(?:server error|internal server)|bad gateway|service unavailable|circuit.*open"
-    r"|\bfetch failed$",
+    r"|\b50[0-4]\W{1,3}(?:server error|internal server)|bad gateway|service unavailable|circuit.*open",
 }
 _TIMEOUT_SETTING = re.compile(r"(?i)(?:configured timeouts: )?\w*time-?out\w* ?[=:] ?[0-9][0-9.]* ?m?s?\b(?![.:])")
 # The request was wrong, or whoever sent it went away. Either way the server is not at fault.

@@ -95,8 +95,10 @@ def reasons_to_show(candidate: Candidate, most: int) -> list[Reason]:
     cause = candidate.cause
     lead, *rest = sorted(kinds.values(), key=lambda each: _precedence(each, cause), reverse=True)
     rest.sort(key=lambda each: (each.clue.cause != cause, each.part is not Part.CIRCUMSTANCE, -each.weight))
-    if not lead.change.text:
+    if not lead.change.text or lead.change.seen_by:
         errors = [each for each in rest if each.change.text and each.clue.kind in BROKEN]
+        if lead.change.text:  # one caller's word is enough
+            errors = [each for each in errors if not each.change.seen_by]
         errors.sort(key=lambda each: bool(each.change.seen_by))
         rest = [*errors[:1], *(each for each in rest if each not in errors[:1])]
     again = [each for each in notable if each.clue.kind is lead.clue.kind and _source(each) != _source(lead)]
@@ -112,6 +114,8 @@ def _clarity(reason: Reason) -> float:
         clarity += 0.25
     if change.text and not change.seen_by:
         clarity += 0.25
+    if change.kind is Kind.REFUSED and isinstance(change.citation, LogPattern) and not change.citation.address:
+        clarity -= 0.5  # it does not say who refused, and a span would
     return reason.weight * clarity
 
 

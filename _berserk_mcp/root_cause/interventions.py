@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ..changes.model import ONE_MOMENT, Kind
+from ..changes.model import ONE_MOMENT, Change, Kind
 from ..core.windows import SECOND
 from ..investigation.causes import CODE_FAULT, DEPLOY
 from ..telemetry.components import Components
@@ -13,6 +13,11 @@ from .clues import CLEAR, Clue
 from .rules import CONTRACT, INTERVENTIONS, SHOWS, UNREACHABLE
 
 _RIGHT_AFTER = 30 * SECOND  # what begins this soon after a component was changed is blamed on that change
+
+
+def was_just_changed(component: str, trouble: Change, clues: Sequence[Clue]) -> bool:
+    changes = (clue.change for clue in clues if clue.kind in INTERVENTIONS and clue.change.component == component)
+    return any(0 <= trouble.began + trouble.blur - change.began <= _RIGHT_AFTER for change in changes)
 
 
 def without_passing_warnings(clues: Sequence[Clue]) -> list[Clue]:

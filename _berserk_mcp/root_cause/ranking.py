@@ -14,10 +14,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..changes.model import Change, Kind
+from ..changes.model import ONE_MOMENT, Change, Kind
 from ..changes.statistics import degree
 from ..core.windows import SECOND
-from ..investigation.causes import UNKNOWN
+from ..investigation.causes import PROCESS_DOWN, UNKNOWN
 from ..telemetry.graph import Graph
 from ..telemetry.meaning import Role
 from ..telemetry.model import Metric
@@ -36,6 +36,8 @@ _SLIVER = 0.12  # of the busiest service's traffic; at this, half of the rest co
 _PASSED = 0.3  # what counts of a shortage that passed with nothing suffering
 _COLLECTED = 0.1  # and of a leak that was freed with nothing dying
 _LATER = 0.5  # with no call graph, the most that an error loses for not being the first
+_USERS_REJECTED = 2.0  # times their own weight is added to rejections of requests that used to be served
+_MANY_USERS = 0.15  # the share of those requests at which half of that is added
 _AT_ONCE = 3 * SECOND
 _OUT_OF_REACH, _PERHAPS_IN_REACH = 0.5, 0.8  # of the service asked about, with its callees known and unknown
 _ACCOUNTS_FOR = 1 / 3  # of a cause's support, which another needs to take it as its own effect
@@ -160,6 +162,8 @@ class _Weighing:
         change = clue.change
         if clue.kind in (Kind.LATENCY, Kind.FAILURES):
             return self._use(change.component) * (_HEARSAY if change.seen_by or clue.is_second_hand else 1.0)
+        if clue.kind is Kind.REJECTIONS:
+            return 1 + _USERS_REJECTED * degree(change.share, _MANY_USERS)
         if clue.kind is Kind.PATH and isinstance(change.citation, Metric):
             return math.sqrt(self._use(change.component))  # a count that falls to 0 is less noisy than a mean
         if clue.kind is Kind.SATURATION and change.ended:
@@ -215,16 +219,17 @@ def _passed_with(change: Change, back: int) -> bool:
     return change.kind in UNREACHABLE and (bool(change.ended) or change.last_seen <= back)
 
 
-def _outlasting_a_restart(troubles: Sequence[Reason]) -> list[Reason]:
-    """A restart refuses connections for a moment, and that says nothing of what it brought in."""
+def _outlasting(restart: Change, troubles: Sequence[Reason]) -> list[Reason]:
+    """What fails only while a process is down says nothing of what its restart brought in."""
     back = max((each.change.ended or 0 for each in troubles if each.clue.kind in UNREACHABLE), default=0)
-    return [each for each in troubles if not _passed_with(each.change, back)]
+    lasting = [each for each in troubles if not _passed_with(each.change, back)]
+    return [each for each in lasting if (each.change.ended or math.inf) > restart.began + ONE_MOMENT]
 
 
 def _circumstance(clue: Clue, troubles: Sequence[Reason]) -> Reason:
     """It counts for the component's main trouble if that began after it, and the sooner the more."""
     change, rule = clue.change, RULES[clue.kind]
-    lasting = _outlasting_a_restart(troubles) if clue.kind is Kind.RESTART else troubles
+    lasting = _outlasting(change, troubles) if clue.kind is Kind.RESTART else troubles
     first_hand = [each for each in lasting if not each.change.seen_by and each.weight >= NOTABLE]
     heaviest = max((each.weight for each in first_hand or lasting), default=0.0)
     main = [each.change for each in first_hand or lasting if each.weight >= heaviest / 2]
@@ -257,7 +262,8 @@ def _hypotheses(reasons: Sequence[Reason]) -> list[Hypothesis]:
     by_kind: dict[str, dict[Kind, float]] = defaultdict(dict)
     for clue, weight, _ in reasons:
         # What was over before the weightiest trouble began did not cause it.
-        is_past = RULES[clue.kind].part is Part.SIGN and (clue.change.ended or math.inf) < reasons[0].change.began
+        may_be_past = RULES[clue.kind].part is Part.SIGN or clue.cause == PROCESS_DOWN
+        is_past = may_be_past and (clue.change.ended or math.inf) < reasons[0].change.began
         if clue.cause and weight and not is_past:
             by_kind[clue.cause][clue.kind] = max(weight * clue.sureness, by_kind[clue.cause].get(clue.kind, 0.0))
     own = {cause: _diminishing_sum(weights) for cause, weights in by_kind.items()}

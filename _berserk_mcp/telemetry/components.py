@@ -130,6 +130,12 @@ class Components:
                 kinds[span.service].add(span.kind)
         return kinds
 
+    def called_with(self, service: str, error: str) -> str:
+        """The one callee whose calls from this service fail with this very error, which the service may log too."""
+        calls = (each for each in self._telemetry.span_errors if each.is_client and each.service == service)
+        callees = {self.resolve(each.peer) for each in calls if error and each.error == error}
+        return callees.pop() if len(callees) == 1 else ""
+
     def behind(self, error: str) -> str:
         """The store or broker whose driver raised this, if the system is known to have just one of that kind."""
         server = server_behind(error)

@@ -37,6 +37,7 @@ _IS_SQL = "(?i)^ *(?:select|insert|update|delete|with|call) "
 _IS_STRAY = f"({IS_LOG} and isnotnull(attributes['log.unclassified']))"
 _HAS_TRACE = "isnotempty(tostring(trace_id))"
 
+# These read every line, so they know fewer spellings than common_fields.py and cost a fraction of its time.
 ACCESS_STATUS = f"coalesce({fields.HTTP_STATUS}, {in_message(['HTTP/'], 'HTTP/[0-9.]+. ([0-9]{3})')})"
 _SAYS_NO_MORE = f"({matches(_OPENING, wording.METHOD)} or not({matches(_OPENING, wording.UNLEVELLED_TROUBLE)}))"
 _LOGGED_MS = first_of("duration_ms", "durationMs", "responseTime", "response_time_ms", "elapsed_ms", "latency_ms")

@@ -17,7 +17,7 @@ from _berserk_mcp.root_cause.error_text import read_error
         ("context deadline exceeded", Kind.TIMED_OUT),
         ("HTTPError: 503 Server Error: Service Unavailable for url: http://pay/charge", Kind.FAILURES),
         ("could not decode the record, timeout=30", None),
-        ("TypeError: fetch failed", Kind.FAILURES),
+        ("TypeError: fetch failed", Kind.REFUSED),
         ("order 503 has no lines", None),
     ],
 )

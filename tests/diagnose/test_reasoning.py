@@ -230,3 +230,42 @@ def test_missing_pages_are_rejections_and_no_errors(diagnose):
 
 def test_a_timeout_with_no_message_is_read_from_its_traceback(diagnose):
     assert "ReadTimeout" in diagnose(api=work() + errors(TRACEBACK + "httpx.ReadTimeout"))["summary"]
+
+
+def test_a_restart_that_ends_an_outage_is_not_its_cause(diagnose):
+    database = [LISTENING, (ONSET, "LOG", "shutting down"), (ONSET + 20, *LISTENING[1:])]
+    failures = errors("call to postgresql failed with status 500", until=ONSET + 20)
+    assert conclusion(diagnose(api=work() + failures, postgresql=database)) == ("postgresql", "process-down")
+
+
+def test_the_last_exception_of_a_service_that_falls_silent_is_quoted(diagnose):
+    last = (ONSET, "INFO", TRACEBACK + "ModuleNotFoundError: No module named 'barcode'")
+    answer = diagnose(api=work() + errors("TypeError: fetch failed"), pay=[*work(until=ONSET), last])
+    assert conclusion(answer) == ("pay", "process-down") and "barcode" in answer["summary"]
+
+
+def test_refusals_that_end_as_a_service_starts_were_calls_to_it(diagnose):
+    starts = [(-600, "INFO", "listening"), (ONSET + 20, "INFO", "listening")]
+    refusals = errors("Connection refused", until=ONSET + 20)
+    answer = diagnose(api=work() + refusals, pay=starts + work(until=ONSET) + work(since=ONSET + 20))
+    assert conclusion(answer) == ("pay", "process-down")
+
+
+def test_refusals_right_after_a_restart_are_not_held_against_what_went_quiet(diagnose):
+    starts = [(-600, "INFO", "listening"), (ONSET - 1, "INFO", "listening")]
+    answer = diagnose(api=starts + work() + errors("Connection refused"), pay=work(until=ONSET))
+    assert conclusion(answer) == ("api", "configuration-change")
+
+
+def test_a_refused_certificate_of_nobody_known_is_not_settled(diagnose):
+    answer = diagnose(api=work() + errors("certificate verify failed: certificate has expired"))
+    assert conclusion(answer) == ("api", "certificate-expiry") and not answer["settled"]
+
+
+@pytest.mark.parametrize("are_users", [True, False])
+def test_rejections_are_an_incident_if_fewer_requests_are_served(diagnose, are_users):
+    line = '10.0.0.1 - - "GET /cart HTTP/1.1" {} 12'
+    served = [(at, "INFO", line.format(200)) for at in range(END) if not (are_users and at >= ONSET and at % 2)]
+    answer = diagnose(nginx=served + errors(line.format(429), level="INFO"))
+    assert answer["incident_found"] is are_users
+    assert not are_users or conclusion(answer) == ("nginx", "capacity-planning")

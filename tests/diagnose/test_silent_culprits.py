@@ -196,3 +196,11 @@ def test_a_slow_collector_is_no_slow_dependency(data):
         collector = {"server.address": "127.0.0.1", "server.port": 4318}
         data.histogram("shop", at, "http.client.request.duration", [], [at + 1], spent, collector, "s")
     assert not data.answer()["incident_found"]
+
+
+def test_an_error_that_a_call_fails_with_is_the_callees_wherever_it_is_repeated(data):
+    for at in range(END):
+        error = "certificate has expired" if at >= ONSET else False
+        outside = span("shop", "GET", CLIENT, error, {"server.address": "maps.example.com", "server.port": 443})
+        data.trace(at, span("edge", "GET", failed=bool(error)), span("shop", "GET /", failed=error), outside)
+    assert conclusion(data.answer()) == ("maps.example.com", "certificate-expiry")
