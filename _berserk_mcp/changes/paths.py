@@ -91,8 +91,7 @@ def _path(call: Call) -> Path:
     for child in call.children:
         span = child.span
         called = "" if span.kind == "PRODUCER" else child.callee  # a message is sent whether or not it is consumed
-        # A bare address may be a mock's or a replica's, with another port each time.
-        callee = split_address(called)[0] or (span.service if span.service != call.span.service else "")
+        callee = called or (span.service if span.service != call.span.service else "")
         # A client span is often named only after its verb, so tell it by what it reaches.
         name = child.children[0].span.name if called and child.children else span.name
         steps.append((span.start, (name, False, callee)))
@@ -102,7 +101,8 @@ def _path(call: Call) -> Path:
 
 @lru_cache(maxsize=1024)  # thousands of calls take a few paths, so only these become Steps
 def _marked(steps: tuple[tuple[str, bool, str], ...]) -> Path:
-    ordered = [_START, *(Step(name, is_log=is_log, callee=callee) for name, is_log, callee in steps)]
+    # A bare address may be a mock's or a replica's, with another port each time, so only its host counts.
+    ordered = [_START, *(Step(name, is_log, split_address(callee)[0]) for name, is_log, callee in steps)]
     marked = (step._replace(again=True) if step == last else step for last, step in zip(ordered, ordered[1:]))
     return (_START, *dict.fromkeys(marked))[:_MOST_STEPS]
 

@@ -26,8 +26,9 @@ def silences(system: System) -> Iterator[Change]:
     found = list(_silences(system))
     yield from found
     for silence in found:
-        yield from stalls(system, silence)
-        yield from logged_reroutings(system, silence)
+        if silence.strength >= _DOUBTFUL:
+            yield from stalls(system, silence)
+            yield from logged_reroutings(system, silence)
     yield from shared_dependencies(system, found)
 
 

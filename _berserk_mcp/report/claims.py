@@ -29,11 +29,8 @@ _LOGGED = {
 def claim(change: Change, line: Sample | None = None) -> str:
     """`line` is the very log line that is cited, to be quoted instead of any line of its pattern."""
     citation = change.citation
-    if change.kind is Kind.STALLED:
-        return _of_stall(change)
-    if change.kind is Kind.BACKLOG:
-        witness = change._replace(kind=Kind.SATURATION, component=change.seen_by, seen_by="")
-        return f"work for it piles up at {change.seen_by}, where {claim(witness, line)}"
+    if change.kind in (Kind.STALLED, Kind.BACKLOG):
+        return _of_consumer(change, line)
     if isinstance(citation, Rerouting):
         return f"its calls began to go to {citation.callee} instead of {citation.former}"
     if isinstance(citation, Crashed):
@@ -56,6 +53,8 @@ def claim(change: Change, line: Sample | None = None) -> str:
         return _of_traces(change, citation)
     if isinstance(citation, Lifetime):
         return _of_lifetime(change, citation)
+    if isinstance(citation, Rerouting):
+        return f"its calls began to go to {citation.callee} instead of {citation.former}"
     return _of_silence(change)
 
 
@@ -72,6 +71,8 @@ def _of_lifetime(change: Change, lifetime: Lifetime) -> str:
 
 
 def _of_silence(change: Change) -> str:
+    if isinstance(change.citation, Crashed):
+        return f"all the services that use it crashed at one moment: {', '.join(change.citation.services)}"
     if change.kind is Kind.BLACKOUT:
         return f"telemetry stopped arriving from all services at once, and none came for {duration(change.after)}"
     if change.kind is Kind.IDLE:
@@ -79,7 +80,10 @@ def _of_silence(change: Change) -> str:
     return f"it fell silent for the last {duration(change.after)}, while other services went on"
 
 
-def _of_stall(change: Change) -> str:
+def _of_consumer(change: Change, line: Sample | None) -> str:
+    if change.kind is Kind.BACKLOG:
+        witness = change._replace(kind=Kind.SATURATION, component=change.seen_by, seen_by="")
+        return f"work for it piles up at {change.seen_by}, where {claim(witness, line)}"
     stall = f"it has finished no work for the last {duration(change.after)}"
     if isinstance(change.citation, Operation):
         return f"{stall}, though {change.citation.name} in {change.citation.service} goes on"

@@ -1,6 +1,7 @@
 """The cases and their labels, which a model wrote from what is done to the system, before it saw any answer.
 
-The first half is for development. The second is held back: a score on it counts only while nobody has studied it.
+The second half was held back while the rules were mended on the first, and then scored once. The rules have since been
+mended on both, so only a new fault gives a figure at first sight: label it here before you ask `diagnose` about it.
 """
 
 from __future__ import annotations

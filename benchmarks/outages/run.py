@@ -85,7 +85,7 @@ def main() -> None:
     for half in HALVES:
         folders = [folder for folder in cases if folder.parent.name == half]
         if folders:
-            print(f"\nOf the {half} half, {len(folders)} cases")
+            print(f"\nThe {half} half: {len(folders)} of {len(HALVES[half])} cases")
             report(folders, arguments.product.resolve(), arguments.verbose)
 
 
