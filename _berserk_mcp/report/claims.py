@@ -35,6 +35,16 @@ def claim(change: Change, line: Sample | None = None) -> str:
         return f"its calls began to go to {citation.callee} instead of {citation.former}"
     if isinstance(citation, Crashed):
         return f"all the services that use it crashed at one moment: {', '.join(citation.services)}"
+    return _of_records(change, line)
+
+
+def _of_records(change: Change, line: Sample | None) -> str:
+    """What the cited records show by themselves."""
+    citation = change.citation
+    if isinstance(citation, Rerouting):
+        return f"its calls began to go to {citation.callee} instead of {citation.former}"
+    if isinstance(citation, Crashed):
+        return f"all the services that use it crashed at one moment: {', '.join(citation.services)}"
     if isinstance(citation, LogPattern):
         return _of_lines(change, citation, line or Sample(citation.message, citation.error))
     if isinstance(citation, SpanError):
@@ -53,8 +63,6 @@ def claim(change: Change, line: Sample | None = None) -> str:
         return _of_traces(change, citation)
     if isinstance(citation, Lifetime):
         return _of_lifetime(change, citation)
-    if isinstance(citation, Rerouting):
-        return f"its calls began to go to {citation.callee} instead of {citation.former}"
     return _of_silence(change)
 
 
@@ -71,8 +79,6 @@ def _of_lifetime(change: Change, lifetime: Lifetime) -> str:
 
 
 def _of_silence(change: Change) -> str:
-    if isinstance(change.citation, Crashed):
-        return f"all the services that use it crashed at one moment: {', '.join(change.citation.services)}"
     if change.kind is Kind.BLACKOUT:
         return f"telemetry stopped arriving from all services at once, and none came for {duration(change.after)}"
     if change.kind is Kind.IDLE:

@@ -63,6 +63,8 @@ class _Share(NamedTuple):
 def comparable(raw: Sequence[RawSeries], step: int, split: int) -> list[Metric]:
     buckets: dict[tuple[Key, bool, bool, bool], dict[int, list[_Share]]] = defaultdict(lambda: defaultdict(list))
     for series in raw:
+        if _sizes_failures(series):
+            continue
         is_rate = _is_counter(series)
         if shares := _shares(series, is_rate):
             its_buckets = buckets[series.key, is_rate, series.is_histogram, series.is_named]
@@ -81,6 +83,13 @@ def comparable(raw: Sequence[RawSeries], step: int, split: int) -> list[Metric]:
 def is_named_as_counter(means: Meaning) -> bool:
     """Of a sum that does not say whether it can fall. Memory's "total" is a size."""
     return bool(means.words & _COUNTING) and (means.role is not Role.MEMORY or "allocated" in means.words)
+
+
+def _sizes_failures(series: RawSeries) -> bool:
+    """The bytes or the time of failed responses would pass for their number, which another series gives."""
+    if series.key.state != FAILED or series.is_histogram:
+        return False
+    return series.key.unit == "By" or bool(series.key.meaning.words & {"bytes", "size", "sum"})
 
 
 def _is_counter(series: RawSeries) -> bool:

@@ -204,3 +204,11 @@ def test_an_error_that_a_call_fails_with_is_the_callees_wherever_it_is_repeated(
         outside = span("shop", "GET", CLIENT, error, {"server.address": "maps.example.com", "server.port": 443})
         data.trace(at, span("edge", "GET", failed=bool(error)), span("shop", "GET /", failed=error), outside)
     assert conclusion(data.answer()) == ("maps.example.com", "certificate-expiry")
+
+
+@pytest.mark.parametrize(("name", "is_found"), [("edge_responses_bytes_total", False), ("edge_requests_total", True)])
+def test_the_bytes_of_failed_responses_are_no_count_of_failures(data, name, is_found):
+    for at in range(0, END, 2):
+        data.counter("edge", at, name, 100 * at, {"code": "200"})
+        data.counter("edge", at, name, 10 * max(0, at - ONSET), {"code": "500"})
+    assert data.answer()["incident_found"] is is_found
