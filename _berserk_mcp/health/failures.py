@@ -21,7 +21,10 @@ from ..telemetry.servers import server_called
 
 INVESTIGATE_PER_MINUTE, PAGE_PER_MINUTE = 10, 50
 INVESTIGATE_SHARE, PAGE_SHARE = 0.05, 0.5
-RATE_RULE = f"Over {INVESTIGATE_PER_MINUTE} errors in a minute is 'investigate', and over {PAGE_PER_MINUTE} is 'page'."
+RATE_RULE = (
+    f"Over {INVESTIGATE_PER_MINUTE} errors in a minute is 'investigate', and over {PAGE_PER_MINUTE} is 'page' "
+    "unless they are steady noise."
+)
 SHARE_RULE = f"Over {PAGE_SHARE:.0%} of requests failing is 'page', and over {INVESTIGATE_SHARE:.0%} 'investigate'."
 WORST_FIRST = ("down", "page", "investigate", "silent", "recovered", "some errors", "unknown", "ok")
 BY_MINUTE = f"| summarize n = count(), newest = max(timestamp) by service = {SERVICE}, minute = bin(timestamp, 1m)"
@@ -33,6 +36,7 @@ _LEAST_FAILURES = 3  # fewer may be chance
 _MANY = 20  # failures: enough to know their share well, and to wake someone for
 _START_UP = 30 * SECOND  # at the start of the data, in which a process may be up and not yet at work
 _MOSTLY_ERRORS = 0.25  # of a service's lines
+_EVEN_PEAK = 2  # times the mean minute's errors, up to which the worst minute is no burst
 _LEAST_RISE = 8  # events; one failed request may write several lines
 _NOTICEABLE_SHARE = 0.02  # below this, failures that are no worse than before are a system's background
 
@@ -198,13 +202,15 @@ class Failures:
             return
         course, verdict = self._of_errors, rate_verdict(self.peak)
         reason = f"{counted(self.errors, 'error log')}, {self.peak} in the worst minute."
-        lines = _whole(self._lines)
-        # With no requests to count, its lines stand in for them, unless it logs nothing but errors.
-        if not (self._requests or self._is_store) and _MOSTLY_ERRORS < lines.rate < 1 and self.errors >= _MANY:
-            reason += f" They are {lines.rate:.0%} of its logs, and over {_MOSTLY_ERRORS:.0%} is 'investigate'."
+        if self._logs_mostly_errors():
+            share = _whole(self._lines).rate
+            reason += f" They are {share:.0%} of its logs, and over {_MOSTLY_ERRORS:.0%} is 'investigate'."
             verdict = "investigate" if verdict == "ok" else verdict
         if verdict != "ok" and self._requests and not _whole(self._requests).events:
             reason += " None of its requests failed."
+        if verdict == "page" and self._is_steady_noise():
+            reason += " They came at one rate throughout while its work went well, which is no reason to page."
+            verdict = "investigate"
         if verdict == "ok" and course and _has_risen(course):
             verdict = "investigate"
         if course and verdict != "ok" and course.trend is Trend.RECOVERED:
@@ -219,6 +225,25 @@ class Failures:
             is_many = not self._is_store and self.errors > INVESTIGATE_SHARE * work
             verdict = "some errors" if is_many else "ok"
         yield Finding(verdict, reason, f"{RATE_RULE} Read them with sre_top_error_messages.")
+
+    def _logs_mostly_errors(self) -> bool:
+        """With no requests to count, its lines stand in for them, unless it logs nothing but errors."""
+        is_most = _MOSTLY_ERRORS < _whole(self._lines).rate < 1
+        return is_most and self.errors >= _MANY and not (self._requests or self._is_store)
+
+    def _is_steady_noise(self) -> bool:
+        """An outage that began before the window is steady too, so the service must also be seen to do its work."""
+        course = self._of_errors
+        if not course or course.trend is not Trend.STEADY:
+            return False
+        length = self._buckets[-1].time - self._buckets[0].time
+        if length < MINUTE or self.peak > _EVEN_PEAK * self.errors * MINUTE / length:
+            return False
+        if not self._requests:
+            return _whole(self._lines).rate <= _NOTICEABLE_SHARE
+        requests = _whole(self._requests)
+        is_worse = self._of_requests is not None and self._of_requests.trend is Trend.RISING
+        return requests.exposure >= _MANY and requests.rate <= INVESTIGATE_SHARE and not is_worse
 
     def _is_worth_telling(self, of_errors: Trend) -> bool:
         """An outage often opens with a burst, as all that waited fails at once. Fewer lines after it are no relief."""

@@ -95,3 +95,23 @@ def test_the_last_minute_of_a_long_window_is_seen(product):
             data.log("killed", at, "fine")
     user = product.on(data.write(product.home / "long.jsonl"))
     assert user.rows("sre_service_health", service="killed")[0]["verdict"] == "silent"
+
+
+def test_a_flood_of_errors_pages_unless_it_is_steady_and_the_work_goes_well(product):
+    # Service: its error lines in each second, and whether that second's request fails, if it serves any.
+    floods = {
+        "noisy": (lambda at: 2, lambda at: False),
+        "new-flood": (lambda at: 2 if at >= 120 else 0, lambda at: False),
+        "failing-throughout": (lambda at: 2, lambda at: at % 4 == 0),
+        "no-sign-of-work": (lambda at: 2, None),
+    }
+    data = Telemetry()
+    for at in range(180):
+        for number, (service, (errors, fails)) in enumerate(floods.items(), 1):
+            for _ in range(errors(at)):
+                data.log(service, at, "client is not connected", "ERROR")
+            if fails:
+                data.span(service, at, 20, "GET /", f"{number:08x}{at:024x}", f"{at + 1:016x}", failed=fails(at))
+    services = product.on(data.write(product.home / "floods.jsonl")).call("sre_error_rate")["services"]
+    expected = {**dict.fromkeys(floods, "page"), "noisy": "investigate"}
+    assert {row["service"]: row["verdict"] for row in services} == expected
