@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 from ..core.context import Context
 from ..core.errors import did_you_mean, shown
-from ..core.queries import BODY
+from ..core.queries import BODY, IS_LOG
 from ..core.sources import explain_no_data, explain_unknown_service
 from ..core.windows import Window
 from ..core.wording import first_few
 from ..telemetry.common_fields import COMMON_NAMES, column_of, with_field
+from ..telemetry.durations import BARE_NUMBER, END_OF_LINE
+from ..telemetry.fields import matches
 from ..telemetry.filters import Filters
 
 _MOST_EXAMPLES = 300  # sets of keys, or kinds of message, in which to look for a near name
@@ -35,14 +37,30 @@ def why_nothing(
             return why
     if fields and _any(ctx, window, filters.stages(records)):
         return f"None of the records that pass the filters has {' or '.join(map(shown, fields))}."
-    return "No record passes the filters. Drop one, or widen the window. top_values shows the values that a field has."
+    why = "No record passes the filters. Drop one, or widen the window. top_values shows the values that a field has."
+    return " ".join([why, *_doubts_on_durations(ctx, window, filters, scope)])
 
 
 def idle_filters(ctx: Context, window: Window, filters: Filters, records: str) -> list[str]:
-    """Notes on each `!=` with a mistyped field, which excludes nothing and so looks as if it had worked."""
+    """Notes on filters that only look as if they had worked, such as a `!=` with a mistyped field."""
     scope = Filters(filters.service).stages(records)
     negated = dict.fromkeys(pair.field for pair in filters.pairs() if pair.operator == "!=")
-    return [f"'where' excluded nothing. {why}" for name in negated if (why := _if_unknown(ctx, window, scope, name))]
+    notes = [f"'where' excluded nothing. {why}" for name in negated if (why := _if_unknown(ctx, window, scope, name))]
+    return [*notes, *_doubts_on_durations(ctx, window, filters, scope)]
+
+
+def has_bare_times(ctx: Context, window: Window, scope: str) -> bool:
+    """Whether some of the records that these stages keep are access lines that end in a number with no unit."""
+    return _any(ctx, window, f"{scope} | where {IS_LOG} and {matches(END_OF_LINE, BARE_NUMBER)}")
+
+
+def _doubts_on_durations(ctx: Context, window: Window, filters: Filters, scope: str) -> list[str]:
+    if any(pair.field == "duration_ms" for pair in filters.pairs()) and has_bare_times(ctx, window, scope):
+        return [
+            "Some lines end in a number with no unit, and duration_ms takes it for microseconds. If it is "
+            "milliseconds, divide your limit by 1000."
+        ]
+    return []
 
 
 def _any(ctx: Context, window: Window, stages: str) -> bool:

@@ -205,12 +205,12 @@ def _of_failures(before: Sequence[Timed], after: Sequence[Timed]) -> Iterator[tu
 
 
 def _of_times(before: Timed, after: Timed) -> Iterator[tuple[str, Difference]]:
-    if before.timed and after.timed:
+    if before.timed and after.timed and before.unit == after.unit:
         times = _times(before), _times(after)
         if difference := windows.of_medians(*times):
-            yield "p50_ms", difference
+            yield f"p50_{after.unit}", difference
         elif difference := windows.of_means(*times):
-            yield "mean_ms", difference
+            yield f"mean_{after.unit}", difference
 
 
 def _times(calls: Timed) -> Times:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ..core.context import Context
-from ..core.queries import BODY, DURATION_MS, IS_ERROR, IS_SPAN, SERVICE, literal, one_of, regex_for
+from ..core.queries import DURATION_MS, IS_ERROR, IS_SPAN, SERVICE, literal, one_of, regex_for
 from ..core.replies import Row
 from ..core.windows import Instant, Window, describe_length
 from ..logs.event_ids import from_ticks
 from ..telemetry.common_fields import LOGGED_MS, column_of
+from ..telemetry.durations import BARE_NUMBER, BARE_NUMBERS_IN_A_MS, END_OF_LINE
 from ..telemetry.fields import IS_SERVER_SPAN, NAMES_A_PATH, SPAN_STATUS, SPAN_WENT_WRONG, first_of, matches
 from ..telemetry.filters import Filters
 from ..telemetry.places import ATTRIBUTES, MESSAGE
@@ -21,8 +22,6 @@ from .timed import MOST_KINDS, Kinds, Timed, measures, read_timed
 from .values import logs_except_from, without_secrets
 
 _LONGEST_VALUE = 2000
-_ENDS_IN_A_BARE_NUMBER = re.compile(r'^(?:"[^"]*" )*\d+$|" \d{3} [\d-]+(?: "[^"]*")* \d+$')
-_QUICKEST_MS = 0.15  # hardly any server answers faster, so a number that gives less is no count of microseconds
 # So many last segments, each asked for so seldom, are names of things and not endpoints.
 _MANY_NAMES, _SELDOM = 12, 3
 _OWN_ROUTE = 0.2  # of the requests under such a path; a segment that has this share stays a route
@@ -33,28 +32,53 @@ _IS_NESTED_REQUEST = (
 )
 
 
+class _Order(NamedTuple):
+    column: str  # by which the query sorts, so that a cut loses only the least
+    figure: Callable[[Timed], float]
+
+
+_ORDERS = {
+    "busiest": _Order("calls", lambda each: each.calls),
+    "errors": _Order("errors", lambda each: each.errors),
+    "slowest": _Order("p95", lambda each: each.percentiles[95] or 0),
+    "bytes": _Order("sent_bytes", lambda each: each.sent_bytes or 0),
+}
+
+
 class Grouping(NamedTuple):
-    """What tells one row of requests from another."""
+    """What tells one row of requests from another, and which rows come first."""
 
     field: str  # empty if `kql` needs none
     kql: str
+    order: str = "busiest"
+
+    @property
+    def counts_bytes(self) -> bool:
+        """Only on request, since looking for a size in every line takes time."""
+        return self.order == "bytes"
+
+    @property
+    def fields(self) -> list[str]:
+        fields = [self.field] if self.field else []
+        return [*fields, "bytes"] if self.counts_bytes else fields
 
 
-def by_field(field: str) -> Grouping:
-    return Grouping(field, column_of(field))
+def by_field(field: str, order: str = "busiest") -> Grouping:
+    return Grouping(field, column_of(field), order)
 
 
-def served_requests(ctx: Context, window: Window, filters: Filters, field: str, ranks: Sequence[int]) -> Kinds:
-    """The busiest kind first."""
-    found = _from_any_source(ctx, window, filters, by_field(field), ranks)
-    if field == "route" and (folded := _with_names_folded(found.kinds)):
-        return _from_any_source(ctx, window, filters, Grouping(field, folded), ranks)
+def served_requests(ctx: Context, window: Window, filters: Filters, by: Grouping, ranks: Sequence[int]) -> Kinds:
+    found = _from_any_source(ctx, window, filters, by, ranks)
+    if by.field == "route" and (folded := _with_names_folded(found.kinds)):
+        return _from_any_source(ctx, window, filters, by._replace(kql=folded), ranks)
     return found
 
 
-def requests_over_time(ctx: Context, window: Window, filters: Filters, step: int, ranks: Sequence[int]) -> Kinds:
-    """Each kind is named by the time at which its `step` starts. The busiest comes first."""
-    grouping = Grouping("", f"tostring(tolong(bin(timestamp, {describe_length(step)})))")
+def requests_over_time(
+    ctx: Context, window: Window, filters: Filters, step: int, order: str, ranks: Sequence[int]
+) -> Kinds:
+    """Each kind is named by the time at which its `step` starts."""
+    grouping = Grouping("", f"tostring(tolong(bin(timestamp, {describe_length(step)})))", order)
     kinds, truncated = _from_any_source(ctx, window, filters, grouping, ranks)
     return Kinds([each._replace(name=str(Instant(from_ticks(each.name)))) for each in kinds], truncated)
 
@@ -72,14 +96,25 @@ def failures_without_status(ctx: Context, window: Window, filters: Filters, serv
 
 
 def _from_any_source(ctx: Context, window: Window, filters: Filters, by: Grouping, ranks: Sequence[int]) -> Kinds:
-    """Each service's from its spans if it has any with that field, so that no request counts twice."""
+    """Each service's from its spans if it has any with the fields that are asked for, so that none counts twice."""
     traced = _traced_requests(ctx, window, filters, by, ranks, IS_SERVER_SPAN)
-    logged = logged_requests(ctx, window, filters, by, ranks, {each.service for each in traced.kinds if each.name})
-    in_logs = {each.service for each in logged.kinds}
-    kinds = [*(each for each in traced.kinds if each.service not in in_logs), *logged.kinds]
+    named = {each.service for each in traced.kinds if each.name}
+    unsized = named - _with_sizes(traced) if by.counts_bytes else set()
+    logged = logged_requests(ctx, window, filters, by, ranks, named - unsized)
+    in_logs = {each.service for each in logged.kinds} - (unsized - _with_sizes(logged))
+    kinds = [each for each in traced.kinds if each.service not in in_logs]
+    kinds += [each for each in logged.kinds if each.service in in_logs]
     if not kinds:
         return _traced_requests(ctx, window, filters, by, ranks, _IS_NESTED_REQUEST)
-    return Kinds(sorted(kinds, key=lambda each: -each.calls), traced.truncated or logged.truncated)
+    return Kinds(in_order(kinds, by.order), traced.truncated or logged.truncated)
+
+
+def _with_sizes(found: Kinds) -> set[str]:
+    return {each.service for each in found.kinds if each.sent_bytes is not None}
+
+
+def in_order(kinds: Sequence[Timed], order: str) -> list[Timed]:
+    return sorted(kinds, key=lambda each: (-_ORDERS[order].figure(each), -each.calls))
 
 
 def _traced_requests(
@@ -87,13 +122,24 @@ def _traced_requests(
 ) -> Kinds:
     pipeline = f"""
         {filters.stages(spans)}
-        {filters.adding(by.field) if by.field else ""}
+        {filters.adding(*by.fields)}
         | extend ms = {DURATION_MS}, code = {SPAN_STATUS}, failed = {SPAN_WENT_WRONG}
-        | summarize {measures(ranks)} by service = {SERVICE}, name = substring({by.kql}, 0, {_LONGEST_VALUE})
-        | sort by calls desc, name asc"""
+        {_summed_up(by, measures(ranks))}"""
     table = ctx.query(pipeline, window, MOST_KINDS)
-    kinds = [read_timed(row, name, ranks) for row, name in zip(table.rows, _names(ctx, by, table.rows))]
+    kinds = [_read(row, name, ranks) for row, name in zip(table.rows, _names(ctx, by, table.rows))]
     return Kinds(kinds, table.truncated)
+
+
+def _summed_up(by: Grouping, aggregates: str) -> str:
+    if by.counts_bytes:
+        size = f"tolong({column_of('bytes')})"
+        aggregates += f", sent_bytes = sum({size}), sized = countif(isnotnull({size}))"
+    return f"""| summarize {aggregates} by service = {SERVICE}, name = substring({by.kql}, 0, {_LONGEST_VALUE})
+        | sort by {_ORDERS[by.order].column} desc, name asc"""
+
+
+def _read(row: Row, name: str, ranks: Sequence[int]) -> Timed:
+    return read_timed(row, name, ranks)._replace(sent_bytes=row["sent_bytes"] if row.get("sized") else None)
 
 
 def _names(ctx: Context, by: Grouping, rows: Sequence[Row]) -> list[str]:
@@ -117,32 +163,19 @@ def logged_requests(
         | where code between (100 .. 599) or (code <= 0 and {is_unanswered})
         {filters.adding(asked)}
         | where isnotempty({column_of(asked)}) or {MESSAGE} contains '" 40'
-        {filters.adding(*(field for field in (by.field, "duration_ms") if field not in ("", "status", asked)))}
+        {filters.adding(*(field for field in (*by.fields, "duration_ms") if field not in ("status", asked)))}
         | extend ms = {LOGGED_MS}, failed = code >= 500 or code <= 0
-        | summarize {measures(ranks)}, ending = take_any(strcat('"" ', coalesce({first_of("rest")}, {BODY})))
-          by service = {SERVICE}, name = substring({by.kql}, 0, {_LONGEST_VALUE})
-        | sort by calls desc, name asc"""
+        {_summed_up(by, f"{measures(ranks)}, ending = take_any({END_OF_LINE})")}"""
     table = ctx.query(pipeline, window, MOST_KINDS)
-    assumed = {service_of(row) for row in table.rows if row["timed"] and _ENDS_IN_A_BARE_NUMBER.search(row["ending"])}
-    kinds = [
-        read_timed(row, name, ranks)._replace(from_logs=True, unit_is_assumed=service_of(row) in assumed)
-        for row, name in zip(table.rows, _names(ctx, by, table.rows))
-    ]
-    return Kinds(_without_implausible_times(kinds), table.truncated)
+    bare = {service_of(row) for row in table.rows if row["timed"] and re.search(BARE_NUMBER, row["ending"])}
+    names = _names(ctx, by, table.rows)
+    kinds = [_read(row, name, ranks)._replace(from_logs=True) for row, name in zip(table.rows, names)]
+    return Kinds([_as_logged(each) if each.service in bare else each for each in kinds], table.truncated)
 
 
-def _without_implausible_times(kinds: Sequence[Timed]) -> list[Timed]:
-    """A bare number may also be seconds, milliseconds or a size, and as microseconds those are mostly too small."""
-    too_quick: Counter[str] = Counter()  # the calls of kinds that are, less those of the others
-    for each in kinds:
-        if each.unit_is_assumed and each.timed:
-            too_quick[each.service] += each.timed if (each.percentiles[50] or 0) < _QUICKEST_MS else -each.timed
-    return [
-        each._replace(timed=0, percentiles=dict.fromkeys(each.percentiles), unit_is_assumed=False)
-        if too_quick[each.service] > 0
-        else each
-        for each in kinds
-    ]
+def _as_logged(requests: Timed) -> Timed:
+    """A bare number may be microseconds, milliseconds, seconds or a size."""
+    return requests.scaled(BARE_NUMBERS_IN_A_MS)._replace(unit_is_unknown=True)
 
 
 def _with_names_folded(kinds: Sequence[Timed]) -> str | None:

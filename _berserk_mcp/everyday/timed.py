@@ -25,7 +25,8 @@ class Timed(NamedTuple):
     deviation_ms: float
     percentiles: Mapping[int, float | None]
     from_logs: bool = False
-    unit_is_assumed: bool = False
+    unit_is_unknown: bool = False  # the times are then the numbers as they were logged, and no milliseconds
+    sent_bytes: int | None = None  # None if it was not asked for, or no request states it
     is_statement: bool = False  # of a database or a cache
     roots: int = 0  # the spans that have no parent
     parents: int = 0  # of a call to a database or a service: how many spans made it
@@ -34,8 +35,20 @@ class Timed(NamedTuple):
     def per_parent(self) -> float:
         return (self.calls - self.roots) / self.parents if self.parents else 0.0
 
+    @property
+    def unit(self) -> str:
+        """Of the times, as it ends the name of a column."""
+        return "as_logged" if self.unit_is_unknown else "ms"
+
     def percentile_cells(self) -> Row:
-        return {f"p{rank}_ms": rounded(ms) for rank, ms in self.percentiles.items()}
+        return {f"p{rank}_{self.unit}": rounded(time) for rank, time in self.percentiles.items()}
+
+    def scaled(self, factor: float) -> Timed:
+        """With every time multiplied."""
+        percentiles = {rank: None if time is None else time * factor for rank, time in self.percentiles.items()}
+        return self._replace(
+            total_ms=self.total_ms * factor, deviation_ms=self.deviation_ms * factor, percentiles=percentiles
+        )
 
 
 class Kinds(NamedTuple):

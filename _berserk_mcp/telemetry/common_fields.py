@@ -62,6 +62,18 @@ _USER_AGENT = Spellings(r"(?:headers.)?user.agent(?:.original)? cs\(user.agent\)
 _BACKEND = Spellings("backend(?:.name)? upstream(?:.(?:addr|address|host))? ServiceAddr", hints="backend upstream addr")
 _HAPROXYS_SERVER = r"\] \S+ ([\w.:-]+/\S+) (?:-?\d+/){2,4}\+?\d+ "  # after the frontend, and before the timers
 _TRAEFIKS_SERVER = r'@\w+" "(\w+://[^"]+)" \d+ms'  # after the router
+# No Spellings, which would also take a request's size.
+_BYTES_KEY = (
+    r"(?i:(?:http[._])?(?:res(?:p|ponse)?[._]?)?(?:body[._]?)?(?:bytes(?:[._]?(?:sent|out|written))?|size)"
+    r"|res(?:p|ponse)?[._]?(?:headers\.)?content[._-]?length|sc-bytes|DownstreamContentSize)"
+)
+_BYTES_HINTS = "bytes", "size", "length"
+# The size of the reply in Envoy's line, in the common log format, and in HAProxy's.
+_BYTES_BY_PLACE = (
+    ("HTTP/", r'HTTP/[\d.]+" \d{1,3} [A-Z,-]+ (?:(?:\S+ \S+ |"[^"]*" )?"[^"]*" )?\d+ (\d+) \d+ [\d-]+ "'),
+    ('] "', r'" \d{3} (\d+)(?: |$)'),
+    ("/", r" (?:-?\d+/){4}\+?\d+ (?:\d{3}|-1) \+?(\d+) "),
+)
 _PROGRAM = Spellings("program app.name syslog.identifier process.(?:executable.)?name", hints="program name identifier")
 
 
@@ -100,6 +112,14 @@ def _backend() -> str:
         captured(_TRAEFIKS_SERVER, first_of("rest")),  # where the loader keeps the end of an access line
         _BACKEND.in_message(),
     )
+
+
+def _bytes() -> str:
+    """The size of the reply."""
+    usual = first_of("bytes", "http.response.body.size", "http.response_content_length")
+    pair = rf'{_BYTES_KEY}{AFTER_KEY}"?(\d{{1,15}})\b'
+    placed = (in_message([hint], pattern) for hint, pattern in _BYTES_BY_PLACE)
+    return first(usual, in_attributes(_BYTES_HINTS, f'"{pair}'), *placed, in_pairs(_BYTES_HINTS, pair))
 
 
 def _user() -> str:
@@ -159,6 +179,7 @@ _EXPRESSIONS: dict[str, Callable[[], str]] = {
     "status": status,
     "user_agent": lambda: _anywhere("user_agent", _USER_AGENT, "user_agent"),
     "backend": _backend,
+    "bytes": _bytes,
     "operation": lambda: first("tostring(span_name)", _named("operation")),
     "trace_id": lambda: "tostring(trace_id)",
     "signal": lambda: SIGNAL,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .fields import captured, matches
+from ..core.queries import BODY
+from .fields import captured, first_of, matches
 from .line_shapes import MILLISECONDS_IN
 from .places import (
     AFTER_KEY,
@@ -39,6 +40,11 @@ _PROGRAMS = (
     (("DownstreamStatus", "RouterName"), "0.000001"),  # Traefik
     (("response_flags", "upstream_host", "upstream_cluster", "controller"), "1.0"),  # Envoy, and Rails with lograge
 )
+
+# A whole number at the end of an access line is read as Apache's %D, though nothing in the line says that it is.
+BARE_NUMBERS_IN_A_MS = 1000
+END_OF_LINE = f"""strcat('"" ', coalesce({first_of("rest")}, {BODY}))"""  # the loader keeps it in `rest`
+BARE_NUMBER = r'^(?:"[^"]*" )*\d+$|" \d{3} [\d-]+(?: "[^"]*")* \d+$'  # in END_OF_LINE
 
 
 def logged_ms(column: str) -> str:

@@ -32,8 +32,9 @@ _NO_SPANS = (
 
 @tool(
     "Request statistics",
-    "TRAFFIC, share of failures and latency, by endpoint or over time and in all, from server spans or access logs: "
-    "what is busy, failing or slow, and since when. For the steps inside a request use trace_operations.",
+    "TRAFFIC, share of failures, latency and bytes sent, by endpoint, client or time and in all, from server spans or "
+    "access logs: what is busy, failing or slow, and since when. "
+    "For the steps inside a request use trace_operations.",
     "core",
     [
         Param("by", "route (default), any field, time (the course), or second or minute (the peaks)", default="route"),
@@ -41,23 +42,32 @@ _NO_SPANS = (
         KEYWORD,
         WHERE,
         limit_param(_ROWS),
+        Param("order", default="busiest", choices=("busiest", "errors", "slowest", "bytes")),
     ],
     since="1h",
     doctor_calls={
         "": {},
         "course": {"by": "time"},
         "backends": {"by": "backend"},
+        "bytes": {"by": "client_ip", "order": "bytes"},
         "filtered": {"by": "client_ip", "keyword": "/", "where": "status=2xx duration_ms>=0"},
     },
 )
 def request_stats(
-    ctx: Context, by: str, service: str | None, keyword: str | None, where: str | None, limit: int, window: Window
+    ctx: Context,
+    by: str,
+    service: str | None,
+    keyword: str | None,
+    where: str | None,
+    limit: int,
+    order: str,
+    window: Window,
 ) -> Result:
     from ..telemetry.common_fields import field_name
     from ..telemetry.filters import Filters
     from .request_rows import answer
 
-    return answer(ctx, window, Filters(service, None, keyword, where), field_name(by, "by"), limit)
+    return answer(ctx, window, Filters(service, None, keyword, where), field_name(by, "by"), order, limit)
 
 
 @tool(

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from support.otlp import iso
+from support.otlp import Telemetry, iso
 
 SECOND_HOUR = {"since": iso(3600), "until": iso(7200)}
 
@@ -99,12 +99,73 @@ def on_lines(product, lines):
     return product.on("web.log")
 
 
-@pytest.mark.parametrize(
-    ("number", "p50_ms", "said"), [(25_000, 25, "read as microseconds"), (25, None, "no duration")]
-)
-def test_a_bare_number_is_microseconds_only_if_it_can_be(product, number, p50_ms, said):
-    answer = on_lines(product, [("/", 200, number)] * 3).call("request_stats")
-    assert answer["rows"][0]["p50_ms"] == p50_ms and said in " ".join(answer["notes"])
+@pytest.mark.parametrize("number", [0, 25, 800, 4000])
+def test_a_bare_number_that_could_be_in_any_unit_is_given_as_logged(product, number):
+    [row] = on_lines(product, [("/", 200, number)] * 3).rows("request_stats")
+    assert (row["p50_ms"], row["p50_as_logged"]) == (None, number)
+
+
+def test_a_bare_number_too_large_for_milliseconds_is_marked_as_assumed_microseconds(product):
+    [row] = on_lines(product, [("/", 200, 25_000)] * 3).rows("request_stats")
+    assert (row["p50_ms"], row["unit_assumed"]) == (25, True)
+
+
+def test_no_other_tool_states_a_bare_number_as_milliseconds(product):
+    site = on_lines(product, [("/", 200, (300 if n < 200 else 9000) + n % 7) for n in range(400)])
+    [row] = site.rows("compare_windows")
+    assert (row["measure"], row["before"], row["after"]) == ("p50_as_logged", 303, 9003)
+    assert " ms" not in " ".join(site.call("common_factors", of="slow")["notes"])
+    assert "no unit" in " ".join(site.call("request_stats", where="duration_ms>500")["notes"])
+
+
+def test_a_services_percentiles_are_of_all_its_requests(product):
+    site = on_lines(product, [("/a", 200, "rt=0.010")] * 60 + [("/b", 200, "rt=0.900")] * 40)
+    notes = site.call("request_stats", service="web")["notes"]
+    assert "Over all its 100 requests, p50_ms is 10.0, p95_ms is 900.0, p99_ms is 900.0." in notes
+
+
+@pytest.mark.parametrize(("order", "first"), [("busiest", "/a"), ("errors", "/b"), ("slowest", "/c")])
+def test_requests_are_ranked_as_asked(product, order, first):
+    lines = [*[("/a", 200, "rt=0.010")] * 3, *[("/b", 500, "rt=0.020")] * 2, ("/c", 200, "rt=0.900")]
+    assert [row["value"] for row in on_lines(product, lines).rows("request_stats", order=order, limit=1)] == [
+        f"GET {first}"
+    ]
+
+
+SIZED_LINES = {
+    "nginx": 'CLIENT - - [01/Mar/2026:09:00:00 +0000] "GET /a HTTP/1.1" 200 SIZE "-" "curl/8"',
+    "haproxy": "Mar  1 09:00:00 lb haproxy[7]: CLIENT:4000 [01/Mar/2026:09:00:00.100] in app/a1 0/0/1/2/3 200 SIZE "
+    '- - ---- 1/1/0/0/0 0/0 "GET /a HTTP/1.1"',
+    "envoy": '[2026-03-01T09:00:00.000Z] "GET /a HTTP/1.1" 200 - 77 SIZE 3 2 "CLIENT" "curl/8" "id" "a" "10.0.0.9:80"',
+    "json": '{"time": "2026-03-01T09:00:00Z", "msg": "served", "remote_ip": "CLIENT", "path": "/a", "status": 200, '
+    '"request_size": 77, "bytes_read": 77, "size": SIZE}',
+}
+
+
+@pytest.mark.parametrize("is_raw", [False, True])
+def test_clients_are_ranked_by_the_bytes_that_they_were_sent(product, is_raw):
+    data = Telemetry()
+    for server, shape in SIZED_LINES.items():
+        sent = [("192.0.2.1", 10)] * 3 + [("192.0.2.2", 3_000_000_000)] * 2
+        lines = [shape.replace("CLIENT", client).replace("SIZE", str(size)) for client, size in sent]
+        (product.home / f"{server}.log").write_text("\n".join(lines) + "\n")
+        for line in lines:
+            data.log(server, 0, line, level="")
+    paths = [data.write(product.home / "raw.jsonl")] if is_raw else [f"{server}.log" for server in SIZED_LINES]
+    rows = product.on(*paths).rows("request_stats", by="client_ip", order="bytes")
+    expected = [("192.0.2.2", 6_000_000_000)] * len(SIZED_LINES) + [("192.0.2.1", 30)] * len(SIZED_LINES)
+    assert [(row["value"], row["bytes"]) for row in rows] == expected
+
+
+def test_bytes_come_from_the_log_where_the_spans_state_only_the_requests_size(product):
+    data = Telemetry()
+    keys = {"http.route": "/a", "http.response.status_code": 200, "http.request.body.size": 5}
+    for service, line in (("proxy", '"GET /a HTTP/1.1" 200 size=700'), ("app", '"GET /a HTTP/1.1" 200')):
+        data.span(service, 0, 5, "GET /a", "a" * 32, service.encode().hex().zfill(16), attributes=keys)
+        data.log(service, 0, line)
+        data.log(service, 1, line)
+    rows = product.on(data.write(product.home / "both.jsonl")).rows("request_stats", order="bytes")
+    assert [(row["service"], row["requests"], row["bytes"]) for row in rows] == [("proxy", 2, 1400), ("app", 1, None)]
 
 
 def test_many_seldom_asked_names_are_one_route(product):
