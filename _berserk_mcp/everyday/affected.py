@@ -20,6 +20,8 @@ from ..telemetry.fields import IS_SERVED, SPAN_WENT_WRONG, matches
 from ..telemetry.filters import ANY_SLOT, Filters
 from ..telemetry.latencies import buckets_of, histogram
 from ..telemetry.places import ATTRIBUTES, MESSAGE, has_any
+from .absence import has_bare_times
+from .runs import Runs, differences
 from .values import without_secrets
 
 _MOST_EXACT = 10_000  # records inside or outside; with more, both are sampled
@@ -28,6 +30,8 @@ _MOST_TALLIES = 500
 _MOST_SERVICES = 20  # that each get their own limit for slowness, the busiest first
 _COMMON = ("service", "route", "client_ip", "user")
 _INSTANCE = "service.instance.id"
+_OF_A_SENDER = ("service.", "process.", "telemetry.")  # how the keys start that an SDK puts on all that it sends
+_LIKE_LIFT = 1.25  # two ratios of shares within this factor tell the same
 # Keys that the common fields repeat.
 _REPEATED = frozenset({"client", "client.address", "net.peer.ip", "network.peer.address", "user.name", "enduser.id"})
 
@@ -52,11 +56,25 @@ class Findings(NamedTuple):
     is_sampled: bool = False
 
 
-def examine(ctx: Context, window: Window, filters: Filters, of: str) -> list[Findings]:
-    """One for spans and one for logs, where they have such records."""
+def examine(ctx: Context, window: Window, filters: Filters, of: str, runs: Runs | None = None) -> list[Findings]:
+    """One for spans and one for logs, where they have such records. `runs` are those of a span that was named."""
     finders = (_failed_spans, _failed_lines) if of == "errors" else (_slow_spans, _slow_lines)
-    groups = ctx.side_by_side({find.__name__: partial(find, ctx, window, filters) for find in finders}).values()
-    return [_examined(ctx, window, filters, group) for group in groups if group and group.inside]
+    groups = ctx.side_by_side({find.__name__: partial(find, ctx, window, filters) for find in finders})
+    of_runs = [_of_runs(ctx, runs)] if runs else []
+    spans = groups.get(_failed_spans.__name__)
+    if runs and spans and spans.inside == len(runs.failed):
+        del groups[_failed_spans.__name__]  # they are the same, and against all spans they only share their name
+    return [*of_runs, *(_examined(ctx, window, filters, group) for group in groups.values() if group and group.inside)]
+
+
+def _of_runs(ctx: Context, runs: Runs) -> Findings:
+    group = Group("failed runs", records="", is_inside="", inside=len(runs.failed), outside=len(runs.good))
+    return Findings(group, _redacted(ctx, differences(runs)), [], runs.is_sample)
+
+
+def _redacted(ctx: Context, factors: Sequence[Factor]) -> list[Factor]:
+    values = without_secrets(ctx, [(each.field, each.value) for each in factors])
+    return [each._replace(value=value) for each, value in zip(factors, values)]
 
 
 def most_telling_factors(examined: Sequence[Findings]) -> list[tuple[Factor, str]]:
@@ -65,7 +83,7 @@ def most_telling_factors(examined: Sequence[Findings]) -> list[tuple[Factor, str
     for found in examined:
         for factor in found.factors:
             factors.setdefault((factor.field, ANY_SLOT.sub("", factor.value)), (factor, found.group.kind))
-    return sorted(factors.values(), key=lambda told: told[0].share_outside - told[0].share_inside)
+    return sorted(factors.values(), key=lambda told: -abs(told[0].share_inside - told[0].share_outside))
 
 
 def _says(filters: Filters) -> str:
@@ -112,7 +130,10 @@ def _slow_spans(ctx: Context, window: Window, filters: Filters) -> Group | None:
 
 def _slow_lines(ctx: Context, window: Window, filters: Filters) -> Group | None:
     records = f"{filters.stages(IS_LOG)}\n{filters.adding('duration_ms')}\n| where isnotnull({LOGGED_MS})"
-    return _slow(ctx, window, "slow logged requests", records, LOGGED_MS)
+    group = _slow(ctx, window, "slow logged requests", records, LOGGED_MS)
+    if group and has_bare_times(ctx, window, filters.stages(IS_LOG)):
+        return group._replace(limits_ms={})  # which are slow holds in any unit, but the limits do not
+    return group
 
 
 def _slow(ctx: Context, window: Window, kind: str, records: str, ms: str) -> Group | None:
@@ -135,11 +156,14 @@ def _examined(ctx: Context, window: Window, filters: Filters, group: Group) -> F
     fewest = math.ceil(LEAST_SHARE * sample.inside)
     found = _tallies(ctx, window, filters, sample, fewest)
     factors = [each for each in factors_among_peers(found, sample.inside, sample.outside) if each.value != tallies.RARE]
-    factors = _without_echoes(factors)
-    values = without_secrets(ctx, [(each.field, each.value) for each in factors])
+    services = [
+        Factor(each.field, each.value, each.inside / sample.inside, each.outside / sample.outside)
+        for each in found
+        if each.field == "service" and each.inside
+    ]
+    factors = _redacted(ctx, _without_echoes(factors, services))
     compared = {tally.field for tally in found if tally.outside}
     incomparable = {tally.field for tally in found if tally.inside >= fewest} - compared
-    factors = [each._replace(value=value) for each, value in zip(factors, values)]
     return Findings(group, factors, sorted(incomparable), is_sampled=sample is not group)
 
 
@@ -169,12 +193,28 @@ def _sample_of(ctx: Context, window: Window, group: Group) -> Group:
     return sample if sample.inside and sample.outside else group  # all of them have much the same time
 
 
-def _without_echoes(factors: Sequence[Factor]) -> list[Factor]:
+def _without_echoes(factors: Sequence[Factor], services: Sequence[Factor]) -> list[Factor]:
     """What just one service's records have says no more than its name, and an instance no more than its version."""
-    of_services = {each[2:] for each in factors if each.field == "service"}
+    of_services = {each[2:] for each in services}
+    factors = [each for each in factors if not _is_a_services_own(each, services)]
     of_others = {each[2:] for each in factors if each.field != _INSTANCE}
     return [
         each
         for each in factors
         if each.field in _COMMON or each[2:] not in (of_others if each.field == _INSTANCE else of_services)
     ]
+
+
+def _is_a_services_own(factor: Factor, services: Sequence[Factor]) -> bool:
+    """A version that only some of a service's records state, as its OTLP does and its file does not, is no lead.
+
+    It is as much commoner inside as the service itself is, where the version to blame would be far more so.
+    """
+    if not factor.field.startswith(_OF_A_SENDER) or not factor.share_outside:
+        return False
+    lift = factor.share_inside / factor.share_outside
+    return any(
+        factor.share_inside <= each.share_inside
+        and 1 / _LIKE_LIFT <= lift * each.share_outside / each.share_inside <= _LIKE_LIFT
+        for each in services
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,9 +17,11 @@ from .fixed import listing, some_of, with_fields, without_blank
 
 if TYPE_CHECKING:
     from ..everyday.affected import Findings
+    from ..everyday.runs import Runs
 
 _TOP_VALUES, _TIMELINE_ROWS, _MOST_FACTORS = 20, 40, 12
 _LONGEST_VALUE = 200
+_MANY_RUNS = 10  # of each outcome, from which hardly any value divides them by chance
 _WIDTHS = {"value": 200, "event": 200}
 
 
@@ -138,26 +141,28 @@ def entity_timeline(
 
 @tool(
     "Common factors",
-    "What the FAILED or SLOW records have in common that the others lack: a version, region, customer or route. For "
-    "what changed over time use compare_windows.",
+    "What the FAILED or SLOW records have in common that the others lack: a version, region, customer or route, "
+    "or in a flaky test. For what changed over time use compare_windows.",
     "core",
     [
         Param("of", "Default errors", default="errors", choices=("errors", "slow")),
-        *(SERVICE, Param("keyword", "Only the errors with this text"), WHERE),
+        *(SERVICE, Param("keyword", "Only the errors with this text, or a test's name"), WHERE),
     ],
     since="1h",
-    doctor_calls={"": {}, "slow": {"of": "slow"}},
+    doctor_calls={"": {}, "slow": {"of": "slow"}, "runs": {"where": "operation=*"}},
 )
 def common_factors(
     ctx: Context, of: str, service: str | None, keyword: str | None, where: str | None, window: Window
 ) -> Result:
     from ..everyday.absence import idle_filters, why_nothing
     from ..everyday.affected import examine, most_telling_factors
+    from ..everyday.runs import runs_of
     from ..everyday.values import EVENTS
     from ..telemetry.filters import Filters
 
     filters = Filters(service, None, keyword, where)
-    examined = examine(ctx, window, filters, of)
+    runs = runs_of(ctx, window, filters) if of == "errors" else None
+    examined = examine(ctx, window, filters, of, runs)
     rows = [
         {
             "field": factor.field,
@@ -169,6 +174,8 @@ def common_factors(
         for factor, kind in most_telling_factors(examined)
     ]
     notes = [*idle_filters(ctx, window, filters, EVENTS), *map(_what_was_compared, examined)]
+    if runs:
+        notes += _on_runs(runs)
     if examined and not rows:
         notes.append("No field's value sets them apart beyond chance.")
         return Result({"rows": []}, window, ctx.incomplete, notes)
@@ -194,6 +201,22 @@ def _what_was_compared(found: Findings) -> str:
     if found.incomparable:
         note += f" Only they have {some_of(found.incomparable)}, which top_values can count."
     return note
+
+
+def _on_runs(runs: Runs) -> Iterator[str]:
+    from ..everyday.runs import median_ms
+
+    which = "The newest runs" if runs.is_sample else "The runs"
+    yield (
+        f"{which} of {shown(runs.name, 200)} were compared by all that ran inside them. The median of the failed is "
+        f"{median_ms(runs.failed):,.1f} ms, and of the others {median_ms(runs.good):,.1f} ms."
+    )
+    if runs.are_too_few:
+        yield "One run shows no pattern. Run it again, or read it with trace_find_errors and trace_analyze."
+    elif min(len(runs.failed), len(runs.good)) < _MANY_RUNS:
+        yield "With so few runs, a value may set them apart by chance."
+    if runs.is_cut:
+        yield "They hold so many spans that the deepest were not read."
 
 
 TOOLS: tuple[Tool, ...] = (top_values, common_factors, entity_timeline)

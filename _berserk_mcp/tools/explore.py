@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from ..core.context import Context
+from ..core.errors import shown
 from ..core.free_kql import run_free_kql
 from ..core.keys import KEY_SAMPLE, LIST_KEYS, count_keys
-from ..core.queries import BODY, SIGNALS, service_is
+from ..core.queries import BODY, IS_SPAN, SIGNALS, literal, service_is
 from ..core.replies import Table
 from ..core.results import Result
 from ..core.sources import explain_no_data
@@ -42,11 +43,17 @@ def schema(ctx: Context) -> Result:
     "Which resource and attribute keys a service sends, with sample rows. Call it before writing KQL. "
     "For top-level columns use `schema`.",
     "core",
-    [SERVICE_PARAM._replace(required=False, description="Default: all services")],
+    [
+        SERVICE_PARAM._replace(required=False, description="Default: all services"),
+        Param("span", "Only spans of this name"),
+    ],
     since="1h",
+    doctor_calls={"": {}, "of a span": {"span": "GET"}},
 )
-def discover_schema(ctx: Context, window: Window, service: str | None) -> Result:
+def discover_schema(ctx: Context, window: Window, service: str | None, span: str | None) -> Result:
     scope = f"| where {service_is(service)}" if service else ""
+    if span:
+        scope += f" | where {IS_SPAN} and {_spans_named(ctx, window, scope, span.strip())}"
     signals = [f"{scope} | where {signal}" for signal in SIGNALS.values()]
     keys = f"| take {KEY_SAMPLE} {LIST_KEYS}"
     sample = f"| tail 2 | project resource, attributes, metric_name, span_name, severity_text, body = {BODY}"
@@ -54,9 +61,13 @@ def discover_schema(ctx: Context, window: Window, service: str | None) -> Result
     samples = [row for table in tables[3:] for row in table.rows]
     if not samples:
         reason = "No log, span or metric is in this window."
+        if span:
+            reason = f"No span has {shown(span)} in its name. trace_operations gives their names."
         return listing(ctx, window, [], why_not_from(service, reason) if service else because(reason))
     counts = count_keys(tables[:3])
     rows = [{"key": key, "n": n, "bag": bag} for (bag, key), n in counts.most_common(_MOST_KEYS)]
+    if span:  # its own keys are what was asked for, and its resource is the same as any other span's
+        rows.sort(key=lambda row: row["bag"] != "attributes")
     notes = [
         f"n counts a sample of up to {KEY_SAMPLE} logs, spans and metric points each, so a rare key may be missing.",
         "Read a key as tostring(resource['key']) or tostring(attributes['key']).",
@@ -65,6 +76,14 @@ def discover_schema(ctx: Context, window: Window, service: str | None) -> Result
     if cut:
         notes.append(f"Only the commonest {_MOST_KEYS} of {len(counts)} keys are listed.")
     return Result({"rows": rows, "samples": samples}, window, cut or ctx.incomplete, notes, widths={"body": 200})
+
+
+def _spans_named(ctx: Context, window: Window, scope: str, name: str) -> str:
+    """KQL for those with just that name, or if there are none, with it in their name."""
+    is_exact = f"tostring(span_name) =~ {literal(name)}"
+    if ctx.query(f"{scope} | where {IS_SPAN} and {is_exact} | take 1 | project timestamp", window).rows:
+        return is_exact
+    return f"tostring(span_name) contains {literal(name)}"
 
 
 @tool(

@@ -61,6 +61,10 @@ def _spans_of(service: str | None) -> str:
     return f"{service_is(service)} and {IS_SPAN}" if service else IS_SPAN
 
 
+def _is_named(name: str) -> str:
+    return f"tostring(span_name) contains {literal(name)} or {fields.URL} contains {literal(name)}"
+
+
 @tool(
     "Slowest requests",
     "The 10 SLOWEST requests, jobs or tests, with their trace ids. For failed ones use trace_find_errors.",
@@ -71,7 +75,7 @@ def _spans_of(service: str | None) -> str:
 )
 def trace_find_slow(ctx: Context, window: Window, service: str | None = None, name: str | None = None) -> Result:
     if name:
-        is_sought = f"tostring(span_name) contains {literal(name)} or {fields.URL} contains {literal(name)}"
+        is_sought = _is_named(name)
         why = _why_no_spans(service, f"has {shown(name)} in its name or URL. trace_operations gives their names.")
     elif service:  # one that stands behind another has no root spans, and its requests are those that answer a call
         is_sought = "isempty(parent_span_id) or tostring(span_kind) in ('SERVER', 'CONSUMER')"
@@ -122,16 +126,18 @@ def _with_slowest_statements(ctx: Context, window: Window, service: str | None, 
 
 @tool(
     "Failed spans",
-    "The 20 newest FAILED spans, with their errors and trace ids. For error logs use errors_by_service.",
+    "The 20 newest FAILED requests, calls or tests, with error, URL and trace id. For error logs use "
+    "errors_by_service.",
     "trace",
-    [_SERVICE],
+    [_SERVICE, Param("name", "Part of a span's name or URL")],
     since="1h",
 )
-def trace_find_errors(ctx: Context, window: Window, service: str | None = None) -> Result:
+def trace_find_errors(ctx: Context, window: Window, service: str | None = None, name: str | None = None) -> Result:
     from ..logs import real_errors
 
+    is_sought = f"{SPAN_FAILED} and ({_is_named(name)})" if name else SPAN_FAILED
     pipeline = f"""
-        | where {_spans_of(service)} and {SPAN_FAILED}
+        | where {_spans_of(service)} and {is_sought}
         | tail {_NEWEST + 1}
         {fields.WITH_SPAN_PROBLEM}
         | project trace_id, span_name, timestamp, service = {SERVICE}, duration_ms = {DURATION_MS}, span_id,
@@ -152,7 +158,8 @@ def trace_find_errors(ctx: Context, window: Window, service: str | None = None) 
     for row in rows:
         row["error"] = row["error"] or by_span.get((row["trace_id"], row["span_id"]), "")
         del row["span_id"]
-    why = _why_no_spans(service, "in this window is marked as failed.")
+    named = f" and has {shown(name)} in its name or URL" if name else ""
+    why = _why_no_spans(service, f"in this window is marked as failed{named}.")
     rows = without_blank(rows, *_OPTIONAL)
     return listing(ctx, window, rows, why, _NEWEST, table.truncated, "newest", [_NEXT], widths=_WIDTHS)
 

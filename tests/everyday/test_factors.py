@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from support.otlp import Telemetry
 
 
@@ -38,3 +40,17 @@ def test_errors_that_strike_at_random_have_no_factor(product):
         data.log("app", at, "done", "ERROR" if rng.random() < 0.1 else "INFO", keys)
     found, notes = factors(product, data)
     assert found == {} and "beyond chance" in notes
+
+
+@pytest.mark.parametrize(("bad", "versions"), [(("1.0", None), []), (("1.1",), ["1.1"])])
+def test_a_version_is_a_factor_only_if_it_says_more_than_its_service(product, bad, versions):
+    """Lines with no version are those that came by file."""
+    data = Telemetry()
+    for at in range(120):
+        for version in dict.fromkeys(("1.0", None, *bad)):
+            sender = {"service.name": "pay", "service.version": version} if version else "pay"
+            data.log(sender, at, "charge", "ERROR" if version in bad and at % 2 else "INFO")
+        for _ in range(8):
+            data.log({"service.name": "web", "service.version": "7"}, at, "page")
+    rows = product.on(data.write(product.home / "data.jsonl")).rows("common_factors")
+    assert [row["value"] for row in rows if row["field"] == "service.version"] == versions

@@ -116,3 +116,46 @@ def test_calls_without_a_parent_are_neither_requests_nor_in_their_times(product)
 def test_the_costliest_statement_is_named_though_the_limit_cuts_it(run):
     notes = [note for note in run.call("trace_operations", limit=1)["notes"] if "store" in note]
     assert len(notes) == 1 and LOOKUP in notes[0] and "240 ms over 120 calls" in notes[0]
+
+
+def test_failed_spans_can_be_chosen_by_name(run):
+    assert [row["span_name"] for row in run.rows("trace_find_errors", name="test_")] == ["test_price"]
+
+
+def test_the_keys_of_one_span_are_its_own(run):
+    rows = run.rows("discover_schema", span="select")
+    assert [(row["key"], row["n"]) for row in rows if row["bag"] == "attributes"] == [
+        ("db.system", 180),
+        ("db.statement", 180),
+    ]
+
+
+def _flaky(product, outcomes):
+    """In each run a steady test, and one that fails when a span deep inside it meets shard b and skips the cache."""
+    data = Telemetry()
+    for n, fails in enumerate(outcomes):
+        for name, span, parent, keys in (
+            ("test run", 1, None, {}),
+            ("test_refund", 2, 1, {}),
+            ("POST /refund", 3, 2, {"request.id": f"r{n}"}),
+            ("ledger.write", 4, 3, {"shard": "b" if fails else "a", "even": n % 2 == 0}),
+            ("cache.read", 5, 6 if fails else 3, {}),
+            ("test_other", 6, 1, {"colour": "red" if fails else "green"}),
+        ):
+            ids = f"{n + 1:032x}", f"{span:016x}", parent and f"{parent:016x}"
+            data.span("shop", 10 * n, 5, name, *ids, failed=fails and span == 2, kind=INTERNAL, attributes=keys)
+    return product.on(data.write(product.home / "runs.jsonl"))
+
+
+@pytest.mark.parametrize("named", [{"keyword": "test_refund"}, {"where": "operation=test_refund"}])
+def test_a_flaky_tests_runs_differ_by_what_ran_inside_them(product, named):
+    rows = _flaky(product, [n % 3 == 0 for n in range(9)]).rows("common_factors", **named)
+    assert [(row["field"], row["value"], row["share_inside"], row["share_outside"]) for row in rows] == [
+        ("shard", "b", 1, 0),
+        ("operation", "cache.read", 0, 1),
+    ]
+
+
+def test_one_failed_run_shows_no_pattern(product):
+    answer = _flaky(product, [True, False, False]).call("common_factors", keyword="test_refund")
+    assert not answer["rows"] and any("Run it again" in note for note in answer["notes"])
