@@ -67,6 +67,12 @@ def other_spellings(name: str, known: Iterable[str]) -> list[str]:
     return [each for each in known if each != name and bare_name(each) == bare_name(name)]
 
 
+def names_with(part: str, known: Iterable[str]) -> list[str]:
+    """Those that have every word of `part` in them, whatever stands between the words."""
+    words = re.findall(r"[^\W_]+", part.lower())
+    return [each for each in known if words and all(word in each.lower() for word in words)]
+
+
 def instruments(ctx: Context, window: Window, name: str, narrowing: str = "") -> list[Instrument]:
     """Those with the most points first. `narrowing` is KQL that filters the points."""
     selection = f"| where metric_name == {literal(name)} {narrowing}"

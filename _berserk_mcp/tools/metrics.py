@@ -12,13 +12,14 @@ from ..core.results import Result
 from ..core.sources import explain_no_data, explain_unknown_service
 from ..core.tools import Param, tool
 from ..core.windows import Window
+from ..core.wording import first_few
 from .filter_params import SERVICE, WHERE
 from .fixed import listing
 
 if TYPE_CHECKING:
     from ..telemetry.filters import Filters
 
-_MOST_NAMES = 10_000
+_MOST_NAMES, _MOST_MEANT = 10_000, 12
 _WIDTHS = {"series": 200, "what": 160}
 
 
@@ -27,7 +28,12 @@ _WIDTHS = {"series": 200, "what": 160}
     "One METRIC's values by series: min, mean, max, last and course, such as a heap that leaks. A counter is a rate; "
     "a histogram has percentiles. For names use list_metrics. For when it runs out use forecast_capacity.",
     "core",
-    [Param("metric", "Its name", required=True), Param("by", "Merge series by a field, such as host"), SERVICE, WHERE],
+    [
+        Param("metric", "Its name, or a part", required=True),
+        Param("by", "Merge series by a field, such as host"),
+        SERVICE,
+        WHERE,
+    ],
     since="1h",
     doctor_calls={"": {"metric": "<metric>"}, "merged": {"metric": "<metric>", "by": "service"}},
 )
@@ -38,7 +44,7 @@ def metric_values(
     from ..everyday.values import without_secrets
     from ..telemetry.common_fields import column_of, field_name
     from ..telemetry.filters import Filters
-    from ..telemetry.instruments import instruments, other_spellings
+    from ..telemetry.instruments import instruments
     from ..telemetry.values import measure
     from . import metric_rows
 
@@ -46,7 +52,7 @@ def metric_values(
     narrowing, notes = filters.stages(IS_METRIC), []
     found = instruments(ctx, window, metric, narrowing)
     names = [] if found else _metric_names(ctx, window)
-    if metric not in names and len(spellings := other_spellings(metric, names)) == 1:
+    if metric not in names and len(spellings := _meant(metric, names)) == 1:
         notes.append(f"No metric is named {shown(metric)}, so this is {shown(spellings[0], 200)}.")
         metric = spellings[0]
         found = instruments(ctx, window, metric, narrowing)
@@ -106,13 +112,19 @@ def _metric_names(ctx: Context, window: Window) -> list[str]:
     return [row["name"] for row in ctx.query(METRIC_NAMES, window, _MOST_NAMES).rows]
 
 
-def _why_no_points(ctx: Context, window: Window, metric: str, names: Sequence[str], filters: Filters) -> str:
-    from ..telemetry.instruments import other_spellings
+def _meant(metric: str, names: Sequence[str]) -> list[str]:
+    from ..telemetry.instruments import names_with, other_spellings
 
+    return other_spellings(metric, names) or names_with(metric, names)
+
+
+def _why_no_points(ctx: Context, window: Window, metric: str, names: Sequence[str], filters: Filters) -> str:
     if not names:
         return explain_no_data(ctx, window) or "No metrics arrived in this window, only logs or spans."
     if metric not in names:
-        guess = did_you_mean(metric, other_spellings(metric, names) or names, 5, lambda name: shown(name, 200))
+        guess = did_you_mean(metric, names, 5, lambda name: shown(name, 200))
+        if meant := [shown(name, 200) for name in sorted(_meant(metric, names))]:
+            guess = f" Did you mean one of {first_few(meant, _MOST_MEANT)}?"
         return f"No metric named {shown(metric)} arrived in this window.{guess} For all names use list_metrics."
     if filters.service and (unknown := explain_unknown_service(ctx, window, filters.service)):
         return unknown

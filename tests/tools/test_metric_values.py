@@ -216,3 +216,14 @@ def test_the_other_spelling_of_a_name_is_answered_and_said(metrics):
 def test_an_empty_answer_says_why(metrics, arguments, hint):
     result = metrics.call("metric_values", **arguments)
     assert result["rows"] == [] and hint in json.dumps(result["notes"])
+
+
+def test_a_part_of_a_name_picks_the_one_metric_that_has_it(product):
+    data = Telemetry()
+    for name, value in (("rabbitmq.queue.depth", 7), ("redis.keyspace.hits", 1), ("redis.keyspace.misses", 2)):
+        data.gauge("broker", 0, name, value)
+    system = product.on(data.write(product.home / "metrics.jsonl"))
+    answer = system.call("metric_values", metric="queue depth")
+    assert (answer["metric"], answer["rows"][0]["last"]) == ("rabbitmq.queue.depth", 7)
+    answer = system.call("metric_values", metric="redis")
+    assert not answer["rows"] and "'redis.keyspace.hits', 'redis.keyspace.misses'" in answer["notes"][0]
