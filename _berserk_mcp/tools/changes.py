@@ -12,7 +12,7 @@ KINDS = ("deploy", "restart", "configuration", "start", "stop")
 
 @tool(
     "List changes",
-    "What changed: deploys, restarts, config reloads, starts and stops, newest first.",
+    "What changed: deploys, restarts, config reloads, starts, stops, crashes and OOM kills, newest first.",
     "diagnosis",
     [Param("service"), Param("kind", choices=KINDS)],
     since="24h",

@@ -15,10 +15,12 @@ TOOLS = (
     fixed_query(
         name="list_services",
         title="List services",
-        description="Which SERVICES send telemetry, with counts of logs, metrics and spans. Gives exact service names.",
+        description="Which SERVICES send telemetry, from when to when, with counts of logs, metrics and spans. "
+        "Gives exact service names.",
         kql=f"""
             | summarize total = count(), logs = countif({IS_LOG}), metrics = countif({IS_METRIC}),
-                spans = countif({IS_SPAN}), last_seen = max(timestamp) by service = {SERVICE}
+                spans = countif({IS_SPAN}), last_seen = max(timestamp), first_seen = min(timestamp)
+                by service = {SERVICE}
             | sort by total desc, service asc
         """,
         since="1h",
