@@ -13,7 +13,7 @@ from ..core.replies import Row
 from ..core.windows import Instant, Window, describe_length
 from ..logs.event_ids import from_ticks
 from ..telemetry.common_fields import LOGGED_MS, column_of
-from ..telemetry.durations import BARE_NUMBER, BARE_NUMBERS_IN_A_MS, END_OF_LINE
+from ..telemetry.durations import BARE_NUMBERS_IN_A_MS, END_OF_LINE, is_from_a_bare_number
 from ..telemetry.fields import IS_SERVER_SPAN, NAMES_A_PATH, SPAN_STATUS, SPAN_WENT_WRONG, first_of, matches
 from ..telemetry.filters import Filters
 from ..telemetry.places import ATTRIBUTES, MESSAGE
@@ -165,9 +165,10 @@ def logged_requests(
         | where isnotempty({column_of(asked)}) or {MESSAGE} contains '" 40'
         {filters.adding(*(field for field in (*by.fields, "duration_ms") if field not in ("status", asked)))}
         | extend ms = {LOGGED_MS}, failed = code >= 500 or code <= 0
-        {_summed_up(by, f"{measures(ranks)}, ending = take_any({END_OF_LINE})")}"""
+        | extend longest = ms, ending = {END_OF_LINE}
+        {_summed_up(by, f"{measures(ranks)}, arg_max(longest, ending)")}"""
     table = ctx.query(pipeline, window, MOST_KINDS)
-    bare = {service_of(row) for row in table.rows if row["timed"] and re.search(BARE_NUMBER, row["ending"])}
+    bare = {service_of(row) for row in table.rows if is_from_a_bare_number(row["longest"], row["ending"] or "")}
     names = _names(ctx, by, table.rows)
     kinds = [_read(row, name, ranks)._replace(from_logs=True) for row, name in zip(table.rows, names)]
     return Kinds([_as_logged(each) if each.service in bare else each for each in kinds], table.truncated)

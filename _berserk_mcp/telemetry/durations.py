@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..core.queries import BODY
 from .fields import captured, first_of, matches
 from .line_shapes import MILLISECONDS_IN
@@ -43,8 +45,15 @@ _PROGRAMS = (
 
 # A whole number at the end of an access line is read as Apache's %D, though nothing in the line says that it is.
 BARE_NUMBERS_IN_A_MS = 1000
-END_OF_LINE = f"""strcat('"" ', coalesce({first_of("rest")}, {BODY}))"""  # the loader keeps it in `rest`
-BARE_NUMBER = r'^(?:"[^"]*" )*\d+$|" \d{3} [\d-]+(?: "[^"]*")* \d+$'  # in END_OF_LINE
+_REST = first_of("rest")  # where the loader keeps what follows the combined format
+END_OF_LINE = f"""iff(isempty({_REST}), {BODY}, strcat('" 200 - ', {_REST}))"""
+BARE_NUMBER = r'" \d{3} [\d-]+(?: "[^"]*")* (\d{1,15})$'  # in END_OF_LINE
+
+
+def is_from_a_bare_number(ms: float | None, end_of_line: str) -> bool:
+    """A line may end in a number, and yet have its duration from a field that states the unit."""
+    found = re.search(BARE_NUMBER, end_of_line)
+    return ms is not None and found is not None and round(ms * BARE_NUMBERS_IN_A_MS) == int(found[1])
 
 
 def logged_ms(column: str) -> str:

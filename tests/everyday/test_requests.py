@@ -110,6 +110,17 @@ def test_a_bare_number_too_large_for_milliseconds_is_marked_as_assumed_microseco
     assert (row["p50_ms"], row["unit_assumed"]) == (25, True)
 
 
+@pytest.mark.parametrize(
+    ("end", "attributes", "cells"),
+    [("", {"duration_ms": 40}, (40, None)), (" 9 7", {"duration_ms": 40}, (40, None)), (" 9 40", {}, (None, 40))],
+)
+def test_a_raw_line_that_ends_in_a_number_may_have_its_time_from_a_field(product, end, attributes, cells):
+    data = Telemetry()
+    data.log("web", 0, f'::1 - - [01/Mar/2026:09:00:00 +0000] "GET /a HTTP/1.1" 200{end}', attributes=attributes)
+    [row] = product.on(data.write(product.home / "raw.jsonl")).rows("request_stats")
+    assert (row["p50_ms"], row.get("p50_as_logged")) == cells
+
+
 def test_no_other_tool_states_a_bare_number_as_milliseconds(product):
     site = on_lines(product, [("/", 200, (300 if n < 200 else 9000) + n % 7) for n in range(400)])
     [row] = site.rows("compare_windows")
