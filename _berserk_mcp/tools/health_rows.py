@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from ..changes.counts import SHORTEST_SILENCE, has_fallen_silent, has_slowed
 from ..core.context import Context
+from ..core.queries import service_is
 from ..core.replies import Row
 from ..core.results import Result, rounded
 from ..core.windows import MILLISECOND, Window, describe_length
+from ..everyday.absence import has_bare_times
 from ..health import activity, failures
 from ..health.activity import LATELY, Activity
 from ..health.failures import WORST_FIRST, Failures, Finding, whole_second
@@ -50,6 +52,12 @@ def of_one(ctx: Context, window: Window, service: str) -> Result:
         **failed.figures(),
     }
     notes = [f"{each.reason} {each.rule}".rstrip() for each in findings]
+    is_timed_by_lines = past.is_timed and not sent.spans and failed.share_of == "requests"
+    if is_timed_by_lines and has_bare_times(ctx, window, f"| where {service_is(service)}"):
+        notes.append(
+            "Its lines end in a number with no unit, which was taken for microseconds. If it is milliseconds, times "
+            "here are 1000 times too short and slowness may not show. request_stats by=time gives the numbers."
+        )
     notes += _closing_notes(ctx, window, end, verdict)
     return Result({"rows": [row]}, window, ctx.incomplete, notes)
 

@@ -127,6 +127,7 @@ def test_no_other_tool_states_a_bare_number_as_milliseconds(product):
     assert (row["measure"], row["before"], row["after"]) == ("p50_as_logged", 303, 9003)
     assert " ms" not in " ".join(site.call("common_factors", of="slow")["notes"])
     assert "no unit" in " ".join(site.call("request_stats", where="duration_ms>500")["notes"])
+    assert "no unit" in " ".join(site.call("sre_service_health", service="web")["notes"])
 
 
 def test_a_services_percentiles_are_of_all_its_requests(product):
