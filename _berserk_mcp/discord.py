@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from . import __version__
 from .core.context import Context
-from .core.output import printable
 from .core.results import Json
 from .core.settings import Settings
+from .core.terminal import printable
 from .core.wording import clipped
 from .web import Endpoint, WebError, call
 

@@ -16,8 +16,6 @@ from .results import Json, Result, compact, plain
 from .terminal import printable, printable_json
 from .windows import Window
 
-__all__ = ["Output", "compact", "deliver", "deliver_error", "plain", "printable"]
-
 _FRAME_BYTES = 700  # kept for the first line, the titles and the note of a cut
 _CELL_CHARACTERS, _LEAST_CELL_CHARACTERS = 2000, 20
 _MOST_WARNINGS, _WARNING_CHARACTERS = 8, 600  # so that warnings leave half of the room for the answer

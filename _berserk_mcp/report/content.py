@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.lanes import names_any
-from ..core.output import plain, printable
-from ..core.results import Json, Result
+from ..core.results import Json, Result, plain
+from ..core.terminal import printable
 from ..core.windows import SECOND
 from ..investigation.causes import UNKNOWN
 from ..root_cause.run import Diagnosis

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.errors import ArgumentError, ToolError
-from ..core.output import plain, printable
 from ..core.queries import IS_LOG, IS_WARNING_OR_WORSE, SERVICE, literal, one_of
-from ..core.results import Json
+from ..core.results import Json, plain
+from ..core.terminal import printable
 from ..core.windows import Window, between
 from ..logs import fragments
 from ..logs.event_ids import record, record_columns

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import Union
 
-from ..core.output import printable
+from ..core.terminal import printable
 
 
 class Html(str):

@@ -5,8 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ..core.output import compact, plain
-from ..core.results import Json
+from ..core.results import Json, compact, plain
 from .content import Report, citations, from_to, one_line, remarks, sparklines
 
 _LONGEST_SERVICE = 24

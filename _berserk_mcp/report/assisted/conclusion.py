@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from ...core.output import plain
-from ...core.results import Json
+from ...core.results import Json, plain
 from .prompts import CONFIDENCES
 
 CITED, SPECULATIVE = "cited", "speculative"

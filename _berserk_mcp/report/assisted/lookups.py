@@ -7,8 +7,7 @@ from typing import Any
 
 from ...core.context import Context
 from ...core.errors import ArgumentError, ToolError
-from ...core.output import plain
-from ...core.results import Json
+from ...core.results import Json, plain
 from ...core.tools import Tool
 
 _ID_FIELDS = ("log_event_id", "log_event_ids", "fragment_id", "trace_id", "trace_ids")

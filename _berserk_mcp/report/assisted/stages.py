@@ -9,8 +9,7 @@ from typing import NamedTuple
 from ... import discord
 from ...core.context import Context
 from ...core.errors import ToolError
-from ...core.output import compact, plain
-from ...core.results import Json
+from ...core.results import Json, compact, plain
 from ...core.stores import StoreError
 from ...core.tools import Tool
 from ...llm import ladder
