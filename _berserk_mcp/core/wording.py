@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+BARS = "▁▂▃▄▅▆▇█"  # of a sparkline
+
 
 def counted(number: int, noun: str) -> str:
     """`1 row`, `2,000 rows`."""

@@ -15,6 +15,7 @@ from ..telemetry.common_fields import COMMON_NAMES, column_of, with_field
 from ..telemetry.durations import BARE_NUMBER, END_OF_LINE
 from ..telemetry.fields import matches
 from ..telemetry.filters import Filters
+from ..telemetry.places import MESSAGE, SIGNS_OF_A_PAIR, has_any
 
 _MOST_EXAMPLES = 300  # sets of keys, or kinds of message, in which to look for a near name
 _NAMES_SHOWN = 15
@@ -82,7 +83,7 @@ def _keys_in(ctx: Context, window: Window, scope: str) -> list[str]:
     attributes, messages, resources = ctx.queries(
         window,
         f"{scope} | summarize records = count() by text = tostring(bag_keys(attributes)) {commonest}",
-        f"""{scope} | where tostring(body) contains '=' or tostring(body) contains '":'
+        f"""{scope} | where {has_any(MESSAGE, SIGNS_OF_A_PAIR)}
             | summarize records = count(), text = take_any({BODY}) by log_template_hash({BODY}) {commonest}""",
         f"{scope} | summarize records = count() by text = tostring(bag_keys(resource)) {commonest}",
         limit=_MOST_EXAMPLES,

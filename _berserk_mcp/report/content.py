@@ -10,6 +10,7 @@ from ..core.lanes import names_any
 from ..core.results import Json, Result, plain
 from ..core.terminal import printable
 from ..core.windows import SECOND
+from ..core.wording import BARS
 from ..investigation.causes import UNKNOWN
 from ..root_cause.run import Diagnosis
 from .figures import number
@@ -17,7 +18,6 @@ from .series import Series, series_of
 
 _ASSISTANTS_TOOLS = ("search", "submit_evidence")  # a note that names one is meant for an assistant
 _WORTH_LISTING = 5  # a hypothesis' confidence
-_BARS = "▁▂▃▄▅▆▇█"
 
 
 class Citation(NamedTuple):
@@ -191,7 +191,7 @@ def sparklines(report: Report, width: int) -> list[str]:
             for n in {column(time), *range(column(time), column(time + step))}:
                 highest[n] = max(value, highest.get(n, 0))
         peak = max(highest.values())
-        bars = (_BARS[round(7 * highest[n] / (peak or 1))] if n in highest else " " for n in range(width))
+        bars = (BARS[round((len(BARS) - 1) * highest[n] / (peak or 1))] if n in highest else " " for n in range(width))
         rows.append(f"{series.kind:<8} {''.join(bars)}  peak {number(peak)} {one_line(series.unit)}".rstrip())
     if not report.onset:
         return rows

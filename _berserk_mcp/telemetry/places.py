@@ -14,7 +14,7 @@ ATTRIBUTES, MESSAGE = "tostring(attributes)", "tostring(body)"
 WORD = r'[^\s",;{}\[\]][^\s",;{})\]]*'
 # In a message, a pair is `key=value`, or `"key": value` where the line is JSON.
 BEFORE_KEY, AFTER_KEY = r'[\s",;(\[{]', '(?:=|": ?)'
-_SIGNS_OF_A_PAIR = "=", '":'
+SIGNS_OF_A_PAIR = "=", '":'
 # What loggers nest a request's fields in, or put before their names.
 _WITHIN = r"(?:(?:req|request|res|resp|response|http|attr|ctx|context|properties|fields|data)[._]?)*"
 
@@ -49,7 +49,7 @@ def in_message(hints: Iterable[str], pattern: str) -> str:
 def in_pairs(hints: Iterable[str], pattern: str) -> str:
     """For a pattern that starts with a key."""
     found = captured(BEFORE_KEY + pattern, f"strcat(' ', {BODY})")
-    return f"iff({has_any(MESSAGE, _SIGNS_OF_A_PAIR)} and {has_any(MESSAGE, hints)}, {found}, '')"
+    return f"iff({has_any(MESSAGE, SIGNS_OF_A_PAIR)} and {has_any(MESSAGE, hints)}, {found}, '')"
 
 
 def has_any(text: str, hints: Iterable[str]) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-_BARS = "▁▂▃▄▅▆▇█"
+from ..core.wording import BARS
+
 GAP = "·"
 _FAINTEST = 0.1  # of the values' size: a smaller range is drawn small, so that jitter does not look like a wave
 
@@ -16,6 +17,4 @@ def sparkline(values: Sequence[float | None]) -> str:
         return ""
     low = min(known)
     height = max(max(known) - low, _FAINTEST * max(map(abs, known))) or 1
-    return "".join(
-        GAP if value is None else _BARS[round((len(_BARS) - 1) * (value - low) / height)] for value in values
-    )
+    return "".join(GAP if value is None else BARS[round((len(BARS) - 1) * (value - low) / height)] for value in values)
