@@ -16,6 +16,7 @@ from ..core.replies import Row
 from ..core.windows import MILLISECOND, SECOND, between
 from ..investigation.model import Factor, Route
 from ..telemetry import fields, queries
+from ..telemetry.line_shapes import METHODS
 from ..telemetry.model import Calls, LogPattern
 from ..telemetry.rows import service_of
 from ..telemetry.selectors import equals
@@ -32,6 +33,14 @@ _SLOWER, _FELT_MS = 3, 100  # a slow request takes this many times its route's u
 _STRAY = 0.05  # of the worst route's hits; a route with fewer has only its everyday errors
 _NEVER = "1 == 0"
 _ID = re.compile(r"(?<=/)(?:[0-9]+|[0-9a-fA-F-]{12,})(?=/|$)")
+_SPAN_NAME = "tostring(span_name)"
+_BARE_METHOD = f"^(?:HTTP )?({METHODS})$"
+_SPAN_PATH = fields.captured("^(/[^?]*)", fields.first_of("url.path", "http.target"))
+# A proxy knows no routes, and names each span by its method alone.
+_SPAN_ROUTE = (
+    f"iff({fields.matches(_SPAN_NAME, _BARE_METHOD)} and isnotempty({_SPAN_PATH}), "
+    f"strcat({fields.captured(_BARE_METHOD, _SPAN_NAME)}, ' ', {_SPAN_PATH}), {_SPAN_NAME})"
+)
 _LOGGED_ROUTE = (
     "coalesce("
     + fields.captured(r"\b([A-Z]{3,7} /[^ ?\x22]*)", BODY)
@@ -148,7 +157,8 @@ def _from_spans(system: System, involved: Collection[str], since: int) -> _Reque
         if (limit := _limit_ms(each.buckets, since))
     ]
     roots = f"{IS_SPAN} and isempty(tostring(parent_span_id)) and tostring(span_kind) != 'CLIENT'"
-    return _Requests(roots, "tostring(span_name)", SPAN_FAILED, f"({' or '.join(slow) or _NEVER})")
+    route = _SPAN_ROUTE if any(re.fullmatch(_BARE_METHOD, each.name) for each in operations) else _SPAN_NAME
+    return _Requests(roots, route, SPAN_FAILED, f"({' or '.join(slow) or _NEVER})")
 
 
 def _from_access_log(system: System, trouble: Trouble) -> _Requests | None:

@@ -212,3 +212,11 @@ def test_the_bytes_of_failed_responses_are_no_count_of_failures(data, name, is_f
         data.counter("edge", at, name, 100 * at, {"code": "200"})
         data.counter("edge", at, name, 10 * max(0, at - ONSET), {"code": "500"})
     assert data.answer()["incident_found"] is is_found
+
+
+def test_the_impact_at_a_proxy_is_told_by_path(data):
+    for at in range(END):
+        data.trace(at, span("edge", "GET", SERVER, False, {"url.path": "/search"}))
+        data.trace(at, span("edge", "GET", SERVER, at >= ONSET, {"url.path": f"/orders/{at}"}))
+    routes = data.answer()["impact"]["routes"]
+    assert [(each["route"], each["failed"]) for each in routes] == [("GET /orders/:id", END - ONSET)]
