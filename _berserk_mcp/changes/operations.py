@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..core.windows import SECOND
+from ..telemetry.durations import BARE_NUMBERS_IN_A_MS
 from ..telemetry.model import LOGS, TRACES, Coverage, LoggedRequests, Operation, Point
 from ..telemetry.system import System
 from .model import Change, Count, Counts, Kind
@@ -94,11 +95,17 @@ def _latency(operation: Operation | LoggedRequests, means: Sequence[Point], spli
         return None
     delay = shift.peak - shift.usual
     slow = [b.total for b in operation.buckets if b.time >= split and b.mean > shift.usual + delay / 3]
-    strength = shift.certainty * degree(doublings(shift.usual, shift.peak), _SLOWER) * felt(delay)
+    strength = shift.certainty * degree(doublings(shift.usual, shift.peak), _SLOWER) * _felt(delay, operation)
     beyond = max(1.0, math.log10(shift.peak / shift.usual))  # far beyond the usual, a few calls are enough
     strength *= degree(beyond * sum(slow), _FEW_CALLS) * degree(beyond * len(slow), _FEW_BUCKETS)
     change = Change(Kind.LATENCY, operation.service, strength, shift.began, operation, shift.usual, shift.peak)
     return change._replace(delay=delay, ended=shift.ended)
+
+
+def _felt(delay: float, operation: Operation | LoggedRequests) -> float:
+    if isinstance(operation, LoggedRequests) and operation.is_unit_unknown:
+        delay *= BARE_NUMBERS_IN_A_MS  # it may be that long, so only the multiple can show that it is harmless
+    return felt(delay)
 
 
 def _slow_statements(slow: Sequence[Change], statements: int) -> Iterator[Change]:

@@ -58,7 +58,7 @@ def _of_records(change: Change, line: Sample | None) -> str:
     if isinstance(citation, Operation):
         return _of_operation(change, citation)
     if isinstance(citation, LoggedRequests):
-        return _of_logged_requests(change)
+        return _of_logged_requests(change, citation)
     if isinstance(citation, Traces):
         return _of_traces(change, citation)
     if isinstance(citation, Lifetime):
@@ -66,9 +66,13 @@ def _of_records(change: Change, line: Sample | None) -> str:
     return _of_silence(change)
 
 
-def _of_logged_requests(change: Change) -> str:
+def _of_logged_requests(change: Change, requests: LoggedRequests) -> str:
     if change.kind is Kind.LOAD:
         return f"traffic surged: the requests that it logs went {_rates(change)}"
+    if requests.is_unit_unknown:
+        return (
+            f"the requests that it logs take {change.after / change.before:.1f} times as long; its log states no unit"
+        )
     return f"the requests that it logs went from {duration(change.before)} to {duration(change.after)} on average"
 
 

@@ -16,6 +16,7 @@ from ..core.replies import Row
 from ..core.windows import MILLISECOND, SECOND, between
 from ..investigation.model import Factor, Route
 from ..telemetry import fields, queries
+from ..telemetry.durations import BARE_NUMBERS_IN_A_MS
 from ..telemetry.line_shapes import METHODS
 from ..telemetry.model import Calls, LogPattern
 from ..telemetry.rows import service_of
@@ -138,10 +139,10 @@ def _of_route(route: Route, kql: _Requests) -> str:
     return f"({equals(SERVICE, route.service)} and {fields.matches(kql.route, f'^{pattern}$')})"
 
 
-def _limit_ms(buckets: Sequence[Calls], since: int) -> float | None:
+def _limit_ms(buckets: Sequence[Calls], since: int, felt_ms: float = _FELT_MS) -> float | None:
     """From which time a request is slow, if any were timed before the trouble."""
     means = [bucket.mean / MILLISECOND for bucket in buckets if bucket.time < since and bucket.mean]
-    return max(_SLOWER * median(means), median(means) + _FELT_MS) if means else None
+    return max(_SLOWER * median(means), median(means) + felt_ms) if means else None
 
 
 def _from_spans(system: System, involved: Collection[str], since: int) -> _Requests | None:
@@ -164,15 +165,18 @@ def _from_spans(system: System, involved: Collection[str], since: int) -> _Reque
 def _from_access_log(system: System, trouble: Trouble) -> _Requests | None:
     """A request is in the log of every service that it passes, so only the busiest log is counted."""
     telemetry = system.telemetry
-    timed = {each.service: each.buckets for each in telemetry.logged_requests}
+    timed = {each.service: each for each in telemetry.logged_requests}
     logs = {*timed, *(pattern.service for pattern in telemetry.patterns if pattern.status)} & set(trouble.involved)
     if not logs:
         return None
     edge = max(sorted(logs), key=lambda service: total(telemetry.volumes.get(service, [])))
-    limit = _limit_ms(timed.get(edge, ()), trouble.period.since)
+    limit = None
+    if logged := timed.get(edge):
+        felt_ms = _FELT_MS / BARE_NUMBERS_IN_A_MS if logged.is_unit_unknown else _FELT_MS
+        limit = _limit_ms(logged.buckets, trouble.period.since, felt_ms)
     return _Requests(
         f"{IS_LOG} and {equals(SERVICE, edge)} and isnotempty({queries.ACCESS_STATUS})",
         _LOGGED_ROUTE,
         fields.matches(queries.ACCESS_STATUS, f"^(?:{'|'.join(['5..', *map(str, trouble.rejections)])})$"),
-        f"coalesce({queries.REQUEST_MS}, 0.0) > {limit:.1f}" if limit else _NEVER,
+        f"coalesce({queries.REQUEST_MS}, 0.0) > {limit:.3f}" if limit else _NEVER,
     )

@@ -114,6 +114,7 @@ class LoggedRequests(NamedTuple):
 
     service: str
     buckets: list[Calls]
+    is_unit_unknown: bool = False  # the times are bare numbers, read as microseconds, and may be milliseconds
 
 
 class SpanError(NamedTuple):

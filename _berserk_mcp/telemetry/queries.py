@@ -19,6 +19,7 @@ from ..core.queries import (
 )
 from ..core.windows import SECOND
 from . import fields, wording
+from .durations import BARE_NUMBER, BARE_NUMBERS_IN_A_MS, END_OF_LINE
 from .fields import IS_CLIENT_SPAN, SPAN_ADDRESS, SPAN_PEER, captured, first_of, matches
 from .levels import ERROR, INFO, WARN
 from .meaning import ANY_ROLE, FAILED
@@ -111,12 +112,14 @@ def volumes(step: int, split: int) -> str:
 
 
 def logged_requests(step: int, split: int) -> str:
+    is_bare = f"({BARE_NUMBERS_IN_A_MS} * took - todouble({captured(BARE_NUMBER, END_OF_LINE)})) between (-0.5 .. 0.5)"
     return f"""
         | where {IS_LOG} and (isnotempty({fields.HTTP_STATUS}) or {_NAMES_A_REQUEST})
         | extend took = {REQUEST_MS}
-        | summarize at = min(timestamp), calls = count(), ms = avg(took) by service = {SERVICE},
-          {_bucket(step, split)}
-        | summarize total = sum(calls), points = {packed("tolong(at)", "calls", "coalesce(ms, 0.0)")} by service
+        | summarize at = min(timestamp), calls = count(), ms = avg(took), bare = countif({is_bare})
+          by service = {SERVICE}, {_bucket(step, split)}
+        | summarize total = sum(calls), bare = sum(bare),
+          points = {packed("tolong(at)", "calls", "coalesce(ms, 0.0)")} by service
         | sort by total desc"""
 
 

@@ -124,7 +124,7 @@ def _operation(row: Row, statement: str) -> Operation:
 
 def _logged_requests(row: Row) -> LoggedRequests:
     buckets = [Calls(time, int(total), 0, ms * MILLISECOND) for time, (total, ms) in readings(row)]
-    return LoggedRequests(service_of(row), buckets)
+    return LoggedRequests(service_of(row), buckets, is_unit_unknown=2 * row["bare"] > row["total"])
 
 
 def _lifetime(row: Row) -> Lifetime:

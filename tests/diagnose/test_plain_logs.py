@@ -1,5 +1,6 @@
 """Plain log files with nothing else, from seconds to months of them."""
 
+import re
 from datetime import timedelta
 from random import Random
 
@@ -152,3 +153,19 @@ def test_a_read_only_server_diagnoses_and_stores_nothing(product, logs):
     assert conclusion(answer) == ("app", "lock-contention", iso(400))
     assert answer["session_id"] is None and "submit_evidence" not in str(answer)
     assert not (product.config / "investigations").exists()
+
+
+@pytest.mark.parametrize(("later", "times"), [(8000, 32), (250, None)])
+def test_times_with_no_unit_are_told_as_a_multiple(tmp_path, later, times):
+    random, lines = Random(1), []
+    for at in range(1800):
+        stamp = f"{START + timedelta(seconds=at):%d/%b/%Y:%H:%M:%S} +0000"
+        took = round((250 if at < 1200 else later) * random.uniform(0.9, 1.1))
+        lines.append(f'10.0.0.1 - - [{stamp}] "GET /a HTTP/1.1" 200 12 "-" "curl" {took}\n')
+    (tmp_path / "web.log").write_text("".join(lines))
+    answer = answer_for(tmp_path / "web.log")
+    assert answer["incident_found"] == bool(times)
+    if times:
+        multiple = re.search(r"([\d.]+) times as long", answer["summary"])
+        assert float(multiple[1]) == pytest.approx(times, rel=0.05) and " ms" not in answer["summary"]
+        assert answer["impact"]["slow"] == pytest.approx(600, abs=15)
