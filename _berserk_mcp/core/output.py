@@ -105,11 +105,15 @@ def _redacted_or_flagged(ctx: Context, data: Json) -> tuple[Json, str]:
     return data, f"This result may hold secrets ({kinds}). Do not repeat them. BERSERK_MCP_REDACT=redact hides them."
 
 
-def _first_warnings(warnings: list[str]) -> list[str]:
+def distinct_warnings(warnings: list[str]) -> list[str]:
     distinct = list(dict.fromkeys(warnings))
     compared = distinct[:_MOST_COMPARED]
     repeats = {warning for warning in compared for other in compared if _names_fewer(warning, other)}
-    distinct = [warning for warning in distinct if warning not in repeats]
+    return [warning for warning in distinct if warning not in repeats]
+
+
+def _first_warnings(warnings: list[str]) -> list[str]:
+    distinct = distinct_warnings(warnings)
     if len(distinct) <= _MOST_WARNINGS:
         return distinct
     return [*distinct[:_MOST_WARNINGS], f"{len(distinct) - _MOST_WARNINGS} more warnings."]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..core.context import Context
 from ..core.lanes import names_any
+from ..core.output import distinct_warnings
 from ..core.results import Json, Result, plain
 from ..core.terminal import printable
 from ..core.windows import SECOND
@@ -140,7 +141,7 @@ def build(
         edges=[(ctx.redact(caller), ctx.redact(callee)) for caller, callee in diagnosis.system.graph.edges],
         case=case,
         notes=ctx.redact([*notes, *remarks]),
-        warnings=ctx.redact(list(dict.fromkeys([*result.warnings, *ctx.warnings]))),
+        warnings=ctx.redact(distinct_warnings([*result.warnings, *ctx.warnings])),
     )
 
 
