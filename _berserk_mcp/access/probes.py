@@ -98,20 +98,20 @@ class Answered(NamedTuple):
 def read_probers(ctx: Context, window: Window, filters: Filters) -> tuple[list[Prober], bool]:
     """Those that were answered first, then the busiest; and whether there are more."""
     pipeline = f"""{_requests(filters)}
-        | extend is_probe = isnotempty(kind), is_missing = code == 404,
+        | extend is_probe = isnotempty(probe), is_missing = code == 404,
           is_refused_login = code == 200 and lowered contains 'wp-login' and {matches(BODY, _WORDPRESS_LOGIN)}
         | extend is_script = is_missing and {matches("lowered", _SCRIPT)}
         | extend weight = case(is_probe and is_answered, 4, is_probe, 3, is_script or is_refused_login, 2,
           is_missing, 1, 0)
         | summarize requests = count(), probes = countif(is_probe), answered = countif(is_probe and is_answered),
-          misses = countif(is_missing), paths = dcount(iff(is_missing, {_PATH}, '')), kinds = make_set(kind),
+          misses = countif(is_missing), paths = dcount(iff(is_missing, {_PATH}, '')), kinds = make_set(probe),
           script_misses = countif(is_script), scripts = dcount(iff(is_script, {_PATH}, '')),
           refused_logins = countif(is_refused_login),
           arg_max(weight, target), first_seen = min(timestamp), last_seen = max(timestamp) by client = {_CLIENT}
-        | extend missing = paths - iff(requests > misses, 1, 0),
+        | extend missing_paths = paths - iff(requests > misses, 1, 0),
           missing_scripts = scripts - iff(requests > script_misses, 1, 0)
         | extend is_guessing = 2 * misses > requests
-          and (missing >= {MANY_MISSING} or missing_scripts >= {MANY_MISSING_SCRIPTS}),
+          and (missing_paths >= {MANY_MISSING} or missing_scripts >= {MANY_MISSING_SCRIPTS}),
           tries_passwords = refused_logins >= {MANY_FAILURES}
         | where probes > 0 or is_guessing or tries_passwords
         | extend tries = iff(is_guessing and misses > probes, misses, probes) + iff(tries_passwords, refused_logins, 0)
@@ -124,11 +124,11 @@ def read_answered(ctx: Context, window: Window, filters: Filters) -> tuple[list[
     """Files first, since a page answers whatever its query says; and whether there are more."""
     after_status = captured(r"HTTP/[\d.]+\x22 \d{3} (\d+)", BODY)
     pipeline = f"""{_requests(filters)}
-        | where isnotempty(kind) and is_answered
+        | where isnotempty(probe) and is_answered
         | summarize times = count(), size = max(tolong(coalesce({_BYTES}, {after_status}))),
           last_seen = max(timestamp), event_key = take_any({EVENT_KEY})
-          by client = {_CLIENT}, kind, target, code
-        | extend is_file = iff(kind in ('secret-file', 'path-traversal'), 1, 0)
+          by client = {_CLIENT}, probe, target, code
+        | extend is_file = iff(probe in ('secret-file', 'path-traversal'), 1, 0)
         | sort by is_file desc, last_seen desc, target asc"""
     table = ctx.query(pipeline, window, MOST_ANSWERED)
     return [_answered(row) for row in table.rows], table.truncated
@@ -140,7 +140,7 @@ def count_requests(ctx: Context, window: Window, filters: Filters) -> int:
 
 
 def _requests(filters: Filters) -> str:
-    """Each line of an access log, with its `code`, its `target` and the `kind` of probe that it is, if any."""
+    """Each line of an access log, with its `code`, its `target` and the kind of `probe` that it is, if any."""
     in_request_line = captured(r"[A-Z]{3} ([/h].*?) HTTP/\d", BODY)
     kinds = ", ".join(f"{matches('lowered', pattern)}, '{kind}'" for kind, pattern in _KINDS.items())
     return f"""
@@ -154,7 +154,7 @@ def _requests(filters: Filters) -> str:
         | extend target = coalesce(tunnel, {in_request_line}, {_WHOLE_TARGET}, {_PATH}), query = {_QUERY}
         | extend target = iff(query in ('', '-') or target contains '?', target, strcat(target, '?', query))
         | extend lowered = tolower(target), is_answered = code between (200 .. 299)
-        | extend kind = case(not({matches("lowered", _UNUSUAL)}) and code < 400, '', {kinds},
+        | extend probe = case(not({matches("lowered", _UNUSUAL)}) and code < 400, '', {kinds},
           code in {_UNKNOWN_HERE} and {matches("lowered", _OTHERS_SOFTWARE)}, 'software-scan',
           code in {_UNKNOWN_HERE} and {matches(BODY, _AS_TO_A_PROXY)}, 'open-proxy', '')"""
 
@@ -170,7 +170,7 @@ def _prober(row: Row) -> Prober:
         requests=row["requests"],
         probes=row["probes"],
         answered=row["answered"],
-        missing=row["missing"],
+        missing=row["missing_paths"],
         kinds=kinds,
         example=row["target"],
         first_seen=row["first_seen"],
@@ -181,7 +181,7 @@ def _prober(row: Row) -> Prober:
 def _answered(row: Row) -> Answered:
     return Answered(
         client=row["client"] or "",
-        kind=row["kind"],
+        kind=row["probe"],
         target=row["target"],
         status=row["code"],
         size=row["size"],

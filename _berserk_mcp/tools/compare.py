@@ -124,7 +124,7 @@ def _earlier_data(ctx: Context, baseline: Window) -> Window | None:
     # On Berserk, the search would scan all that it holds.
     if not ctx.settings.source.embedded or not explain_no_data(ctx, baseline) or baseline.since <= ALL_TIME.since:
         return None
-    last = ctx.query("| summarize last = max(timestamp)", between(ALL_TIME.since, baseline.since)).only_row["last"]
+    last = ctx.query("| summarize newest = max(timestamp)", between(ALL_TIME.since, baseline.since)).only_row["newest"]
     return None if last is None else between(last + 1 - baseline.length, last + 1)
 
 
