@@ -44,8 +44,8 @@ def _first_folders(ctx: Context, span: Window, sessions: Sequence[Presence]) -> 
     for batch in batches([each] for each in sessions):
         query = f"""
             {TRANSCRIPTS} {among(TRANSCRIPT, batch)}
-            | summarize earliest = min(timestamp) by session = {SESSION[TRANSCRIPT]}, folder = {FOLDER}
-            | where isnotempty(folder) | sort by earliest asc
+            | summarize first_seen = min(timestamp) by session = {SESSION[TRANSCRIPT]}, folder = {FOLDER}
+            | where isnotempty(folder) | sort by first_seen asc
         """
         for row in ctx.query(query, span, MOST_ROWS).rows:
             found.setdefault(row["session"], row["folder"])
