@@ -12,14 +12,14 @@ from ..core.windows import Window
 from ..telemetry import fields
 from ..telemetry.fields import IS_CLIENT_SPAN, SPAN_STATUS, SPAN_WENT_WRONG, captured, first_of, matches
 from ..telemetry.filters import Filters
-from ..telemetry.line_shapes import METHODS
+from ..telemetry.line_shapes import BARE_METHOD
 from ..telemetry.masking import without_ids, without_literals
 from .timed import MOST_KINDS, Kinds, measures, read_timed
 
 MANY_REPEATS = 10  # of one call under one span, from which it looks like an N+1
 
 _ASKED = captured("^(/[^?]*)", first_of("http.route", "url.path", "http.target"))
-_METHOD = captured(f"^(?:HTTP )?({METHODS})$", "tostring(span_name)")
+_METHOD = captured(BARE_METHOD, "tostring(span_name)")
 # Adds `plain_name`: a span's name without ids. Where a server knows no route it names the span by the method alone.
 WITH_PLAIN_NAME = without_ids(
     "plain_name",

@@ -11,7 +11,7 @@ from ..core.context import Context
 from ..core.queries import IS_ERROR, IS_LOG, IS_SPAN, SERVICE, SPAN_FAILED, service_is, time_literal
 from ..core.replies import Row
 from ..core.results import Json, rounded
-from ..core.windows import MINUTE, SECOND, Instant, Window, between, bucket_for, describe_length
+from ..core.windows import MINUTE, SECOND, Instant, Window, between, bucket_for, describe_length, whole_second
 from ..core.wording import counted
 from ..report.figures import duration
 from ..telemetry.fields import IS_OTLP, IS_SERVED, NAMES_A_PATH, matches
@@ -313,7 +313,3 @@ def _has_risen(course: Levels) -> bool:
 
 def _compared_with(course: Levels) -> Stretch:
     return course.usual if course.trend is Trend.RISING and course.usual else course.worst
-
-
-def whole_second(time: int) -> Instant:
-    return Instant(time - time % SECOND)

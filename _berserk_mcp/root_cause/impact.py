@@ -17,7 +17,7 @@ from ..core.windows import MILLISECOND, SECOND, between
 from ..investigation.model import Factor, Route
 from ..telemetry import fields, queries
 from ..telemetry.durations import BARE_NUMBERS_IN_A_MS
-from ..telemetry.line_shapes import METHODS
+from ..telemetry.line_shapes import BARE_METHOD
 from ..telemetry.model import Calls, LogPattern
 from ..telemetry.rows import service_of
 from ..telemetry.selectors import equals
@@ -35,12 +35,11 @@ _STRAY = 0.05  # of the worst route's hits; a route with fewer has only its ever
 _NEVER = "1 == 0"
 _ID = re.compile(r"(?<=/)(?:[0-9]+|[0-9a-fA-F-]{12,})(?=/|$)")
 _SPAN_NAME = "tostring(span_name)"
-_BARE_METHOD = f"^(?:HTTP )?({METHODS})$"
 _SPAN_PATH = fields.captured("^(/[^?]*)", fields.first_of("url.path", "http.target"))
 # A proxy knows no routes, and names each span by its method alone.
 _SPAN_ROUTE = (
-    f"iff({fields.matches(_SPAN_NAME, _BARE_METHOD)} and isnotempty({_SPAN_PATH}), "
-    f"strcat({fields.captured(_BARE_METHOD, _SPAN_NAME)}, ' ', {_SPAN_PATH}), {_SPAN_NAME})"
+    f"iff({fields.matches(_SPAN_NAME, BARE_METHOD)} and isnotempty({_SPAN_PATH}), "
+    f"strcat({fields.captured(BARE_METHOD, _SPAN_NAME)}, ' ', {_SPAN_PATH}), {_SPAN_NAME})"
 )
 _LOGGED_ROUTE = (
     "coalesce("
@@ -158,7 +157,7 @@ def _from_spans(system: System, involved: Collection[str], since: int) -> _Reque
         if (limit := _limit_ms(each.buckets, since))
     ]
     roots = f"{IS_SPAN} and isempty(tostring(parent_span_id)) and tostring(span_kind) != 'CLIENT'"
-    route = _SPAN_ROUTE if any(re.fullmatch(_BARE_METHOD, each.name) for each in operations) else _SPAN_NAME
+    route = _SPAN_ROUTE if any(re.fullmatch(BARE_METHOD, each.name) for each in operations) else _SPAN_NAME
     return _Requests(roots, route, SPAN_FAILED, f"({' or '.join(slow) or _NEVER})")
 
 

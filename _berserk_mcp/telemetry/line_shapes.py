@@ -15,6 +15,7 @@ class Shape(NamedTuple):
 
 
 METHODS = "GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|CONNECT|TRACE|PROPFIND"
+BARE_METHOD = f"^(?:HTTP )?({METHODS})$"  # the name of a span whose server knows no route
 _HEX = "[0-9a-fA-F]{1,4}"
 # The address or host name that a client field starts with. A port has five digits, so it is no part of an IPv6 address.
 ADDRESS = (

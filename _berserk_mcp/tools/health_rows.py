@@ -10,11 +10,11 @@ from ..core.context import Context
 from ..core.queries import service_is
 from ..core.replies import Row
 from ..core.results import Result, rounded
-from ..core.windows import MILLISECOND, Window, describe_length
+from ..core.windows import MILLISECOND, Window, describe_length, whole_second
 from ..everyday.absence import has_bare_times
 from ..health import activity, failures
 from ..health.activity import LATELY, Activity
-from ..health.failures import WORST_FIRST, Failures, Finding, whole_second
+from ..health.failures import WORST_FIRST, Failures, Finding
 from ..health.troubles import Examination, Past
 from ..report.claims import claim
 from .fixed import because, listing, why_not_from, with_fields
